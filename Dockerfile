@@ -6,7 +6,7 @@ COPY . .
 ARG TARGETARCH VERSION=dev
 RUN --mount=type=cache,target=/root/.cache/go-build \
     CGO_ENABLED=0 GOARCH=$TARGETARCH go build -trimpath -ldflags "-s -w -X main.release=$VERSION" \
-    -o /out/ ./cmd/scalesync ./internal/awssim/cmd/awssim
+    -o /out/ ./cmd/scalesync ./internal/testing/awssim/cmd/awssim
 
 FROM alpine:3.23 AS base
 # ssh refuses to run for a user with no entry in /etc/passwd. tini reaps the

@@ -21,7 +21,7 @@ race: export CGO_ENABLED := 1
 race:
 	go build -race -o bin/scalesync-race ./cmd/scalesync
 	$(call with-tools,servers moto) export TEST_SCALESYNC_BINARY=$(CURDIR)/bin/scalesync-race && \
-		go test -race -count=1 ./audit ./syncer ./sources/git ./internal/notify ./internal/awssim && \
+		go test -race -count=1 ./audit ./syncer ./sources/git ./internal/notify ./internal/testing/awssim && \
 		CGO_ENABLED=0 go test -count=1 -parallel 4 ./test/e2e
 
 lint:

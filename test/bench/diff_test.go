@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/scalesync/scalesync/internal/world"
+	"github.com/scalesync/scalesync/internal/testing/e2e"
 )
 
 func BenchmarkDiff(b *testing.B) {
@@ -65,7 +65,7 @@ resource "kubernetes_horizontal_pod_autoscaler_v2" "web" {
 
 // terraformPlan returns zero unless Terraform is installed as conda-forge lays it
 // out, with its Kubernetes provider under plugins/.
-func terraformPlan(b *testing.B, w *world.World, size int) time.Duration {
+func terraformPlan(b *testing.B, w *e2e.World, size int) time.Duration {
 	b.Helper()
 	program, err := exec.LookPath("terraform")
 	plugins := filepath.Join(filepath.Dir(program), "..", "plugins")

@@ -19,24 +19,24 @@ import (
 
 	"k8s.io/client-go/rest"
 
-	"github.com/scalesync/scalesync/internal/lab"
 	"github.com/scalesync/scalesync/internal/policy"
-	"github.com/scalesync/scalesync/internal/world"
+	"github.com/scalesync/scalesync/internal/testing/e2e"
+	"github.com/scalesync/scalesync/internal/testing/testenv"
 )
 
-func TestMain(m *testing.M) { world.Main(m) }
+func TestMain(m *testing.M) { e2e.Main(m) }
 
 func name(i int) string { return fmt.Sprintf("web-%05d", i) }
 
 func manifest(i, most int) string {
-	return world.HPA(name(i), 2, most,
+	return e2e.HPA(name(i), 2, most,
 		"metrics:",
 		"- type: Resource\n  resource:\n    name: cpu\n    target:\n      type: Utilization\n      averageUtilization: 70",
 		"- type: Resource\n  resource:\n    name: memory\n    target:\n      type: Utilization\n      averageUtilization: 80")
 }
 
 // commitFleet commits a file for each of some HPAs.
-func commitFleet(w *world.World, size, most int) string {
+func commitFleet(w *e2e.World, size, most int) string {
 	var files []string
 	for i := range size {
 		files = append(files, fmt.Sprintf("hpas/%02d/%s.yaml", i/100, name(i)), manifest(i, most))
@@ -46,22 +46,22 @@ func commitFleet(w *world.World, size, most int) string {
 
 // newFleet returns a world with default settings, whose HPAs are live and in Git,
 // with no state yet.
-func newFleet(b *testing.B, cluster *lab.Cluster, size int) (*world.World, string) {
+func newFleet(b *testing.B, cluster *testenv.Cluster, size int) (*e2e.World, string) {
 	b.Helper()
-	w := world.NewOn(b, cluster)
+	w := e2e.NewOn(b, cluster)
 	w.Only(w.Kube).Unaudited = true
-	delete(w.Kube["kubernetes"].(world.Map), "interval")
-	w.Settings["source"].(world.Map)["interval"] = "30s"
+	delete(w.Kube["kubernetes"].(e2e.Map), "interval")
+	w.Settings["source"].(e2e.Map)["interval"] = "30s"
 	revision := commitFleet(w, size, 10)
 	w.Run(0, "sync")
 	w.Must(os.RemoveAll(w.StateDir))
 	return w, revision
 }
 
-func ownFleet(b *testing.B, size int) (*world.World, string) {
+func ownFleet(b *testing.B, size int) (*e2e.World, string) {
 	b.Helper()
 	b.ReportMetric(0, "ns/op")
-	return newFleet(b, world.OwnCluster(b, lab.ClusterOptions{}), size)
+	return newFleet(b, e2e.OwnCluster(b, testenv.ClusterOptions{}), size)
 }
 
 func median(times []time.Duration) time.Duration {
@@ -77,10 +77,10 @@ func timed(work func()) time.Duration {
 func milliseconds(d time.Duration) float64 { return float64(d) / float64(time.Millisecond) }
 
 // peer runs another tool against the world's cluster, and requires it to succeed.
-func peer(w *world.World, program string, args ...string) {
+func peer(w *e2e.World, program string, args ...string) {
 	w.T.Helper()
 	cmd := exec.Command(program, args...)
-	cmd.Dir, cmd.Env = w.Dir, append(lab.Env(), "KUBECONFIG="+w.Cluster.Kubeconfig, "HOME="+w.Dir, "CHECKPOINT_DISABLE=1")
+	cmd.Dir, cmd.Env = w.Dir, append(testenv.Env(), "KUBECONFIG="+w.Cluster.Kubeconfig, "HOME="+w.Dir, "CHECKPOINT_DISABLE=1")
 	if result := w.Finish(cmd); result.Code != 0 {
 		w.T.Fatalf("%s %s exited %d:\n%.2000s", program, args[0], result.Code, result.Stderr+result.Stdout)
 	}
@@ -94,7 +94,7 @@ type sighting struct {
 }
 
 // watchBounds reports every later change of an HPA in the world's namespace.
-func watchBounds(w *world.World) <-chan sighting {
+func watchBounds(w *e2e.World) <-chan sighting {
 	w.T.Helper()
 	path := "/apis/autoscaling/v2/namespaces/" + w.Namespace + "/horizontalpodautoscalers"
 	version := policy.Dig[string](w.Get(path+"?limit=1"), "metadata", "resourceVersion")
@@ -128,7 +128,7 @@ func watchBounds(w *world.World) <-chan sighting {
 }
 
 // await returns when the first sighting that matches was made.
-func await(w *world.World, sightings <-chan sighting, matches func(sighting) bool) time.Time {
+func await(w *e2e.World, sightings <-chan sighting, matches func(sighting) bool) time.Time {
 	w.T.Helper()
 	for limit := time.After(2 * time.Minute); ; {
 		select {
@@ -146,26 +146,26 @@ func await(w *world.World, sightings <-chan sighting, matches func(sighting) boo
 
 // repairTime edits an HPA, and returns the time from the start of that until a
 // watch shows its maximum at 10 again.
-func repairTime(w *world.World, sightings <-chan sighting, hpa string) time.Duration {
+func repairTime(w *e2e.World, sightings <-chan sighting, hpa string) time.Duration {
 	started := time.Now()
 	w.Edit("hpa/"+hpa, "spec: {maxReplicas: 15}")
 	return await(w, sightings, func(s sighting) bool { return s.name == hpa && s.most == 10 }).Sub(started)
 }
 
-func procFile(w *world.World, daemon *world.Daemon, file string) string {
+func procFile(w *e2e.World, daemon *e2e.Daemon, file string) string {
 	content, err := os.ReadFile(fmt.Sprintf("/proc/%d/%s", daemon.Process.Pid, file))
 	w.Must(err)
 	return string(content)
 }
 
-func peakMegabytes(w *world.World, daemon *world.Daemon) float64 {
+func peakMegabytes(w *e2e.World, daemon *e2e.Daemon) float64 {
 	kilobytes, err := strconv.ParseFloat(regexp.MustCompile(`VmHWM:\s*(\d+)`).FindStringSubmatch(procFile(w, daemon, "status"))[1], 64)
 	w.Must(err)
 	return kilobytes * 1024 / 1e6
 }
 
 // cpuTime includes the daemon's finished git processes.
-func cpuTime(w *world.World, daemon *world.Daemon) (total time.Duration) {
+func cpuTime(w *e2e.World, daemon *e2e.Daemon) (total time.Duration) {
 	for _, field := range strings.Fields(procFile(w, daemon, "stat"))[13:17] {
 		ticks, err := strconv.Atoi(field)
 		w.Must(err)

@@ -6,11 +6,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/scalesync/scalesync/internal/awssim"
 	"github.com/scalesync/scalesync/internal/control"
-	"github.com/scalesync/scalesync/internal/lab"
 	"github.com/scalesync/scalesync/internal/policy"
-	"github.com/scalesync/scalesync/internal/world"
+	"github.com/scalesync/scalesync/internal/testing/awssim"
+	"github.com/scalesync/scalesync/internal/testing/e2e"
+	"github.com/scalesync/scalesync/internal/testing/testenv"
 	"github.com/scalesync/scalesync/syncer"
 )
 
@@ -31,7 +31,7 @@ func BenchmarkRepair(b *testing.B) {
 		}
 	}(watchBounds(bare))
 
-	worlds, times := []*world.World{w, bare}, make([][]time.Duration, 2)
+	worlds, times := []*e2e.World{w, bare}, make([][]time.Duration, 2)
 	sightings := []<-chan sighting{watchBounds(w), watchBounds(bare)}
 	ticks := time.Tick(pace)
 	for i := range edits {
@@ -47,7 +47,7 @@ func BenchmarkRepair(b *testing.B) {
 }
 
 // fetchNow has the daemon read Git at once, by asking for one resource's plan.
-func fetchNow(w *world.World) {
+func fetchNow(w *e2e.World) {
 	daemon, err := control.Dial(w.T.Context(), w.StateDir)
 	w.Must(err)
 	go func() {
@@ -61,7 +61,7 @@ func BenchmarkLargeCommit(b *testing.B) {
 	applied, _ := newFleet(b, w.Cluster, size)
 	w.Start()
 	w.AwaitSync(revision)
-	converged := func(w *world.World, start func()) time.Duration {
+	converged := func(w *e2e.World, start func()) time.Duration {
 		sightings, left, started := watchBounds(w), size, time.Now()
 		start()
 		return await(w, sightings, func(seen sighting) bool {
@@ -97,15 +97,15 @@ func BenchmarkHangingTargets(b *testing.B) {
 	w, _ := ownFleet(b, hpas)
 	proxy, err := w.Cluster.Proxy()
 	w.Must(err)
-	targets, credentials := []world.Map{w.Kube}, ""
+	targets, credentials := []e2e.Map{w.Kube}, ""
 	for i := 1; i < clusters; i++ {
 		namespace, err := w.Cluster.Namespace()
 		w.Must(err)
-		cluster := world.Map{"kubeconfig": w.Cluster.Kubeconfig, "namespaces": []string{namespace}, "default_namespace": namespace}
+		cluster := e2e.Map{"kubeconfig": w.Cluster.Kubeconfig, "namespaces": []string{namespace}, "default_namespace": namespace}
 		if i == 1 {
 			cluster["kubeconfig"] = proxy.Kubeconfig
 		}
-		targets = append(targets, world.Map{"name": fmt.Sprint("cluster-", i), "mode": "enforce", "kubernetes": cluster})
+		targets = append(targets, e2e.Map{"name": fmt.Sprint("cluster-", i), "mode": "enforce", "kubernetes": cluster})
 	}
 	for i := range accounts {
 		key, account := fmt.Sprint("key", i), fmt.Sprintf("%012d", i+1)
@@ -113,11 +113,11 @@ func BenchmarkHangingTargets(b *testing.B) {
 		w.Sim.AddIdentity("operator"+key, awssim.Identity{ARN: "arn:aws:iam::" + account + ":user/operator"})
 		w.Sim.AddGroup(awssim.Group{Account: account, Name: "web", MaxSize: 5})
 		credentials += fmt.Sprintf("[%s]\naws_access_key_id=%[1]s\naws_secret_access_key=dummy\n", key)
-		polled := world.Map{"profile": key, "endpoint": w.SimURL, "interval": "1s"}
-		targets = append(targets, world.Map{"name": fmt.Sprint("account-", i), "mode": "enforce", "aws": polled})
+		polled := e2e.Map{"profile": key, "endpoint": w.SimURL, "interval": "1s"}
+		targets = append(targets, e2e.Map{"name": fmt.Sprint("account-", i), "mode": "enforce", "aws": polled})
 	}
 	w.Only(targets...).Env = []string{"AWS_SHARED_CREDENTIALS_FILE=" + w.WriteFile("credentials", credentials)}
-	revision := w.Commit("cpu.yaml", world.CPUPolicy(60))
+	revision := w.Commit("cpu.yaml", e2e.CPUPolicy(60))
 	w.Start()
 	w.AwaitSync(revision)
 
@@ -139,7 +139,7 @@ func BenchmarkHangingTargets(b *testing.B) {
 	proxy.BlackHole()
 	w.Sim.Inject(awssim.Fault{AccessKey: "key0", Kind: awssim.Hang})
 	// A commit gives both of them writes to hang on.
-	w.Commit("cpu.yaml", world.CPUPolicy(60, "estimatedInstanceWarmup: 30"), "new.yaml", world.HPA("new", 1, 2))
+	w.Commit("cpu.yaml", e2e.CPUPolicy(60, "estimatedInstanceWarmup: 30"), "new.yaml", e2e.HPA("new", 1, 2))
 	fetchNow(w)
 	w.Eventually("the other targets to take the commit", func() bool {
 		behind := 0
@@ -155,10 +155,10 @@ func BenchmarkHangingTargets(b *testing.B) {
 	w.Sim.ClearFaults()
 }
 
-func awsRepairTime(w *world.World, key string) (took time.Duration) {
+func awsRepairTime(w *e2e.World, key string) (took time.Duration) {
 	before := len(w.Sim.Requests())
-	w.PutPolicy("operator"+key, "cpu", world.Tracking(85))
-	lab.Eventually(w.T, "the repair", func() bool {
+	w.PutPolicy("operator"+key, "cpu", e2e.Tracking(85))
+	testenv.Eventually(w.T, "the repair", func() bool {
 		var polled time.Time
 		for _, request := range w.Sim.Requests()[before:] {
 			switch {

@@ -7,14 +7,14 @@ import (
 	"testing"
 	"time"
 
-	"github.com/scalesync/scalesync/internal/awssim"
-	"github.com/scalesync/scalesync/internal/world"
+	"github.com/scalesync/scalesync/internal/testing/awssim"
+	"github.com/scalesync/scalesync/internal/testing/e2e"
 )
 
 // startTimed returns the daemon once it has passed over every HPA, and how long
 // that took. Status would be as quick to say "in sync", but plans for itself; so
 // the end is where the daemon stops using the processor.
-func startTimed(w *world.World, revision string) (*world.Daemon, time.Duration) {
+func startTimed(w *e2e.World, revision string) (*e2e.Daemon, time.Duration) {
 	started := time.Now()
 	daemon := w.Start()
 	busyUntil, used := time.Now(), cpuTime(w, daemon)
@@ -46,7 +46,7 @@ func BenchmarkDaemon(b *testing.B) {
 	}
 }
 
-func statusStorm(b *testing.B, w *world.World, daemon *world.Daemon, size int) {
+func statusStorm(b *testing.B, w *e2e.World, daemon *e2e.Daemon, size int) {
 	b.Helper()
 	const rate, updates = 200, 6000
 	records, writes := len(w.Records()), len(w.KubeWrites())
@@ -65,7 +65,7 @@ func statusStorm(b *testing.B, w *world.World, daemon *world.Daemon, size int) {
 }
 
 // oneFileCommits times from the start of the fetch until the watch shows the change.
-func oneFileCommits(b *testing.B, w *world.World) {
+func oneFileCommits(b *testing.B, w *e2e.World) {
 	b.Helper()
 	sightings := watchBounds(w)
 	var times []time.Duration
@@ -81,7 +81,7 @@ func oneFileCommits(b *testing.B, w *world.World) {
 func BenchmarkAWSPoll(b *testing.B) {
 	const groups, policiesEach, polls = 500, 4, 5
 	b.ReportMetric(0, "ns/op")
-	w := world.New(b)
+	w := e2e.New(b)
 	w.Only(w.AWS)
 	var files []string
 	for i := range groups {
@@ -91,11 +91,11 @@ func BenchmarkAWSPoll(b *testing.B) {
 			group = name(i)
 			w.Sim.AddGroup(awssim.Group{Name: group, MinSize: 2, MaxSize: 20})
 		}
-		content := world.AWSDocument("AutoScalingGroup", group, "minSize: 2", "maxSize: 20")
+		content := e2e.AWSDocument("AutoScalingGroup", group, "minSize: 2", "maxSize: 20")
 		for n := range policiesEach {
 			spec := fmt.Sprintf("autoScalingGroupName: %s\nadjustmentType: ChangeInCapacity\nscalingAdjustment: %d", group, n)
-			w.PutPolicy(world.Operator, fmt.Sprint("policy-", n), spec)
-			content += "---\n" + world.AWSDocument("ScalingPolicy", fmt.Sprint("policy-", n), spec)
+			w.PutPolicy(e2e.Operator, fmt.Sprint("policy-", n), spec)
+			content += "---\n" + e2e.AWSDocument("ScalingPolicy", fmt.Sprint("policy-", n), spec)
 		}
 		files = append(files, group+".yaml", content)
 	}

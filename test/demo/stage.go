@@ -19,9 +19,9 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
 	"k8s.io/client-go/rest"
 
-	"github.com/scalesync/scalesync/internal/awssim"
-	"github.com/scalesync/scalesync/internal/lab"
 	"github.com/scalesync/scalesync/internal/policy"
+	"github.com/scalesync/scalesync/internal/testing/awssim"
+	"github.com/scalesync/scalesync/internal/testing/testenv"
 )
 
 const (
@@ -50,11 +50,11 @@ targets:
 // stage is the servers, the repository and the daemon, all under one folder.
 type stage struct {
 	dir, binary string
-	cluster     *lab.Cluster
+	cluster     *testenv.Cluster
 	client      *http.Client
 	sim         *httptest.Server
 	console     *autoscaling.Client
-	repo        *lab.Repo
+	repo        *testenv.Repo
 	daemon      *exec.Cmd
 	log         *os.File
 }
@@ -96,7 +96,7 @@ func (s *stage) setUp(ctx context.Context) (err error) {
 func (s *stage) settingsFile() string { return filepath.Join(s.dir, "scalesync.yaml") }
 
 func (s *stage) setUpCluster(ctx context.Context) (err error) {
-	if s.cluster, err = lab.StartCluster(lab.ClusterOptions{}); err != nil {
+	if s.cluster, err = testenv.StartCluster(testenv.ClusterOptions{}); err != nil {
 		return err
 	}
 	if s.client, err = rest.HTTPClientFor(s.cluster.Config); err != nil {
@@ -113,7 +113,7 @@ func (s *stage) setUpRepo() error {
 	if err != nil {
 		return err
 	}
-	if s.repo, err = lab.NewRepo(filepath.Join(s.dir, "repo")); err == nil {
+	if s.repo, err = testenv.NewRepo(filepath.Join(s.dir, "repo")); err == nil {
 		_, err = s.repo.Commit(author, "Declare the shop's scaling", files)
 	}
 	return err
@@ -155,7 +155,7 @@ func (s *stage) kube(ctx context.Context, method, path, body string) (reply poli
 
 func (s *stage) command(ctx context.Context, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, s.binary, args...)
-	cmd.Dir, cmd.Env = s.dir, append(lab.Env(), "XDG_CACHE_HOME="+s.dir)
+	cmd.Dir, cmd.Env = s.dir, append(testenv.Env(), "XDG_CACHE_HOME="+s.dir)
 	return cmd
 }
 

@@ -14,8 +14,8 @@ import (
 	"testing"
 
 	"github.com/scalesync/scalesync/audit"
-	"github.com/scalesync/scalesync/internal/lab"
-	"github.com/scalesync/scalesync/internal/world"
+	"github.com/scalesync/scalesync/internal/testing/e2e"
+	"github.com/scalesync/scalesync/internal/testing/testenv"
 )
 
 type service struct {
@@ -66,11 +66,11 @@ func TestComposeFileIsValidPinnedAndOnLoopback(t *testing.T) {
 
 // composeWorld stands a world's folder in for /lab, runs the seed services' own
 // commands, and has the name "aws" lead to an endpoint.
-func composeWorld(t *testing.T, endpoint string) *world.World {
+func composeWorld(t *testing.T, endpoint string) *e2e.World {
 	t.Helper()
 	need(t, "kubectl", "version", "--client")
 	// The seed's namespace has a fixed name, and the simulator is not the world's own.
-	w := world.NewOn(t, world.OwnCluster(t, lab.ClusterOptions{}))
+	w := e2e.NewOn(t, e2e.OwnCluster(t, testenv.ClusterOptions{}))
 	w.Namespace, w.Settings, w.SimURL, w.Unaudited = "shop", nil, endpoint, true
 	w.Must(os.RemoveAll(w.Repo.Dir))
 	w.Must(os.Mkdir(filepath.Join(w.Dir, "kube"), 0o750))
@@ -101,7 +101,7 @@ func composeWorld(t *testing.T, endpoint string) *world.World {
 }
 
 // tour does what the manual suggests for the lab.
-func tour(w *world.World) {
+func tour(w *e2e.World) {
 	w.T.Helper()
 	w.Run(0, "doctor")
 	revision, err := w.Repo.Git("rev-parse", "HEAD")
@@ -110,7 +110,7 @@ func tour(w *world.World) {
 	w.AwaitSync(revision)
 	equal(w.T, w.CPUTarget(), 60)
 	repairHPA(w)
-	w.PutPolicy("console", "cpu", world.Tracking(90))
+	w.PutPolicy("console", "cpu", e2e.Tracking(90))
 	w.AwaitCPUTarget(60)
 
 	file := "kubernetes/web.yaml"
@@ -123,8 +123,8 @@ func tour(w *world.World) {
 func TestComposeLabWithMotoForLocalStack(t *testing.T) {
 	t.Parallel()
 	need(t, "aws", "--version")
-	endpoint, stop, err := lab.StartMoto()
-	lab.Require(t, err)
+	endpoint, stop, err := testenv.StartMoto()
+	testenv.Require(t, err)
 	t.Cleanup(stop)
 	run(t, []string{"SEED_ENDPOINT=" + endpoint}, shipped(t, "configs/compose/seed-aws.sh"))
 	w := composeWorld(t, endpoint)
@@ -137,13 +137,13 @@ func TestComposeLabWithMotoForLocalStack(t *testing.T) {
 func TestComposeLabWithTheSimulator(t *testing.T) {
 	t.Parallel()
 	binary := filepath.Join(t.TempDir(), "awssim")
-	run(t, nil, "go", "build", "-o", binary, "github.com/scalesync/scalesync/internal/awssim/cmd/awssim")
-	var output world.Output
+	run(t, nil, "go", "build", "-o", binary, "github.com/scalesync/scalesync/internal/testing/awssim/cmd/awssim")
+	var output e2e.Output
 	simulator := exec.Command(binary, append(composed(t, "simulator").Entrypoint[1:], "-listen=127.0.0.1:0")...)
 	simulator.Stdout, simulator.Stderr = &output, &output
 	must(t, simulator.Start())
 	t.Cleanup(func() { _, _ = simulator.Process.Kill(), simulator.Wait() })
-	lab.Eventually(t, "the simulator's first line", func() bool { return strings.Contains(output.String(), "\n") })
+	testenv.Eventually(t, "the simulator's first line", func() bool { return strings.Contains(output.String(), "\n") })
 	endpoint, listens := strings.CutPrefix(strings.TrimSpace(output.String()), "listening on ")
 	if !listens {
 		t.Fatal(output.String())

@@ -6,16 +6,16 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/scalesync/scalesync/internal/awssim"
-	"github.com/scalesync/scalesync/internal/world"
+	"github.com/scalesync/scalesync/internal/testing/awssim"
+	"github.com/scalesync/scalesync/internal/testing/e2e"
 )
 
 type check struct{ Subject, Check, Result, Problem, Mend string }
 
 // doctor requires an exit code, and returns the checks with a result.
-func doctor(w *world.World, code int, result string) []check {
+func doctor(w *e2e.World, code int, result string) []check {
 	w.T.Helper()
-	checks := world.Decode[struct{ Checks []check }](w, w.Run(code, "doctor", "-o", "json")).Checks
+	checks := e2e.Decode[struct{ Checks []check }](w, w.Run(code, "doctor", "-o", "json")).Checks
 	for _, c := range checks {
 		if c.Result != "ok" && (c.Problem == "" || c.Mend == "") {
 			w.T.Errorf("a check lacks its problem or its mend: %+v", c)
@@ -32,15 +32,15 @@ func names(checks []check) (names []string) {
 }
 
 // declareAWS commits one resource of each AWS kind, none of them as it is live.
-func declareAWS(w *world.World) {
-	w.Commit("cpu.yaml", world.CPUPolicy(60), "group.yaml", world.AWSDocument("AutoScalingGroup", "web", "maxSize: 30"),
-		"morning.yaml", world.AWSDocument("ScheduledAction", "morning", "autoScalingGroupName: web", `recurrence: "0 7 * * *"`, "minSize: 10"))
+func declareAWS(w *e2e.World) {
+	w.Commit("cpu.yaml", e2e.CPUPolicy(60), "group.yaml", e2e.AWSDocument("AutoScalingGroup", "web", "maxSize: 30"),
+		"morning.yaml", e2e.AWSDocument("ScheduledAction", "morning", "autoScalingGroupName: web", `recurrence: "0 7 * * *"`, "minSize: 10"))
 }
 
 func TestDoctorChangesNothing(t *testing.T) {
 	w := newWorld(t)
 	w.Kube["prune"], w.AWS["prune"] = true, true
-	w.Commit("web.yaml", world.HPA("web", 2, 10))
+	w.Commit("web.yaml", e2e.HPA("web", 2, 10))
 	declareAWS(w)
 	w.Contains(w.Run(0, "doctor").Stdout, "ok      aws: autoscaling:DeletePolicy", "ok      prod: delete horizontalpodautoscalers in "+w.Namespace)
 
@@ -52,11 +52,11 @@ func TestDoctorChangesNothing(t *testing.T) {
 
 func TestDoctorNamesMissingPermissions(t *testing.T) {
 	w := newWorld(t)
-	w.Commit("web.yaml", world.HPA("web", 2, 10))
+	w.Commit("web.yaml", e2e.HPA("web", 2, 10))
 	declareAWS(w)
 	kubeconfig, err := w.Cluster.KubeconfigFor("unprivileged")
 	w.Must(err)
-	w.Kube["kubernetes"].(world.Map)["kubeconfig"] = kubeconfig
+	w.Kube["kubernetes"].(e2e.Map)["kubeconfig"] = kubeconfig
 	for _, action := range []string{"DescribeScheduledActions", "PutScalingPolicy", "UpdateAutoScalingGroup", "DeletePolicy", "LookupEvents"} {
 		w.Sim.Inject(awssim.Fault{Action: action, Kind: awssim.AccessDenied})
 	}
@@ -78,24 +78,24 @@ func TestDoctorNamesMissingPermissions(t *testing.T) {
 func TestDoctorNamesWrongSettings(t *testing.T) {
 	const role = "arn:aws:iam::111122223333:role/scalesync"
 	for name, c := range map[string]struct {
-		spoil          func(*world.World)
+		spoil          func(*e2e.World)
 		code           int
 		problem, names string
 	}{
-		"ref":        {func(w *world.World) { w.Settings["source"].(world.Map)["ref"] = "nowhere" }, 2, "nowhere", "source.ref"},
-		"kubeconfig": {func(w *world.World) { w.Kube["kubernetes"] = world.Map{"kubeconfig": "absent"} }, 2, "absent", "kubernetes.kubeconfig"},
-		"account":    {func(w *world.World) { w.AWS["aws"].(world.Map)["account_id"] = "444455556666" }, 2, "444455556666", "aws.account_id"},
-		"role": {func(w *world.World) {
+		"ref":        {func(w *e2e.World) { w.Settings["source"].(e2e.Map)["ref"] = "nowhere" }, 2, "nowhere", "source.ref"},
+		"kubeconfig": {func(w *e2e.World) { w.Kube["kubernetes"] = e2e.Map{"kubeconfig": "absent"} }, 2, "absent", "kubernetes.kubeconfig"},
+		"account":    {func(w *e2e.World) { w.AWS["aws"].(e2e.Map)["account_id"] = "444455556666" }, 2, "444455556666", "aws.account_id"},
+		"role": {func(w *e2e.World) {
 			w.Sim.RequireExternalID(role, "scaling")
-			w.AWS["aws"].(world.Map)["role_arn"] = role
+			w.AWS["aws"].(e2e.Map)["role_arn"] = role
 		}, 2, "AssumeRole", "aws.external_id"},
-		"webhook": {func(w *world.World) { w.Settings["notify"] = []world.Map{{"url_env": "UNSET"}} }, 1, "UNSET", "environment"},
-		"files":   {func(w *world.World) { w.Only(w.Kube).Commit("web.yaml", world.HPA("web", 20, 10)) }, 1, "web.yaml:", "diff"},
-		"state":   {func(w *world.World) { w.Settings["state_dir"] = filepath.Join(w.WriteFile("file", ""), "state") }, 1, "file", "state_dir"},
+		"webhook": {func(w *e2e.World) { w.Settings["notify"] = []e2e.Map{{"url_env": "UNSET"}} }, 1, "UNSET", "environment"},
+		"files":   {func(w *e2e.World) { w.Only(w.Kube).Commit("web.yaml", e2e.HPA("web", 20, 10)) }, 1, "web.yaml:", "diff"},
+		"state":   {func(w *e2e.World) { w.Settings["state_dir"] = filepath.Join(w.WriteFile("file", ""), "state") }, 1, "file", "state_dir"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t)
-			w.Commit("web.yaml", world.HPA("web", 2, 10), "cpu.yaml", world.CPUPolicy(60))
+			w.Commit("web.yaml", e2e.HPA("web", 2, 10), "cpu.yaml", e2e.CPUPolicy(60))
 			c.spoil(w)
 			found := doctor(w, c.code, map[int]string{1: "failed", 2: "blocked"}[c.code])
 			equal(t, len(found), 1)

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/scalesync/scalesync/internal/awssim"
-	"github.com/scalesync/scalesync/internal/world"
+	"github.com/scalesync/scalesync/internal/testing/awssim"
+	"github.com/scalesync/scalesync/internal/testing/e2e"
 )
 
 // IAM lets every principal make this call.
@@ -35,7 +35,7 @@ func allowed(t testing.TB, policies ...string) (actions []string) {
 }
 
 // called returns the actions of the requests that keep picks.
-func called(w *world.World, keep func(awssim.Request) bool) (actions []string) {
+func called(w *e2e.World, keep func(awssim.Request) bool) (actions []string) {
 	services := map[string]string{"LookupEvents": "cloudtrail", "AssumeRole": "sts", "GetCallerIdentity": "sts"}
 	for _, request := range w.Sim.Requests() {
 		if action := cmp.Or(services[request.Action], "autoscaling") + ":" + request.Action; keep(request) && action != needsNoPermission {
@@ -45,7 +45,7 @@ func called(w *world.World, keep func(awssim.Request) bool) (actions []string) {
 	return set(actions)
 }
 
-func byScalesync(request awssim.Request) bool { return request.AccessKey != world.Operator }
+func byScalesync(request awssim.Request) bool { return request.AccessKey != e2e.Operator }
 
 // This finds a call on a path that no scenario below takes.
 func TestIAMPoliciesNameEveryRequestInTheCode(t *testing.T) {
@@ -63,7 +63,7 @@ func TestIAMPoliciesNameEveryRequestInTheCode(t *testing.T) {
 
 // runUntilItCalls runs the daemon and doctor, and requires that they make all of
 // the policies' calls and no other.
-func runUntilItCalls(w *world.World, policies ...string) {
+func runUntilItCalls(w *e2e.World, policies ...string) {
 	w.T.Helper()
 	d, want := w.Start(), allowed(w.T, policies...)
 	w.Eventually("every allowed call", func() bool {
@@ -118,7 +118,7 @@ func TestIAMPauseIsExact(t *testing.T) {
 
 func TestIAMAssumeRoleIsAllThatTheFirstPrincipalNeeds(t *testing.T) {
 	w := newWorld(t)
-	w.AWS["aws"].(world.Map)["role_arn"] = "arn:aws:iam::111122223333:role/scalesync"
+	w.AWS["aws"].(e2e.Map)["role_arn"] = "arn:aws:iam::111122223333:role/scalesync"
 	declareAWS(w.Only(w.AWS))
 	w.Run(0, "doctor")
 	equal(t, called(w, func(request awssim.Request) bool { return request.AccessKey == "scalesync" }), allowed(t, "assume-role"))

@@ -10,25 +10,25 @@ import (
 
 	"github.com/scalesync/scalesync/audit"
 	"github.com/scalesync/scalesync/internal/policy"
-	"github.com/scalesync/scalesync/internal/world"
+	"github.com/scalesync/scalesync/internal/testing/e2e"
 )
 
 const clusterRole = "/apis/rbac.authorization.k8s.io/v1/clusterroles/scalesync"
 
-func kubectl(w *world.World, args ...string) {
+func kubectl(w *e2e.World, args ...string) {
 	w.T.Helper()
 	run(w.T, []string{"KUBECONFIG=" + w.Cluster.Kubeconfig, "HOME=" + w.Dir}, "kubectl", args...)
 }
 
 // deploy applies a Kustomize folder, and gives the program what its pod would get:
 // the settings in the ConfigMap, and the service account's token. It returns the pod.
-func deploy(w *world.World, folder string) world.Map {
+func deploy(w *e2e.World, folder string) e2e.Map {
 	w.T.Helper()
 	// A pod that breaks the namespace's security standard is only a warning here.
 	kubectl(w, "apply", "--warnings-as-errors", "--kustomize", folder)
-	spec := policy.Dig[world.Map](w.Get("/apis/apps/v1/namespaces/scalesync/statefulsets/scalesync"), "spec")
+	spec := policy.Dig[e2e.Map](w.Get("/apis/apps/v1/namespaces/scalesync/statefulsets/scalesync"), "spec")
 	equal(w.T, spec["replicas"], any(1.0))
-	pod := policy.Dig[world.Map](spec, "template", "spec")
+	pod := policy.Dig[e2e.Map](spec, "template", "spec")
 
 	settings := policy.Dig[string](policy.Dig[[]any](pod, "volumes")[0], "configMap", "name")
 	w.Settings = nil
@@ -41,7 +41,7 @@ func deploy(w *world.World, folder string) world.Map {
 }
 
 // requireExactRole requires that the role grants all that doctor asks for, and no more.
-func requireExactRole(w *world.World) {
+func requireExactRole(w *e2e.World) {
 	w.T.Helper()
 	var granted, asked []string
 	for _, rule := range policy.As[[]struct{ Resources, Verbs []string }](w.Get(clusterRole)["rules"]) {
@@ -62,17 +62,17 @@ func requireExactRole(w *world.World) {
 }
 
 // declareEveryKind commits an HPA, and resources for each kind of workload.
-func declareEveryKind(w *world.World) string {
+func declareEveryKind(w *e2e.World) string {
 	w.T.Helper()
-	w.Create("deployments", world.Deployment("web", 1, "{}"))
-	w.Create("statefulsets", strings.Replace(world.Deployment("web", 1, "{}"), "Deployment", "StatefulSet", 1))
-	w.Create("daemonsets", strings.NewReplacer("Deployment", "DaemonSet", "replicas: 1", "").Replace(world.Deployment("web", 1, "{}")))
+	w.Create("deployments", e2e.Deployment("web", 1, "{}"))
+	w.Create("statefulsets", strings.Replace(e2e.Deployment("web", 1, "{}"), "Deployment", "StatefulSet", 1))
+	w.Create("daemonsets", strings.NewReplacer("Deployment", "DaemonSet", "replicas: 1", "").Replace(e2e.Deployment("web", 1, "{}")))
 	var resources string
 	for _, kind := range []string{"Deployment", "StatefulSet", "DaemonSet"} {
 		resources += "---\napiVersion: scalesync.io/v1\nkind: ContainerResources\nmetadata: {name: web, namespace: " + w.Namespace + "}\n" +
 			"spec: {workloadKind: " + kind + ", containers: [{name: app, requests: {cpu: 250m}}]}\n"
 	}
-	hpa := strings.Replace(world.HPA("web", 2, 10), "metadata:\n", "metadata:\n  namespace: "+w.Namespace+"\n", 1)
+	hpa := strings.Replace(e2e.HPA("web", 2, 10), "metadata:\n", "metadata:\n  namespace: "+w.Namespace+"\n", 1)
 	return w.Commit("clusters/prod/web.yaml", hpa, "clusters/prod/resources.yaml", resources)
 }
 
@@ -84,7 +84,7 @@ func TestKustomizeFoldersServeUnderTheirOwnToken(t *testing.T) {
 
 	pod := deploy(w, shipped(t, "configs/kubernetes/observe"))
 	requireExactRole(w)
-	w.Create("hpa", world.HPA("web", 2, 10))
+	w.Create("hpa", e2e.HPA("web", 2, 10))
 	d, port := startListening(w)
 	port.await(`scalesync_resources{state="differs",target="prod"}`, 3)
 	for _, probe := range []string{"startupProbe", "livenessProbe", "readinessProbe"} {

@@ -16,16 +16,16 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/scalesync/scalesync/audit"
-	"github.com/scalesync/scalesync/internal/lab"
-	"github.com/scalesync/scalesync/internal/world"
+	"github.com/scalesync/scalesync/internal/testing/e2e"
+	"github.com/scalesync/scalesync/internal/testing/testenv"
 )
 
-func TestMain(m *testing.M) { world.Main(m) }
+func TestMain(m *testing.M) { e2e.Main(m) }
 
-func newWorld(t *testing.T) *world.World {
+func newWorld(t *testing.T) *e2e.World {
 	t.Helper()
 	t.Parallel()
-	return world.New(t)
+	return e2e.New(t)
 }
 
 func must(t testing.TB, err error) {
@@ -72,7 +72,7 @@ func parse[T any](t testing.TB, text string) (value T) {
 func need(t testing.TB, program string, args ...string) {
 	t.Helper()
 	if err := exec.Command(program, args...).Run(); err != nil {
-		lab.Require(t, fmt.Errorf("%s is %w", program, lab.ErrNotInstalled))
+		testenv.Require(t, fmt.Errorf("%s is %w", program, testenv.ErrNotInstalled))
 	}
 }
 
@@ -80,7 +80,7 @@ func need(t testing.TB, program string, args ...string) {
 func run(t testing.TB, env []string, program string, args ...string) string {
 	t.Helper()
 	cmd := exec.Command(program, args...)
-	cmd.Env = append(lab.Env(), env...)
+	cmd.Env = append(testenv.Env(), env...)
 	output, err := cmd.CombinedOutput()
 	if err != nil {
 		t.Fatalf("%s %s: %v\n%s", program, strings.Join(args, " "), err, output)
@@ -88,14 +88,14 @@ func run(t testing.TB, env []string, program string, args ...string) string {
 	return string(output)
 }
 
-func awaitLog(w *world.World, d *world.Daemon, text string, times int) {
+func awaitLog(w *e2e.World, d *e2e.Daemon, text string, times int) {
 	w.T.Helper()
 	w.Eventually(fmt.Sprintf("%q in the log %d times", text, times), func() bool { return strings.Count(d.Log.String(), text) >= times })
 }
 
 // repairHPA edits the HPA "web", declared as 2..10, and waits until its repair is
 // on record.
-func repairHPA(w *world.World) {
+func repairHPA(w *e2e.World) {
 	w.T.Helper()
 	before := len(w.Records(audit.DriftEnd))
 	w.Edit("hpa/web", "spec: {maxReplicas: 5}")

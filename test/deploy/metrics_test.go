@@ -11,17 +11,17 @@ import (
 	"testing"
 	"time"
 
-	"github.com/scalesync/scalesync/internal/awssim"
-	"github.com/scalesync/scalesync/internal/world"
+	"github.com/scalesync/scalesync/internal/testing/awssim"
+	"github.com/scalesync/scalesync/internal/testing/e2e"
 )
 
 // port is the daemon's listen address.
 type port struct {
-	w   *world.World
+	w   *e2e.World
 	url string
 }
 
-func startListening(w *world.World) (*world.Daemon, port) {
+func startListening(w *e2e.World) (*e2e.Daemon, port) {
 	w.T.Helper()
 	d := w.Start("--listen", "127.0.0.1:0")
 	address := regexp.MustCompile(`serving metrics.*?(127\.0\.0\.1:\d+)`).FindStringSubmatch(d.Log.String())[1]
@@ -68,7 +68,7 @@ func (p port) await(series string, want float64) {
 
 func TestMetricsFollowWhatHappens(t *testing.T) {
 	w := newWorld(t)
-	revision := w.Commit("web.yaml", world.HPA("web", 2, 10), "cpu.yaml", world.CPUPolicy(60))
+	revision := w.Commit("web.yaml", e2e.HPA("web", 2, 10), "cpu.yaml", e2e.CPUPolicy(60))
 	_, port := startListening(w)
 	w.AwaitSync(revision)
 	port.await(`scalesync_resources{state="in_sync",target="prod"}`, 1)
@@ -94,7 +94,7 @@ func TestMetricsFollowWhatHappens(t *testing.T) {
 
 	w.Sim.Inject(awssim.Fault{Action: "PutScalingPolicy", AccessKey: "scalesync", Kind: awssim.AccessDenied, Times: 1})
 	w.Sim.Inject(awssim.Fault{Action: "PutScalingPolicy", AccessKey: "scalesync", Kind: awssim.Throttle, Times: 1})
-	w.PutPolicy(world.Operator, "cpu", world.Tracking(85))
+	w.PutPolicy(e2e.Operator, "cpu", e2e.Tracking(85))
 	port.await(`scalesync_writes_total{outcome="applied",target="aws"}`, 2)
 	port.await(`scalesync_writes_total{outcome="failed",target="aws"}`, 1)
 	port.await(`scalesync_api_calls_total{operation="PutScalingPolicy",target="aws"}`, 4)
@@ -102,7 +102,7 @@ func TestMetricsFollowWhatHappens(t *testing.T) {
 		t.Errorf("%v throttles were counted", throttles)
 	}
 
-	w.Commit("web.yaml", world.HPA("web", 20, 10))
+	w.Commit("web.yaml", e2e.HPA("web", 20, 10))
 	port.await(`scalesync_revision_rejected{target="prod"}`, 1)
 
 	const awsRead = `scalesync_target_last_read_timestamp_seconds{target="aws"}`
@@ -130,7 +130,7 @@ func TestMetricsFollowWhatHappens(t *testing.T) {
 
 func TestPortOnlyReads(t *testing.T) {
 	w := newWorld(t)
-	w.Commit("web.yaml", world.HPA("web", 2, 10))
+	w.Commit("web.yaml", e2e.HPA("web", 2, 10))
 	_, port := startListening(w.Only(w.Kube))
 	for _, path := range []string{"/metrics", "/healthz", "/readyz"} {
 		posted, _ := port.call(http.MethodPost, path)
@@ -144,7 +144,7 @@ func TestPortOnlyReads(t *testing.T) {
 
 func TestAlertsAndManualNameTheRealMetrics(t *testing.T) {
 	w := newWorld(t)
-	w.Commit("cpu.yaml", world.CPUPolicy(60))
+	w.Commit("cpu.yaml", e2e.CPUPolicy(60))
 	w.Sim.Inject(awssim.Fault{Action: "LookupEvents", Kind: awssim.AccessDenied})
 	_, port := startListening(w.Only(w.AWS))
 	port.await(`scalesync_cloudtrail_last_read_timestamp_seconds{target="aws"}`, 0)

@@ -8,8 +8,8 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/scalesync/scalesync/internal/awssim"
-	"github.com/scalesync/scalesync/internal/world"
+	"github.com/scalesync/scalesync/internal/testing/awssim"
+	"github.com/scalesync/scalesync/internal/testing/e2e"
 )
 
 const secretPath = "/hooks/very-secret"
@@ -21,32 +21,32 @@ func webhook(t *testing.T, handle http.HandlerFunc) string {
 	return server.URL + secretPath
 }
 
-func collectInto(posts *world.Output) http.HandlerFunc {
+func collectInto(posts *e2e.Output) http.HandlerFunc {
 	return func(_ http.ResponseWriter, r *http.Request) { _, _ = io.Copy(posts, r.Body) }
 }
 
 func TestEachEventIsToldInBothFormats(t *testing.T) {
 	w := newWorld(t)
-	var plain, slack world.Output
+	var plain, slack e2e.Output
 	var tried atomic.Bool
 	w.Env = []string{"WEBHOOK=" + webhook(t, collectInto(&slack))}
-	w.Settings["notify"] = []world.Map{{"url_env": "WEBHOOK", "format": "slack"}, {"url": webhook(t, func(reply http.ResponseWriter, r *http.Request) {
+	w.Settings["notify"] = []e2e.Map{{"url_env": "WEBHOOK", "format": "slack"}, {"url": webhook(t, func(reply http.ResponseWriter, r *http.Request) {
 		if tried.Swap(true) {
 			collectInto(&plain)(reply, r)
 		} else {
 			reply.WriteHeader(http.StatusBadGateway)
 		}
 	})}}
-	revision := w.Commit("web.yaml", world.HPA("web", 2, 10), "cpu.yaml", world.CPUPolicy(60))
+	revision := w.Commit("web.yaml", e2e.HPA("web", 2, 10), "cpu.yaml", e2e.CPUPolicy(60))
 	w.Start()
 	w.AwaitSync(revision)
 
 	repairHPA(w)
 	w.Sim.Inject(awssim.Fault{Action: "PutScalingPolicy", AccessKey: "scalesync", Kind: awssim.AccessDenied, Times: 1})
-	w.PutPolicy(world.Operator, "cpu", world.Tracking(85))
+	w.PutPolicy(e2e.Operator, "cpu", e2e.Tracking(85))
 	w.SetRunning("web", 30)
 	w.Edit("hpa/web", "spec: {maxReplicas: 40}")
-	invalid := w.Commit("web.yaml", world.HPA("web", 2, 10, `"<!channel> https://example.com": 1`))
+	invalid := w.Commit("web.yaml", e2e.HPA("web", 2, 10, `"<!channel> https://example.com": 1`))
 
 	hpa := string(w.HPAID("web"))
 	for _, told := range []struct{ event, line string }{
@@ -69,7 +69,7 @@ func TestEachEventIsToldInBothFormats(t *testing.T) {
 func TestBadWebhooksDelayNoRepairAndStaySecret(t *testing.T) {
 	w := newWorld(t)
 	var hanging, ended atomic.Int32
-	w.Settings["notify"] = []world.Map{
+	w.Settings["notify"] = []e2e.Map{
 		{"url": webhook(t, func(_ http.ResponseWriter, r *http.Request) {
 			_, _ = io.Copy(io.Discard, r.Body) // only then does the server notice a hang-up
 			hanging.Add(1)
@@ -79,7 +79,7 @@ func TestBadWebhooksDelayNoRepairAndStaySecret(t *testing.T) {
 		{"url": webhook(t, http.NotFound)},
 		{"url": "http://127.0.0.1:0" + secretPath},
 	}
-	revision := w.Only(w.Kube).Commit("web.yaml", world.HPA("web", 2, 10))
+	revision := w.Only(w.Kube).Commit("web.yaml", e2e.HPA("web", 2, 10))
 	d := w.Start("--log-level", "debug")
 	w.AwaitSync(revision)
 	repairHPA(w)

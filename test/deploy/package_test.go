@@ -15,13 +15,13 @@ import (
 
 	"github.com/scalesync/scalesync/internal/config"
 	"github.com/scalesync/scalesync/internal/policy"
-	"github.com/scalesync/scalesync/internal/world"
+	"github.com/scalesync/scalesync/internal/testing/e2e"
 )
 
 var dist = flag.String("dist", "", "the `folder` that make dist filled")
 
 // requireInstalled checks an installation below a root.
-func requireInstalled(w *world.World, root, prefix string) {
+func requireInstalled(w *e2e.World, root, prefix string) {
 	w.T.Helper()
 	zsh := map[bool]string{true: "vendor-completions", false: "site-functions"}[prefix == "/usr"]
 	for name, mode := range map[string]os.FileMode{
@@ -69,7 +69,7 @@ func TestExampleSettingsLoadAndShowEveryKey(t *testing.T) {
 	must(t, os.WriteFile(uncommented, []byte(text), 0o600))
 	settings, err = config.Load(uncommented, &pflag.FlagSet{})
 	must(t, err)
-	for _, key := range regexp.MustCompile(`"([a-z_]+)":`).FindAllStringSubmatch(policy.Show(policy.As[world.Map](settings)), -1) {
+	for _, key := range regexp.MustCompile(`"([a-z_]+)":`).FindAllStringSubmatch(policy.Show(policy.As[e2e.Map](settings)), -1) {
 		if !strings.Contains(text, " "+key[1]+":") && !strings.Contains(text, "\n"+key[1]+":") {
 			t.Errorf("the example lacks %s", key[1])
 		}
@@ -90,7 +90,7 @@ func packed(t *testing.T, pattern string) string {
 
 // runMainJob requires that an installed program is static, and that it carries out
 // a commit and repairs drift on both platforms.
-func runMainJob(w *world.World, binary string) {
+func runMainJob(w *e2e.World, binary string) {
 	w.T.Helper()
 	program, err := elf.Open(binary)
 	w.Must(err)
@@ -98,11 +98,11 @@ func runMainJob(w *world.World, binary string) {
 	w.Must(program.Close())
 
 	w.Binary = binary
-	revision := w.Commit("web.yaml", world.HPA("web", 2, 10), "cpu.yaml", world.CPUPolicy(60))
+	revision := w.Commit("web.yaml", e2e.HPA("web", 2, 10), "cpu.yaml", e2e.CPUPolicy(60))
 	w.Start()
 	w.AwaitSync(revision)
 	repairHPA(w)
-	w.PutPolicy(world.Operator, "cpu", world.Tracking(85))
+	w.PutPolicy(e2e.Operator, "cpu", e2e.Tracking(85))
 	w.AwaitCPUTarget(60)
 	w.Contains(w.Run(0, "audit", "report").Stdout, "aws/policy/web/cpu")
 }

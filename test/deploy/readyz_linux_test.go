@@ -7,12 +7,12 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/scalesync/scalesync/internal/world"
+	"github.com/scalesync/scalesync/internal/testing/e2e"
 )
 
 func TestReadyzFailsWhileTheLogCannotBeWritten(t *testing.T) {
 	w := newWorld(t)
-	revision := w.Only(w.Kube).Commit("web.yaml", world.HPA("web", 2, 10))
+	revision := w.Only(w.Kube).Commit("web.yaml", e2e.HPA("web", 2, 10))
 	d, port := startListening(w)
 	w.AwaitSync(revision)
 	port.await("scalesync_audit_writable", 1)

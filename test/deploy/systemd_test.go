@@ -12,18 +12,18 @@ import (
 	"time"
 
 	"github.com/scalesync/scalesync/audit"
-	"github.com/scalesync/scalesync/internal/world"
+	"github.com/scalesync/scalesync/internal/testing/e2e"
 )
 
 // install runs make install with the test's own binary.
-func install(w *world.World, variables ...string) {
+func install(w *e2e.World, variables ...string) {
 	w.T.Helper()
 	args := []string{"-C", shipped(w.T, "."), "--old-file=build", "install", "BINARY=" + w.Binary}
 	run(w.T, []string{"MAKEFLAGS="}, "make", append(args, variables...)...)
 }
 
 // installUnits installs where the units' own paths lead, and returns their folder.
-func installUnits(w *world.World) string {
+func installUnits(w *e2e.World) string {
 	w.T.Helper()
 	install(w, "DESTDIR=", "PREFIX="+filepath.Join(w.Dir, "usr"), "SYSCONFDIR="+filepath.Join(w.Dir, "etc"))
 	return filepath.Join(w.Dir, "usr/lib/systemd/system")
@@ -59,7 +59,7 @@ func TestReportUnitWritesADatedReport(t *testing.T) {
 	quoted := regexp.MustCompile(`(?s)ExecStart=/bin/sh -ec '(.*?)'\n`).FindStringSubmatch(unit)[1]
 	script := strings.NewReplacer("\\\n", " ", "$$", "$", "%%", "%").Replace(quoted)
 
-	revision := w.Only(w.Kube).Commit("web.yaml", world.HPA("web", 2, 10))
+	revision := w.Only(w.Kube).Commit("web.yaml", e2e.HPA("web", 2, 10))
 	w.Start()
 	w.AwaitSync(revision)
 	repairHPA(w)
@@ -80,11 +80,11 @@ func TestReportUnitWritesADatedReport(t *testing.T) {
 
 // notifySocket is systemd's end of sd_notify.
 type notifySocket struct {
-	w    *world.World
+	w    *e2e.World
 	conn net.PacketConn
 }
 
-func listenAsSystemd(w *world.World) notifySocket {
+func listenAsSystemd(w *e2e.World) notifySocket {
 	w.T.Helper()
 	dir, err := os.MkdirTemp("", "notify") // the test's own folder is too long for an address
 	w.Must(err)
@@ -112,7 +112,7 @@ func (s notifySocket) expect(start string) string {
 }
 
 // reload sends SIGHUP, and returns the message that ends the reload.
-func (s notifySocket) reload(d *world.Daemon) string {
+func (s notifySocket) reload(d *e2e.Daemon) string {
 	s.w.T.Helper()
 	s.w.SaveSettings()
 	s.w.Must(d.Process.Signal(syscall.SIGHUP))
@@ -124,8 +124,8 @@ func TestSystemdHearsReadinessPingsAndTheStop(t *testing.T) {
 	w := newWorld(t)
 	systemd := listenAsSystemd(w)
 	// A restart would not bring back a target, so its loss must not stop the pings.
-	w.AWS["aws"].(world.Map)["endpoint"] = "http://127.0.0.1:0"
-	w.Commit("cpu.yaml", world.CPUPolicy(60))
+	w.AWS["aws"].(e2e.Map)["endpoint"] = "http://127.0.0.1:0"
+	w.Commit("cpu.yaml", e2e.CPUPolicy(60))
 	d := w.Only(w.AWS).Start()
 
 	systemd.expect("READY=1")
@@ -142,7 +142,7 @@ func TestReloadTakesValidSettingsAndKeepsTheOldOnesOtherwise(t *testing.T) {
 	w := newWorld(t)
 	systemd := listenAsSystemd(w)
 	w.Kube["mode"] = "observe"
-	w.Commit("web.yaml", world.HPA("web", 2, 10), "cpu.yaml", world.CPUPolicy(60))
+	w.Commit("web.yaml", e2e.HPA("web", 2, 10), "cpu.yaml", e2e.CPUPolicy(60))
 	d, port := startListening(w.Only(w.Kube))
 	systemd.expect("READY=1")
 	port.await(`scalesync_resources{state="differs",target="prod"}`, 1)
@@ -161,8 +161,8 @@ func TestReloadTakesValidSettingsAndKeepsTheOldOnesOtherwise(t *testing.T) {
 		why   string
 	}{
 		{"sourse", "typo", "sourse"},
-		{"notify", []world.Map{{"url_env": "UNSET_WEBHOOK"}}, "UNSET_WEBHOOK"},
-		{"log", world.Map{"level": "debug"}, "only at a restart"},
+		{"notify", []e2e.Map{{"url_env": "UNSET_WEBHOOK"}}, "UNSET_WEBHOOK"},
+		{"log", e2e.Map{"level": "debug"}, "only at a restart"},
 	} {
 		w.Settings[refused.key] = refused.value
 		w.Contains(systemd.reload(d), "STATUS=running on the old settings")

@@ -6,13 +6,13 @@ import (
 	"testing"
 	"time"
 
-	"github.com/scalesync/scalesync/internal/awssim"
-	"github.com/scalesync/scalesync/internal/world"
+	"github.com/scalesync/scalesync/internal/testing/awssim"
+	"github.com/scalesync/scalesync/internal/testing/e2e"
 )
 
-func actions(w *world.World) (names []string) {
+func actions(w *e2e.World) (names []string) {
 	for _, request := range w.Sim.Requests() {
-		if request.AccessKey != world.Operator {
+		if request.AccessKey != e2e.Operator {
 			names = append(names, request.Action)
 		}
 	}
@@ -21,8 +21,8 @@ func actions(w *world.World) (names []string) {
 
 func TestWrongAccountIsRefusedBeforeAnythingIsRead(t *testing.T) {
 	w := newWorld(t)
-	w.AWS["aws"].(world.Map)["account_id"] = "000011112222"
-	w.Commit("cpu.yaml", world.CPUPolicy(60), "web.yaml", world.HPA("web", 2, 10))
+	w.AWS["aws"].(e2e.Map)["account_id"] = "000011112222"
+	w.Commit("cpu.yaml", e2e.CPUPolicy(60), "web.yaml", e2e.HPA("web", 2, 10))
 	w.Contains(w.Run(2, "sync").Stderr, "the credentials are for account 111122223333, but account_id is 000011112222")
 	equal(t, actions(w), []string{"GetCallerIdentity"})
 	equal(t, w.Bounds("web"), "2..10") // the other target is still done
@@ -37,10 +37,10 @@ func TestTargetsSpanAccountsThroughProfilesAndRoles(t *testing.T) {
 	w.Sim.SetSessionDuration(2 * time.Minute)
 	w.Sim.AddGroup(awssim.Group{Account: "444455556666", Region: "eu-west-1", Name: "web", MaxSize: 5})
 	w.Env = []string{"AWS_SHARED_CREDENTIALS_FILE=" + w.WriteFile("credentials", "[ops]\naws_access_key_id=ops\naws_secret_access_key=dummy\n")}
-	w.AWS["aws"].(world.Map)["profile"] = "ops"
-	far := world.Map{"region": "eu-west-1", "endpoint": w.SimURL, "role_arn": role, "account_id": "444455556666"}
-	w.Only(w.AWS, world.Map{"name": "far", "aws": far})
-	w.Commit("cpu.yaml", world.CPUPolicy(60))
+	w.AWS["aws"].(e2e.Map)["profile"] = "ops"
+	far := e2e.Map{"region": "eu-west-1", "endpoint": w.SimURL, "role_arn": role, "account_id": "444455556666"}
+	w.Only(w.AWS, e2e.Map{"name": "far", "aws": far})
+	w.Commit("cpu.yaml", e2e.CPUPolicy(60))
 	w.Contains(w.Run(2, "diff").Stderr, "far: AssumeRole: AccessDenied")
 
 	far["external_id"] = "shared-secret"
@@ -64,8 +64,8 @@ func TestPollCostsOneCallAPageAndNoneAGroup(t *testing.T) {
 	for i := range 120 {
 		w.Sim.AddGroup(awssim.Group{Name: fmt.Sprint("group-", i), MaxSize: 5})
 	}
-	w.PutPolicy(world.Operator, "cpu", world.Tracking(60))
-	w.Commit("cpu.yaml", world.CPUPolicy(60))
+	w.PutPolicy(e2e.Operator, "cpu", e2e.Tracking(60))
+	w.Commit("cpu.yaml", e2e.CPUPolicy(60))
 	w.Run(0, "diff")
 	equal(t, actions(w), []string{"GetCallerIdentity", "DescribeAutoScalingGroups", "DescribeAutoScalingGroups", "DescribePolicies"})
 }

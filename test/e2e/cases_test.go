@@ -8,9 +8,9 @@ import (
 	"testing"
 
 	"github.com/scalesync/scalesync/audit"
-	"github.com/scalesync/scalesync/internal/awssim"
 	"github.com/scalesync/scalesync/internal/policy"
-	"github.com/scalesync/scalesync/internal/world"
+	"github.com/scalesync/scalesync/internal/testing/awssim"
+	"github.com/scalesync/scalesync/internal/testing/e2e"
 )
 
 func resourceMetric(name, percent string) string {
@@ -19,16 +19,16 @@ func resourceMetric(name, percent string) string {
 
 func TestAverageValueUnderTypeValueIsKeptVerbatim(t *testing.T) {
 	w := newWorld(t)
-	w.Commit("web.yaml", world.HPA("web", 2, 10, "metrics:",
+	w.Commit("web.yaml", e2e.HPA("web", 2, 10, "metrics:",
 		`- {type: Pods, pods: {metric: {name: sessions}, target: {type: Value, averageValue: "20"}}}`,
 		`- {type: Pods, pods: {metric: {name: requests}, target: {type: Value, averageValue: "20"}}}`))
 
 	result := w.Plan(0, "sync")
 	w.Contains(strings.Join(result.Warnings, "\n"), "web.yaml:10:", "the controller reads averageValue")
-	sent := policy.Dig[[]any](policy.As[world.Map](last(t, w.KubeWrites()).Body), "spec", "metrics")
+	sent := policy.Dig[[]any](policy.As[e2e.Map](last(t, w.KubeWrites()).Body), "spec", "metrics")
 	equal(t, len(sent), 2)
 	for _, metric := range sent {
-		equal(t, policy.Dig[world.Map](metric, "pods", "target"), world.Map{"type": "Value", "averageValue": "20"})
+		equal(t, policy.Dig[e2e.Map](metric, "pods", "target"), e2e.Map{"type": "Value", "averageValue": "20"})
 	}
 	converged(t, w)
 
@@ -40,16 +40,16 @@ func TestAverageValueUnderTypeValueIsKeptVerbatim(t *testing.T) {
 
 func TestMetricOrderIsNoDifferenceAndPatchesUseTheLiveIndex(t *testing.T) {
 	w := newWorld(t)
-	w.Create("hpa", world.HPA("web", 2, 10, "metrics:", resourceMetric("memory", "80"), resourceMetric("cpu", "80")))
-	w.Commit("web.yaml", world.HPA("web", 2, 10, "metrics:", resourceMetric("cpu", "80"), resourceMetric("memory", "80")))
+	w.Create("hpa", e2e.HPA("web", 2, 10, "metrics:", resourceMetric("memory", "80"), resourceMetric("cpu", "80")))
+	w.Commit("web.yaml", e2e.HPA("web", 2, 10, "metrics:", resourceMetric("cpu", "80"), resourceMetric("memory", "80")))
 	converged(t, w)
 	equal(t, len(w.KubeWrites()), 0)
 
-	w.Commit("web.yaml", world.HPA("web", 2, 10, "metrics:", resourceMetric("cpu", "60"), resourceMetric("memory", "80")))
+	w.Commit("web.yaml", e2e.HPA("web", 2, 10, "metrics:", resourceMetric("cpu", "60"), resourceMetric("memory", "80")))
 	equal(t, fields(w.Plan(1, "diff")), []string{"metrics[Resource/cpu].target.averageUtilization 80 → 60"})
 	w.Run(0, "sync")
 	equal(t, len(w.KubeWrites()), 1)
-	equal(t, world.Operations(w.KubeWrites()[0]), []string{"replace /spec/metrics/1/resource/target/averageUtilization 60"})
+	equal(t, e2e.Operations(w.KubeWrites()[0]), []string{"replace /spec/metrics/1/resource/target/averageUtilization 60"})
 	converged(t, w)
 }
 
@@ -59,7 +59,7 @@ func containerResources(lines string) string {
 
 func TestRemovedLimitsAndRequestsAreRemovedInPlace(t *testing.T) {
 	w := newWorld(t)
-	w.Create("deployments", world.Deployment("web", 2, "{requests: {cpu: 250m}, limits: {cpu: 500m, memory: 200Mi}}"))
+	w.Create("deployments", e2e.Deployment("web", 2, "{requests: {cpu: 250m}, limits: {cpu: 500m, memory: 200Mi}}"))
 	w.Edit("deployments/web", "spec: {replicas: 7}") // as its HPA would
 	const at = "remove /spec/template/spec/containers/1/resources/"
 	for _, step := range []struct{ declared, field, operation string }{
@@ -72,15 +72,15 @@ func TestRemovedLimitsAndRequestsAreRemovedInPlace(t *testing.T) {
 		equal(t, fields(plan), []string{step.field})
 		w.Contains(plan.Changes[0].Effects[0], "restarts")
 		w.Run(0, "sync")
-		equal(t, world.Operations(last(t, w.KubeWrites())), []string{step.operation})
+		equal(t, e2e.Operations(last(t, w.KubeWrites())), []string{step.operation})
 		converged(t, w)
 	}
-	spec := policy.Dig[world.Map](w.Get("deployments/web"), "spec")
+	spec := policy.Dig[e2e.Map](w.Get("deployments/web"), "spec")
 	containers := policy.Dig[[]any](spec, "template", "spec", "containers")
 	equal(t, spec["replicas"], any(7.0))
 	equal(t, policy.Dig[string](containers[0], "resources", "limits", "cpu"), "100m")
 	equal(t, policy.Dig[string](containers[1], "image"), "app")
-	equal(t, policy.Dig[world.Map](containers[1], "resources"), world.Map{})
+	equal(t, policy.Dig[e2e.Map](containers[1], "resources"), e2e.Map{})
 }
 
 func objectMetric(target string) string {
@@ -89,13 +89,13 @@ func objectMetric(target string) string {
 
 func TestObjectTargetThatBreaksTheControllerIsRefused(t *testing.T) {
 	w := newWorld(t)
-	broken := world.HPA("web", 2, 10, objectMetric("{type: AverageValue, value: 1}"))
-	w.Commit("web.yaml", broken, "cpu.yaml", world.CPUPolicy(60))
+	broken := e2e.HPA("web", 2, 10, objectMetric("{type: AverageValue, value: 1}"))
+	w.Commit("web.yaml", broken, "cpu.yaml", e2e.CPUPolicy(60))
 	w.Contains(w.Run(2, "sync").Stderr, "web.yaml:14:16: ", "set the type to Value")
 	equal(t, len(w.KubeWrites())+len(w.AWSWrites()), 0)
 
 	w.Create("hpa", broken)
-	w.Commit("web.yaml", world.HPA("web", 2, 10, objectMetric("{type: Value, value: 1, averageValue: 2}")))
+	w.Commit("web.yaml", e2e.HPA("web", 2, 10, objectMetric("{type: Value, value: 1, averageValue: 2}")))
 	warnings := strings.Join(w.Plan(1, "diff").Warnings, "\n")
 	w.Contains(warnings, "the controller fails on the live metric Object/Service/web/rps", "averageValue has no effect")
 	w.Run(0, "sync")
@@ -114,26 +114,26 @@ func TestAbsentWarmupIsNeverSentAsZero(t *testing.T) {
 	syncSends := func(want []string) {
 		t.Helper()
 		w.Run(0, "sync")
-		equal(t, world.Parameters(last(t, w.AWSWrites())), want)
+		equal(t, e2e.Parameters(last(t, w.AWSWrites())), want)
 		converged(t, w)
 	}
-	w.Commit("cpu.yaml", world.CPUPolicy(60))
+	w.Commit("cpu.yaml", e2e.CPUPolicy(60))
 	w.Run(0, "sync")
-	w.Commit("cpu.yaml", world.CPUPolicy(70))
+	w.Commit("cpu.yaml", e2e.CPUPolicy(70))
 	syncSends(sentFor("70", "Enabled=true"))
-	w.PutPolicy(world.Operator, "cpu", world.Tracking(85))
+	w.PutPolicy(e2e.Operator, "cpu", e2e.Tracking(85))
 	syncSends(sentFor("70", "Enabled=true"))
 
-	w.PutPolicy(world.Operator, "cpu", world.Tracking(70), "estimatedInstanceWarmup: 0")
+	w.PutPolicy(e2e.Operator, "cpu", e2e.Tracking(70), "estimatedInstanceWarmup: 0")
 	equal(t, fields(w.Plan(1, "diff")), []string{"estimatedInstanceWarmup 0 → (absent)"})
 	syncSends(sentFor("70", "Enabled=true"))
-	w.Commit("cpu.yaml", world.CPUPolicy(70, "estimatedInstanceWarmup: 0"))
+	w.Commit("cpu.yaml", e2e.CPUPolicy(70, "estimatedInstanceWarmup: 0"))
 	syncSends(sentFor("70", "Enabled=true", "EstimatedInstanceWarmup=0"))
 }
 
 func TestServerDefaultsAndMismatchedTypesMakeNoSecondWrite(t *testing.T) {
 	w := newWorld(t)
-	w.Commit("web.yaml", world.HPA("web", 2, 10, "behavior: {scaleDown: {stabilizationWindowSeconds: 60}}", "metrics:",
+	w.Commit("web.yaml", e2e.HPA("web", 2, 10, "behavior: {scaleDown: {stabilizationWindowSeconds: 60}}", "metrics:",
 		`- {type: External, external: {metric: {name: queue}, target: {type: AverageValue, value: "8"}}}`))
 	w.Contains(w.Run(0, "sync").Stderr, "the controller reads value")
 	converged(t, w)
@@ -141,21 +141,21 @@ func TestServerDefaultsAndMismatchedTypesMakeNoSecondWrite(t *testing.T) {
 
 func TestOnlyTheChangedBoundOfAGroupIsSent(t *testing.T) {
 	w := newWorld(t)
-	w.Commit("web.yaml", world.AWSDocument("AutoScalingGroup", "web", "minSize: 2", "maxSize: 20"))
+	w.Commit("web.yaml", e2e.AWSDocument("AutoScalingGroup", "web", "minSize: 2", "maxSize: 20"))
 	converged(t, w)
-	w.UpdateGroup(world.Operator, "web", "desiredCapacity: 11", "defaultCooldown: 17")
+	w.UpdateGroup(e2e.Operator, "web", "desiredCapacity: 11", "defaultCooldown: 17")
 	converged(t, w)
-	w.Commit("web.yaml", world.AWSDocument("AutoScalingGroup", "web", "minSize: 2", "maxSize: 50"))
+	w.Commit("web.yaml", e2e.AWSDocument("AutoScalingGroup", "web", "minSize: 2", "maxSize: 50"))
 	w.Run(0, "sync")
-	equal(t, world.Parameters(last(t, w.AWSWrites())), []string{"AutoScalingGroupName=web", "MaxSize=50"})
+	equal(t, e2e.Parameters(last(t, w.AWSWrites())), []string{"AutoScalingGroupName=web", "MaxSize=50"})
 	equal(t, len(w.Records(audit.Drift)), 0)
 }
 
 func TestBoundAtAScheduledValueIsInSync(t *testing.T) {
 	w := newWorld(t)
-	w.PutSchedule(world.Operator, "morning", "autoScalingGroupName: web", `recurrence: "0 7 * * *"`, "minSize: 10")
-	w.UpdateGroup(world.Operator, "web", "minSize: 10")
-	w.Commit("web.yaml", world.AWSDocument("AutoScalingGroup", "web", "minSize: 2"))
+	w.PutSchedule(e2e.Operator, "morning", "autoScalingGroupName: web", `recurrence: "0 7 * * *"`, "minSize: 10")
+	w.UpdateGroup(e2e.Operator, "web", "minSize: 10")
+	w.Commit("web.yaml", e2e.AWSDocument("AutoScalingGroup", "web", "minSize: 2"))
 	converged(t, w)
 	equal(t, len(w.AWSWrites()), 0)
 }
@@ -170,7 +170,7 @@ func TestPolicyMissingFromTheNextReadIsWrittenOnce(t *testing.T) {
 					w.Sim.Inject(awssim.Fault{Action: "DescribePolicies", Kind: awssim.StaleRead, Skip: skip, Times: 1})
 				}
 			})
-			revision := w.Commit("cpu.yaml", world.CPUPolicy(60))
+			revision := w.Commit("cpu.yaml", e2e.CPUPolicy(60))
 			w.Start()
 			w.AwaitSync(revision)
 			w.AwaitPolls(3)
@@ -188,8 +188,8 @@ func TestIgnoredFieldsStayAsTheyAreLiveAndServeAtCreation(t *testing.T) {
 		return strings.Replace(manifest, "metadata:\n", "metadata:\n  annotations: {scalesync.io/ignore: '"+paths+"'}\n", 1)
 	}
 	declare := func(most, target int) {
-		w.Commit("web.yaml", ignoring(world.HPA("web", 2, most), "minReplicas, behavior"),
-			"cpu.yaml", ignoring(world.CPUPolicy(target, "estimatedInstanceWarmup: 30"), "EstimatedInstanceWarmup"))
+		w.Commit("web.yaml", ignoring(e2e.HPA("web", 2, most), "minReplicas, behavior"),
+			"cpu.yaml", ignoring(e2e.CPUPolicy(target, "estimatedInstanceWarmup: 30"), "EstimatedInstanceWarmup"))
 	}
 	declare(10, 60)
 	w.Run(0, "sync")
@@ -197,11 +197,11 @@ func TestIgnoredFieldsStayAsTheyAreLiveAndServeAtCreation(t *testing.T) {
 	equal(t, *w.Policy("web", "cpu").EstimatedInstanceWarmup, 30)
 
 	w.Edit("hpa/web", "spec: {minReplicas: 5, behavior: {scaleDown: {selectPolicy: Disabled}}}")
-	w.PutPolicy(world.Operator, "cpu", world.Tracking(60), "estimatedInstanceWarmup: 90")
+	w.PutPolicy(e2e.Operator, "cpu", e2e.Tracking(60), "estimatedInstanceWarmup: 90")
 	converged(t, w)
 	declare(12, 70)
 	w.Run(0, "sync")
-	equal(t, world.Operations(last(t, w.KubeWrites())), []string{"replace /spec/maxReplicas 12"})
+	equal(t, e2e.Operations(last(t, w.KubeWrites())), []string{"replace /spec/maxReplicas 12"})
 	equal(t, last(t, w.AWSWrites()).Params.Get("EstimatedInstanceWarmup"), "90")
 
 	declare(4, 70)

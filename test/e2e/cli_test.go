@@ -6,14 +6,14 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/scalesync/scalesync/internal/world"
+	"github.com/scalesync/scalesync/internal/testing/e2e"
 )
 
 func TestWithNoSettingsOnlyNamedPlatformsAreContacted(t *testing.T) {
 	w := newWorld(t)
 	w.Settings, w.StateDir = nil, filepath.Join(w.Dir, "home", ".local", "state", "scalesync")
 	w.Env = []string{"KUBECONFIG=" + w.Cluster.Kubeconfig, "AWS_ENDPOINT_URL=" + w.SimURL}
-	w.WriteFile("policies/web.yaml", strings.Replace(world.HPA("web", 2, 10), "metadata:\n", "metadata:\n  namespace: "+w.Namespace+"\n", 1))
+	w.WriteFile("policies/web.yaml", strings.Replace(e2e.HPA("web", 2, 10), "metadata:\n", "metadata:\n  namespace: "+w.Namespace+"\n", 1))
 	w.WriteFile("policies/service.yaml", "apiVersion: v1\nkind: Service\n")
 	w.Contains(w.Run(1, "diff", "policies").Stdout,
 		"kubernetes: cluster lab (https://127.0.0.1:", "1 document read, 1 passed over; no history", "+ kubernetes/hpa/"+w.Namespace+"/web  policies/web.yaml:1")
@@ -25,7 +25,7 @@ func TestWithNoSettingsOnlyNamedPlatformsAreContacted(t *testing.T) {
 
 	w.Env[0] = "KUBECONFIG=" + filepath.Join(w.Dir, "absent")
 	cmd := w.Command("sync", "-")
-	cmd.Stdin = strings.NewReader(world.CPUPolicy(60))
+	cmd.Stdin = strings.NewReader(e2e.CPUPolicy(60))
 	equal(t, w.Finish(cmd).Code, 0)
 	equal(t, w.CPUTarget(), 60)
 	w.Contains(w.Run(2, "diff", "policies").All(), "no kubeconfig was found", "1 unknown")
@@ -33,14 +33,14 @@ func TestWithNoSettingsOnlyNamedPlatformsAreContacted(t *testing.T) {
 
 func TestJSONPlanHasTheDocumentedKeys(t *testing.T) {
 	w := newWorld(t)
-	w.Create("hpa", world.HPA("web", 2, 50, "behavior: {}"))
+	w.Create("hpa", e2e.HPA("web", 2, 50, "behavior: {}"))
 	w.SetRunning("web", 43)
-	revision := w.Commit("web.yaml", world.HPA("web", 2, 10))
-	plan := world.Decode[world.Map](w, w.Run(1, "diff", "--target", "prod", "-o", "json"))
+	revision := w.Commit("web.yaml", e2e.HPA("web", 2, 10))
+	plan := e2e.Decode[e2e.Map](w, w.Run(1, "diff", "--target", "prod", "-o", "json"))
 	equal(t, []any{plan["revision"], plan["errors"], plan["warnings"]}, []any{revision, []any{}, []any{}})
-	change := plan["changes"].([]any)[0].(world.Map)
+	change := plan["changes"].([]any)[0].(e2e.Map)
 	equal(t, []any{change["id"], change["action"], change["held"]}, []any{string(w.HPAID("web")), "update", "capacity"})
-	removed, bound := change["fields"].([]any)[0].(world.Map), change["fields"].([]any)[1].(world.Map)
+	removed, bound := change["fields"].([]any)[0].(e2e.Map), change["fields"].([]any)[1].(e2e.Map)
 	equal(t, []any{bound["path"], bound["from"], bound["to"]}, []any{"maxReplicas", 50.0, 10.0})
 	if _, has := removed["to"]; has || removed["path"] != "behavior" {
 		t.Fatalf("the removed field reads %v", removed)
@@ -53,7 +53,7 @@ func TestJSONPlanHasTheDocumentedKeys(t *testing.T) {
 
 func TestSelectionNarrowsByWholeSegments(t *testing.T) {
 	w := newWorld(t)
-	w.Commit("web.yaml", world.HPA("web", 2, 10), "web2.yaml", world.HPA("web2", 2, 10), "cpu.yaml", world.CPUPolicy(60))
+	w.Commit("web.yaml", e2e.HPA("web", 2, 10), "web2.yaml", e2e.HPA("web2", 2, 10), "cpu.yaml", e2e.CPUPolicy(60))
 	equal(t, len(w.Plan(0, "sync", "--id", string(w.HPAID("web"))).Changes), 1)
 	equal(t, []string{w.Bounds("web"), w.Bounds("web2")}, []string{"2..10", "absent"})
 	equal(t, len(w.Sim.Requests()), 0)
@@ -63,17 +63,17 @@ func TestSelectionNarrowsByWholeSegments(t *testing.T) {
 
 func TestLoneFileMustSayWhichClusterItIsFor(t *testing.T) {
 	w := newWorld(t)
-	w.Only(w.Kube, world.Map{"name": "staging", "kubernetes": w.Kube["kubernetes"]})
-	file := w.WriteFile("web.yaml", world.HPA("web", 2, 10))
+	w.Only(w.Kube, e2e.Map{"name": "staging", "kubernetes": w.Kube["kubernetes"]})
+	file := w.WriteFile("web.yaml", e2e.HPA("web", 2, 10))
 	w.Contains(w.Run(2, "sync", file).Stderr, "say which with --target")
 	w.Run(0, "sync", file, "--target", "staging")
 }
 
 func TestUnreviewedFilesAreRefusedBesideADaemonAndAreNoHistoryForGit(t *testing.T) {
 	w := newWorld(t)
-	w.Commit("web.yaml", world.HPA("web", 2, 10))
+	w.Commit("web.yaml", e2e.HPA("web", 2, 10))
 	w.Run(0, "sync")
-	fix := w.WriteFile("fix.yaml", world.HPA("web", 2, 50))
+	fix := w.WriteFile("fix.yaml", e2e.HPA("web", 2, 50))
 	w.Run(0, "sync", fix)
 	w.SetRunning("web", 43)
 	w.Start()

@@ -13,9 +13,9 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
 
 	"github.com/scalesync/scalesync/audit"
-	"github.com/scalesync/scalesync/internal/lab"
 	"github.com/scalesync/scalesync/internal/policy"
-	"github.com/scalesync/scalesync/internal/world"
+	"github.com/scalesync/scalesync/internal/testing/e2e"
+	"github.com/scalesync/scalesync/internal/testing/testenv"
 )
 
 // subject is one kind, or one shape of a kind, for the conformance suite. A new
@@ -28,11 +28,11 @@ type subject struct {
 	// field and optional are those fields' paths in a plan.
 	field, optional string
 	// prepare, if set, makes what scalesync never creates.
-	prepare func(*world.World)
+	prepare func(*e2e.World)
 	// edit gives the field a value behind scalesync's back, and changes no other.
-	edit func(w *world.World, value int)
+	edit func(w *e2e.World, value int)
 	// read returns the settings as the server gives them.
-	read func(*world.World) any
+	read func(*e2e.World) any
 }
 
 func when(condition bool, text string) string {
@@ -47,11 +47,11 @@ func hpaSubject(name, metric, field string) subject {
 	return subject{
 		name: "HPA on " + name, field: field, optional: "behavior.scaleDown.stabilizationWindowSeconds",
 		declare: func(value int, withOptional bool) string {
-			return world.HPA("web", 2, 10, metrics(value), "behavior: {scaleUp: {policies: [{type: Pods, value: 2, periodSeconds: 60}]}, scaleDown: {"+
+			return e2e.HPA("web", 2, 10, metrics(value), "behavior: {scaleUp: {policies: [{type: Pods, value: 2, periodSeconds: 60}]}, scaleDown: {"+
 				when(withOptional, "stabilizationWindowSeconds: 0")+"}}")
 		},
-		edit: func(w *world.World, value int) { w.Edit("hpa/web", "spec: {"+metrics(value)+"}") },
-		read: func(w *world.World) any { return w.Get("hpa/web")["spec"] },
+		edit: func(w *e2e.World, value int) { w.Edit("hpa/web", "spec: {"+metrics(value)+"}") },
+		read: func(w *e2e.World) any { return w.Get("hpa/web")["spec"] },
 	}
 }
 
@@ -64,13 +64,13 @@ func workloadSubject(kind, container, list string) subject {
 				"spec: {workloadKind: %s, containers: [{name: %s, requests: {cpu: 0.0%d}, limits: {%s}}]}\n",
 				kind, container, value, when(withOptional, "memory: 1024Mi"))
 		},
-		prepare: func(w *world.World) {
-			w.Create(resource, strings.Replace(world.Deployment("web", 2, "{}"), "Deployment", kind, 1))
+		prepare: func(w *e2e.World) {
+			w.Create(resource, strings.Replace(e2e.Deployment("web", 2, "{}"), "Deployment", kind, 1))
 		},
-		edit: func(w *world.World, value int) {
+		edit: func(w *e2e.World, value int) {
 			w.Edit(resource+"/web", fmt.Sprintf("spec: {template: {spec: {%s: [{name: %s, resources: {requests: {cpu: %dm}}}]}}}", list, container, value))
 		},
-		read: func(w *world.World) any { return w.Get(resource + "/web")["spec"] },
+		read: func(w *e2e.World) any { return w.Get(resource + "/web")["spec"] },
 	}
 }
 
@@ -81,10 +81,10 @@ func policySubject(name, spec, field, optional string) subject {
 	return subject{
 		name: name + " policy", field: field, optional: optional,
 		declare: func(value int, withOptional bool) string {
-			return world.AWSDocument("ScalingPolicy", "'scale/out now'", lines(value, withOptional))
+			return e2e.AWSDocument("ScalingPolicy", "'scale/out now'", lines(value, withOptional))
 		},
-		edit: func(w *world.World, value int) { w.PutPolicy(world.Operator, "scale/out now", lines(value, false)) },
-		read: func(w *world.World) any {
+		edit: func(w *e2e.World, value int) { w.PutPolicy(e2e.Operator, "scale/out now", lines(value, false)) },
+		read: func(w *e2e.World) any {
 			live := w.Policy("web", "scale/out now")
 			live.Alarms = nil
 			// The simulator turns the steps round at every write.
@@ -144,11 +144,11 @@ var subjects = append([]subject{
 	{
 		name: "schedule", field: "maxSize", optional: "minSize",
 		declare: func(value int, withOptional bool) string {
-			return world.AWSDocument("ScheduledAction", "morning", scheduleLines(value, withOptional))
+			return e2e.AWSDocument("ScheduledAction", "morning", scheduleLines(value, withOptional))
 		},
-		edit: func(w *world.World, value int) { w.PutSchedule(world.Operator, "morning", scheduleLines(value, false)) },
-		read: func(w *world.World) any {
-			found, err := w.Scaling(world.Operator).DescribeScheduledActions(context.Background(), &autoscaling.DescribeScheduledActionsInput{})
+		edit: func(w *e2e.World, value int) { w.PutSchedule(e2e.Operator, "morning", scheduleLines(value, false)) },
+		read: func(w *e2e.World) any {
+			found, err := w.Scaling(e2e.Operator).DescribeScheduledActions(context.Background(), &autoscaling.DescribeScheduledActionsInput{})
 			w.Must(err)
 			return found.ScheduledUpdateGroupActions
 		},
@@ -156,17 +156,17 @@ var subjects = append([]subject{
 	{
 		name: "group", field: "maxSize", optional: "defaultInstanceWarmup",
 		declare: func(value int, withOptional bool) string {
-			return world.AWSDocument("AutoScalingGroup", "web", fmt.Sprint("maxSize: ", value), "defaultInstanceWarmup: "+cmp.Or(when(withOptional, "0"), "null"))
+			return e2e.AWSDocument("AutoScalingGroup", "web", fmt.Sprint("maxSize: ", value), "defaultInstanceWarmup: "+cmp.Or(when(withOptional, "0"), "null"))
 		},
-		edit: func(w *world.World, value int) { w.UpdateGroup(world.Operator, "web", fmt.Sprint("maxSize: ", value)) },
-		read: func(w *world.World) any { return w.Group("web") },
+		edit: func(w *e2e.World, value int) { w.UpdateGroup(e2e.Operator, "web", fmt.Sprint("maxSize: ", value)) },
+		read: func(w *e2e.World) any { return w.Group("web") },
 	},
 }, policySubjects...)
 
 // flatten lists a tree's scalars by position, with no knowledge of any kind.
 func flatten(into map[string]any, at string, tree any) map[string]any {
 	switch value := tree.(type) {
-	case world.Map:
+	case e2e.Map:
 		for name, member := range value {
 			flatten(into, at+"/"+name, member)
 		}
@@ -182,7 +182,7 @@ func flatten(into map[string]any, at string, tree any) map[string]any {
 }
 
 // conform takes a subject through its life. writes counts those that the server got.
-func conform(t *testing.T, w *world.World, s subject, writes func() int) {
+func conform(t *testing.T, w *e2e.World, s subject, writes func() int) {
 	t.Helper()
 	snapshot := func() map[string]any { return flatten(map[string]any{}, "", policy.As[any](s.read(w))) }
 	syncOnce := func() {
@@ -245,22 +245,22 @@ func TestConformance(t *testing.T) {
 // for simple policies, so those get a case of their own.
 func TestConformanceOnMoto(t *testing.T) {
 	t.Parallel()
-	url, stop, err := lab.StartMoto()
-	lab.Require(t, err)
+	url, stop, err := testenv.StartMoto()
+	testenv.Require(t, err)
 	t.Cleanup(stop)
-	inMoto := func(t *testing.T) *world.World {
+	inMoto := func(t *testing.T) *e2e.World {
 		t.Helper()
-		w := world.New(t)
+		w := e2e.New(t)
 		w.Only(w.AWS).SimURL, w.Unaudited = url, true
-		w.AWS["aws"].(world.Map)["endpoint"] = url
+		w.AWS["aws"].(e2e.Map)["endpoint"] = url
 		response, err := http.Post(url+"/moto-api/reset", "", nil)
 		w.Must(err)
 		w.Must(response.Body.Close())
-		scaling := w.Scaling(world.Operator)
-		_, err = scaling.CreateLaunchConfiguration(t.Context(), world.Input[autoscaling.CreateLaunchConfigurationInput](w,
+		scaling := w.Scaling(e2e.Operator)
+		_, err = scaling.CreateLaunchConfiguration(t.Context(), e2e.Input[autoscaling.CreateLaunchConfigurationInput](w,
 			"{launchConfigurationName: web, imageId: ami-12c6146b, instanceType: t3.micro}"))
 		w.Must(err)
-		_, err = scaling.CreateAutoScalingGroup(t.Context(), world.Input[autoscaling.CreateAutoScalingGroupInput](w,
+		_, err = scaling.CreateAutoScalingGroup(t.Context(), e2e.Input[autoscaling.CreateAutoScalingGroupInput](w,
 			"{autoScalingGroupName: web, launchConfigurationName: web, minSize: 0, maxSize: 20, availabilityZones: [us-east-1a]}"))
 		w.Must(err)
 		return w

@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"github.com/scalesync/scalesync/audit"
-	"github.com/scalesync/scalesync/internal/awssim"
 	"github.com/scalesync/scalesync/internal/policy"
-	"github.com/scalesync/scalesync/internal/world"
+	"github.com/scalesync/scalesync/internal/testing/awssim"
+	"github.com/scalesync/scalesync/internal/testing/e2e"
 	"github.com/scalesync/scalesync/syncer"
 )
 
@@ -100,14 +100,14 @@ func TestHeldFieldHoldsTheRestThatWouldBeInvalidAlone(t *testing.T) {
 
 func TestOtherIncidentFixesStandForTheirGrace(t *testing.T) {
 	r := newRig(t, time.Hour)
-	r.Create("deployments", world.Deployment("web", 2, "{requests: {cpu: 250m}, limits: {memory: 200Mi}}"))
-	revision := r.Commit("hpa.yaml", world.HPA("web", 2, 10), "cpu.yaml", world.CPUPolicy(60),
+	r.Create("deployments", e2e.Deployment("web", 2, "{requests: {cpu: 250m}, limits: {memory: 200Mi}}"))
+	revision := r.Commit("hpa.yaml", e2e.HPA("web", 2, 10), "cpu.yaml", e2e.CPUPolicy(60),
 		"resources.yaml", containerResources("requests: {cpu: 250m}, limits: {memory: 200Mi}"))
 	r.restart()
 	r.AwaitSync(revision)
 	r.Edit("hpa/web", "spec: {behavior: {scaleDown: {selectPolicy: Disabled}}}")
 	r.Edit("deployments/web", "spec: {template: {spec: {containers: [{name: app, resources: {requests: {cpu: 1}, limits: {memory: null}}}]}}}")
-	r.PutPolicy(world.Operator, "cpu", world.Tracking(60), "  disableScaleIn: true")
+	r.PutPolicy(e2e.Operator, "cpu", e2e.Tracking(60), "  disableScaleIn: true")
 	for _, id := range []policy.ID{r.HPAID("web"), policy.ID("prod/deployment/" + r.Namespace + "/web"), "aws/policy/web/cpu"} {
 		awaitHold(r.World, id, "grace")
 	}
@@ -144,7 +144,7 @@ func TestPauseHoldsUntilItsTimeOrAResume(t *testing.T) {
 
 func TestGroupsPauseCoversItsPolicies(t *testing.T) {
 	w := newWorld(t)
-	w.Commit("cpu.yaml", world.CPUPolicy(60))
+	w.Commit("cpu.yaml", e2e.CPUPolicy(60))
 	w.Contains(w.Run(0, "pause", "aws/policy/web/cpu", "--reason", "test").Stdout, "the group web, with its policies")
 	equal(t, w.Plan(1, "sync").Changes[0].Held, "paused")
 	equal(t, len(w.AWSWrites()), 0)
@@ -157,9 +157,9 @@ func TestPauseBetweenTheReadAndTheWriteWins(t *testing.T) {
 	for name, annotations := range map[string]string{"with no annotations": "null", "among others": "{team: shop}"} {
 		t.Run("kubernetes "+name, func(t *testing.T) {
 			w := newWorld(t)
-			w.Create("hpa", world.HPA("web", 2, 15))
+			w.Create("hpa", e2e.HPA("web", 2, 15))
 			w.Edit("hpa/web", "metadata: {annotations: "+annotations+"}")
-			w.Commit("web.yaml", world.HPA("web", 2, 10))
+			w.Commit("web.yaml", e2e.HPA("web", 2, 10))
 			beforeEachPatch(w, sync.OnceFunc(func() { platforms["kubernetes"].mark(w, until) }))
 			equal(t, w.Plan(1, "sync").Changes[0].Held, "paused")
 			equal(t, last(t, w.KubeWrites()).Code, http.StatusUnprocessableEntity)
@@ -168,7 +168,7 @@ func TestPauseBetweenTheReadAndTheWriteWins(t *testing.T) {
 	}
 	t.Run("aws", func(t *testing.T) {
 		w := newWorld(t)
-		w.Commit("cpu.yaml", world.CPUPolicy(60))
+		w.Commit("cpu.yaml", e2e.CPUPolicy(60))
 		mark := sync.OnceFunc(func() { platforms["aws"].mark(w, until) })
 		w.Sim.OnRequest(func(request awssim.Request) {
 			if request.Action == "DescribePolicies" && request.Params.Has("AutoScalingGroupName") {
@@ -213,8 +213,8 @@ func TestFightEndsInATruceThatDoubles(t *testing.T) {
 
 func TestDriftInAScheduledBoundIsHeld(t *testing.T) {
 	for name, mover := range map[string]string{
-		"a declared schedule": world.AWSDocument("ScheduledAction", "peak", "autoScalingGroupName: web", "recurrence: 0 7 * * *", "maxSize: 40"),
-		"a forecast": world.AWSDocument("ScalingPolicy", "peak", "autoScalingGroupName: web", "policyType: PredictiveScaling",
+		"a declared schedule": e2e.AWSDocument("ScheduledAction", "peak", "autoScalingGroupName: web", "recurrence: 0 7 * * *", "maxSize: 40"),
+		"a forecast": e2e.AWSDocument("ScalingPolicy", "peak", "autoScalingGroupName: web", "policyType: PredictiveScaling",
 			"predictiveScalingConfiguration: {mode: ForecastAndScale, maxCapacityBreachBehavior: IncreaseMaxCapacity, maxCapacityBuffer: 0, "+
 				"metricSpecifications: [{targetValue: 40, predefinedMetricPairSpecification: {predefinedMetricType: ASGCPUUtilization}}]}"),
 	} {
@@ -222,7 +222,7 @@ func TestDriftInAScheduledBoundIsHeld(t *testing.T) {
 			w := newWorld(t)
 			w.Commit("web.yaml", platforms["aws"].declare(2, 20), "peak.yaml", mover)
 			w.Run(0, "sync")
-			w.UpdateGroup(world.Operator, "web", "minSize: 1", "maxSize: 33")
+			w.UpdateGroup(e2e.Operator, "web", "minSize: 1", "maxSize: 33")
 			change := w.Plan(1, "sync").Changes[0]
 			equal(t, change.Held, "scheduled")
 			w.Contains(change.Message, "web/peak moves this bound")
@@ -235,17 +235,17 @@ func TestDriftInAScheduledBoundIsHeld(t *testing.T) {
 
 func TestGeneratedObjectsAreLeftToTheirOwners(t *testing.T) {
 	w := newWorld(t)
-	w.Create("hpa", world.HPA("web", 2, 15))
+	w.Create("hpa", e2e.HPA("web", 2, 15))
 	w.Edit("hpa/web", "metadata: {ownerReferences: [{apiVersion: keda.sh/v1alpha1, kind: ScaledObject, name: web, uid: '1'}]}")
-	w.Create("hpa", world.HPA("chart", 2, 10))
+	w.Create("hpa", e2e.HPA("chart", 2, 10))
 	w.Edit("hpa/chart", "metadata: {annotations: {meta.helm.sh/release-name: shop}}")
 	tagGroup(w, "eks:nodegroup-name", "workers")
 	w.Sim.AddGroup(awssim.Group{Name: "beanstalk", MaxSize: 5, Tags: map[string]string{"elasticbeanstalk:environment-id": "e-1"}})
-	w.PutPolicy(world.Operator, "ECSManagedAutoScalingPolicy-1", world.Tracking(100))
-	w.Commit("web.yaml", world.HPA("web", 2, 10), "chart.yaml", world.HPA("chart", 2, 10),
-		"eks.yaml", world.AWSDocument("AutoScalingGroup", "web", "maxSize: 30", "defaultCooldown: 60"),
-		"beanstalk.yaml", world.AWSDocument("AutoScalingGroup", "beanstalk", "maxSize: 30"),
-		"ecs.yaml", world.AWSDocument("ScalingPolicy", "ECSManagedAutoScalingPolicy-1", world.Tracking(60)))
+	w.PutPolicy(e2e.Operator, "ECSManagedAutoScalingPolicy-1", e2e.Tracking(100))
+	w.Commit("web.yaml", e2e.HPA("web", 2, 10), "chart.yaml", e2e.HPA("chart", 2, 10),
+		"eks.yaml", e2e.AWSDocument("AutoScalingGroup", "web", "maxSize: 30", "defaultCooldown: 60"),
+		"beanstalk.yaml", e2e.AWSDocument("AutoScalingGroup", "beanstalk", "maxSize: 30"),
+		"ecs.yaml", e2e.AWSDocument("ScalingPolicy", "ECSManagedAutoScalingPolicy-1", e2e.Tracking(60)))
 
 	result := w.Plan(1, "sync", "--force")
 	var owners []string
@@ -258,12 +258,12 @@ func TestGeneratedObjectsAreLeftToTheirOwners(t *testing.T) {
 	w.Contains(strings.Join(result.Warnings, "\n"), "chart: Helm also manages")
 	equal(t, len(w.KubeWrites()), 0)
 	equal(t, len(w.AWSWrites()), 1)
-	equal(t, world.Parameters(w.AWSWrites()[0]), []string{"AutoScalingGroupName=web", "DefaultCooldown=60"})
+	equal(t, e2e.Parameters(w.AWSWrites()[0]), []string{"AutoScalingGroupName=web", "DefaultCooldown=60"})
 }
 
 func TestFieldThatTheServerDropsIsReportedOnce(t *testing.T) {
 	r := newRig(t, 0)
-	tolerating := func(most int) string { return world.HPA("web", 2, most, "behavior: {scaleUp: {tolerance: 0.05}}") }
+	tolerating := func(most int) string { return e2e.HPA("web", 2, most, "behavior: {scaleUp: {tolerance: 0.05}}") }
 	r.Commit("web.yaml", tolerating(10))
 	r.restart()
 	if r.Eventually("the HPA", func() bool { return r.Bounds("web") != "absent" }); policy.Dig[any](r.Get("hpa/web"), "spec", "behavior", "scaleUp", "tolerance") != nil {
@@ -273,14 +273,14 @@ func TestFieldThatTheServerDropsIsReportedOnce(t *testing.T) {
 	r.restart()
 	r.Commit("web.yaml", tolerating(12))
 	r.AwaitBounds("web", "2..12")
-	equal(t, world.Operations(last(t, r.KubeWrites())), []string{"replace /spec/maxReplicas 12"})
+	equal(t, e2e.Operations(last(t, r.KubeWrites())), []string{"replace /spec/maxReplicas 12"})
 	equal(t, len(r.KubeWrites()), 2)
 	equal(t, story(r.World, audit.Hold, audit.Drift), []string{"hold dropped"})
 }
 
 func TestRepairAndHoldLeaveEventsOnTheObject(t *testing.T) {
 	w := newWorld(t)
-	revision := w.Commit("web.yaml", world.HPA("web", 2, 10))
+	revision := w.Commit("web.yaml", e2e.HPA("web", 2, 10))
 	w.Start()
 	w.AwaitSync(revision)
 	w.Edit("hpa/web", "spec: {maxReplicas: 15}")

@@ -10,16 +10,16 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
 
-	"github.com/scalesync/scalesync/internal/awssim"
-	"github.com/scalesync/scalesync/internal/lab"
 	"github.com/scalesync/scalesync/internal/policy"
-	"github.com/scalesync/scalesync/internal/world"
+	"github.com/scalesync/scalesync/internal/testing/awssim"
+	"github.com/scalesync/scalesync/internal/testing/e2e"
+	"github.com/scalesync/scalesync/internal/testing/testenv"
 )
 
 func TestCapacityIsCountedAtTheWorkloadWhereTheHPADoesNotSay(t *testing.T) {
 	w := newWorld(t)
-	w.Create("deployments", world.Deployment("web", 12, "{}"))
-	revision := w.Commit("web.yaml", world.HPA("web", 2, 10))
+	w.Create("deployments", e2e.Deployment("web", 12, "{}"))
+	revision := w.Commit("web.yaml", e2e.HPA("web", 2, 10))
 	equal(t, w.Plan(0, "sync").Changes[0].Effects, []string{"sheds 2 of the 12 running replicas"})
 	w.Start()
 	w.AwaitSync(revision)
@@ -27,7 +27,7 @@ func TestCapacityIsCountedAtTheWorkloadWhereTheHPADoesNotSay(t *testing.T) {
 	w.Edit("deployments/web", "spec: {replicas: 40}")
 	w.Delete("hpa/web")
 	equal(t, awaitHold(w, w.HPAID("web"), "capacity").Action, policy.Create)
-	w.Create("hpa", world.HPA("web", 2, 50)) // it has no status yet
+	w.Create("hpa", e2e.HPA("web", 2, 50)) // it has no status yet
 	w.Eventually("the new HPA to be seen", func() bool { return standing(w, w.HPAID("web")).Action == policy.Update })
 	w.Contains(awaitHold(w, w.HPAID("web"), "capacity").Message, "40 replicas")
 	equal(t, w.Plan(1, "diff").Changes[0].Held, "capacity")
@@ -38,21 +38,21 @@ func TestCapacityIsCountedAtTheWorkloadWhereTheHPADoesNotSay(t *testing.T) {
 // The real controller scales the Deployment to the HPA's bounds, with no metrics.
 func TestIncidentFixSurvivesAnUnrelatedCommit(t *testing.T) {
 	t.Parallel()
-	cluster := world.OwnCluster(t, lab.ClusterOptions{})
+	cluster := e2e.OwnCluster(t, testenv.ClusterOptions{})
 	stop, err := cluster.StartControllers("horizontal-pod-autoscaler-controller")
-	lab.Require(t, err)
+	testenv.Require(t, err)
 	t.Cleanup(stop)
-	r := &rig{World: world.NewOn(t, cluster), grace: time.Hour, stop: func() {}}
+	r := &rig{World: e2e.NewOn(t, cluster), grace: time.Hour, stop: func() {}}
 	t.Cleanup(func() { r.stop() })
-	r.Create("deployments", world.Deployment("web", 2, "{}"))
-	revision := r.Commit("web.yaml", world.HPA("web", 2, 10))
+	r.Create("deployments", e2e.Deployment("web", 2, "{}"))
+	revision := r.Commit("web.yaml", e2e.HPA("web", 2, 10))
 	r.restart()
 	r.AwaitSync(revision)
 	replicas := func() any { return policy.Dig[any](r.Get("deployments/web"), "spec", "replicas") }
 
 	r.Edit("hpa/web", "spec: {minReplicas: 30, maxReplicas: 50}")
 	r.Eventually("the controller to scale out", func() bool { return replicas() == 30.0 })
-	revision = r.Commit("web.yaml", world.HPA("web", 2, 12))
+	revision = r.Commit("web.yaml", e2e.HPA("web", 2, 12))
 	r.Eventually("both fields to be held against the new commit", func() bool {
 		held := standing(r.World, r.HPAID("web"))
 		return len(held.Holds()) == 2 && strings.Contains(held.Holds()["capacity"], "maximum is 12")
@@ -80,10 +80,10 @@ func TestIncidentFixSurvivesAnUnrelatedCommit(t *testing.T) {
 
 func TestRenameDoesNotUndoAnIncidentFixOrLeaveNoHPA(t *testing.T) {
 	w := pruning(t)
-	w.Commit("web.yaml", world.HPA("web", 2, 10))
+	w.Commit("web.yaml", e2e.HPA("web", 2, 10))
 	w.Run(0, "sync")
 	renamed := func(least int, more ...string) string {
-		return strings.Replace(world.HPA("web", least, 10, more...), "name: web\n", "name: web2\n", 1)
+		return strings.Replace(e2e.HPA("web", least, 10, more...), "name: web\n", "name: web2\n", 1)
 	}
 	// Offline, only a warning can be given: the server's feature gate decides.
 	toZero := renamed(0, "metrics: [{type: External, external: {metric: {name: queue}, target: {type: Value, value: 1}}}]")
@@ -102,11 +102,11 @@ func TestRenameDoesNotUndoAnIncidentFixOrLeaveNoHPA(t *testing.T) {
 
 func TestRaiseThatUndoesAWriteWithALostReplyIsNotShed(t *testing.T) {
 	w := newWorld(t)
-	w.UpdateGroup(world.Operator, "web", "maxSize: 50")
+	w.UpdateGroup(e2e.Operator, "web", "maxSize: 50")
 	revision := w.Commit("web.yaml", platforms["aws"].declare(2, 50))
 	w.Only(w.AWS).Start()
 	w.AwaitSync(revision)
-	raise := sync.OnceFunc(func() { w.UpdateGroup(world.Operator, "web", "maxSize: 50", "desiredCapacity: 40") })
+	raise := sync.OnceFunc(func() { w.UpdateGroup(e2e.Operator, "web", "maxSize: 50", "desiredCapacity: 40") })
 	w.Sim.OnRequest(func(request awssim.Request) {
 		if writes := w.AWSWrites(); request.AccessKey == "scalesync" && !request.Write && len(writes) > 0 && writes[0].Applied {
 			raise()
@@ -120,16 +120,16 @@ func TestRaiseThatUndoesAWriteWithALostReplyIsNotShed(t *testing.T) {
 
 func TestRivalThatIsQuickerThanTheReadBackIsNoDroppedField(t *testing.T) {
 	w := newWorld(t)
-	revision := w.Commit("cpu.yaml", world.CPUPolicy(60))
+	revision := w.Commit("cpu.yaml", e2e.CPUPolicy(60))
 	w.Only(w.AWS).Start()
 	w.AwaitSync(revision)
 	var undone atomic.Bool
 	w.Sim.OnRequest(func(request awssim.Request) {
 		if writes := w.AWSWrites(); request.Action == "DescribePolicies" && len(writes) == 2 && writes[1].Applied && undone.CompareAndSwap(false, true) {
-			w.PutPolicy(world.Operator, "cpu", world.Tracking(85))
+			w.PutPolicy(e2e.Operator, "cpu", e2e.Tracking(85))
 		}
 	})
-	w.PutPolicy(world.Operator, "cpu", world.Tracking(85))
+	w.PutPolicy(e2e.Operator, "cpu", e2e.Tracking(85))
 	awaitStory(w, driftEvents, "drift", "drift-end reverted", "drift", "drift-end reverted")
 	equal(t, w.CPUTarget(), 60)
 }
@@ -137,21 +137,21 @@ func TestRivalThatIsQuickerThanTheReadBackIsNoDroppedField(t *testing.T) {
 func TestWhatAOneOffScheduleSetIsHeldAfterItHasVanished(t *testing.T) {
 	r := newRig(t, 0)
 	runs := time.Now().Add(time.Hour).UTC().Format(time.RFC3339)
-	r.PutSchedule(world.Operator, "sale", "autoScalingGroupName: web", "startTime: "+runs, "maxSize: 100")
+	r.PutSchedule(e2e.Operator, "sale", "autoScalingGroupName: web", "startTime: "+runs, "maxSize: 100")
 	// A declared one that has long run holds nothing.
 	r.Commit("web.yaml", platforms["aws"].declare(2, 20),
-		"old.yaml", world.AWSDocument("ScheduledAction", "old", "autoScalingGroupName: web", "startTime: 2020-01-01T00:00:00Z", "minSize: 10"))
+		"old.yaml", e2e.AWSDocument("ScheduledAction", "old", "autoScalingGroupName: web", "startTime: 2020-01-01T00:00:00Z", "minSize: 10"))
 	r.Run(0, "sync")
 
 	// The simulator runs no schedule, so this stands in for the run.
-	_, err := r.Scaling(world.Operator).DeleteScheduledAction(t.Context(),
+	_, err := r.Scaling(e2e.Operator).DeleteScheduledAction(t.Context(),
 		&autoscaling.DeleteScheduledActionInput{AutoScalingGroupName: new("web"), ScheduledActionName: new("sale")})
 	r.Must(err)
-	r.UpdateGroup(world.Operator, "web", "minSize: 0", "maxSize: 100")
+	r.UpdateGroup(e2e.Operator, "web", "minSize: 0", "maxSize: 100")
 	r.advance(24 * time.Hour)
 	r.restart()
 	r.Contains(awaitHold(r.World, "aws/asg/web", "scheduled").Message, "schedule/web/sale")
 	equal(t, platforms["aws"].bounds(r.World), "2..100")
-	r.UpdateGroup(world.Operator, "web", "maxSize: 33")
+	r.UpdateGroup(e2e.Operator, "web", "maxSize: 33")
 	r.Eventually("another value to be reverted", func() bool { return platforms["aws"].bounds(r.World) == "2..20" })
 }

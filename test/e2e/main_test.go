@@ -8,16 +8,16 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
-	"github.com/scalesync/scalesync/internal/world"
+	"github.com/scalesync/scalesync/internal/testing/e2e"
 	"github.com/scalesync/scalesync/syncer"
 )
 
-func TestMain(m *testing.M) { world.Main(m) }
+func TestMain(m *testing.M) { e2e.Main(m) }
 
-func newWorld(t *testing.T) *world.World {
+func newWorld(t *testing.T) *e2e.World {
 	t.Helper()
 	t.Parallel()
-	return world.New(t)
+	return e2e.New(t)
 }
 
 func equal[T any](t *testing.T, got, want T) {
@@ -46,7 +46,7 @@ func fields(result syncer.Result) (lines []string) {
 }
 
 // converged requires an empty plan, and that a sync then writes nothing.
-func converged(t *testing.T, w *world.World) {
+func converged(t *testing.T, w *e2e.World) {
 	t.Helper()
 	before := len(w.KubeWrites()) + len(w.AWSWrites())
 	w.Run(0, "diff")

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/scalesync/scalesync/internal/policy"
-	"github.com/scalesync/scalesync/internal/world"
+	"github.com/scalesync/scalesync/internal/testing/e2e"
 	"github.com/scalesync/scalesync/sources/kube"
 	"github.com/scalesync/scalesync/sources/manifest"
 )
@@ -36,7 +36,7 @@ func TestTargetMatrixAgreesWithTheServer(t *testing.T) {
 					}
 				}
 				rows++
-				document := world.HPA(fmt.Sprint("row-", rows), 1, 5,
+				document := e2e.HPA(fmt.Sprint("row-", rows), 1, 5,
 					fmt.Sprintf("metrics: [{type: %s, %s: {%s, target: {%s}}}]", source, policy.LowerFirst(source), identity, target))
 				code, _ := w.Call(http.MethodPost, "/apis/autoscaling/v2/namespaces/"+w.Namespace+"/horizontalpodautoscalers?dryRun=All", document)
 				serverAccepts := code == http.StatusCreated

@@ -13,10 +13,10 @@ import (
 	"time"
 
 	"github.com/scalesync/scalesync/audit"
-	"github.com/scalesync/scalesync/internal/awssim"
-	"github.com/scalesync/scalesync/internal/lab"
 	"github.com/scalesync/scalesync/internal/policy"
-	"github.com/scalesync/scalesync/internal/world"
+	"github.com/scalesync/scalesync/internal/testing/awssim"
+	"github.com/scalesync/scalesync/internal/testing/e2e"
+	"github.com/scalesync/scalesync/internal/testing/testenv"
 	"github.com/scalesync/scalesync/syncer"
 )
 
@@ -130,12 +130,12 @@ func newModel(r *rig, seed uint64) *model {
 		fields: []*modelField{
 			field("minReplicas", 2, 1, 3), field("maxReplicas", 20, 10, 50), field("behavior.scaleDown.stabilizationWindowSeconds", absent, 0, 300),
 		},
-		manifest: func(v []int) string { return world.HPA("web", v[0], v[1], windowOf(v[2])) },
+		manifest: func(v []int) string { return e2e.HPA("web", v[0], v[1], windowOf(v[2])) },
 		edit: func(v []int) {
 			r.Edit("hpa/web", fmt.Sprintf("spec: {minReplicas: %d, maxReplicas: %d, %s}", v[0], v[1], windowOf(v[2])))
 		},
 		read: func() []int {
-			spec := policy.Dig[world.Map](r.Get("hpa/web"), "spec")
+			spec := policy.Dig[e2e.Map](r.Get("hpa/web"), "spec")
 			return []int{number(spec["minReplicas"]), number(spec["maxReplicas"]), number(policy.Dig[any](spec, "behavior", "scaleDown", "stabilizationWindowSeconds"))}
 		},
 	}, {
@@ -147,9 +147,9 @@ func newModel(r *rig, seed uint64) *model {
 	}, {
 		id: "aws/policy/web/cpu", pausedUntil: groupPause,
 		fields:   []*modelField{field("targetTrackingConfiguration.targetValue", 60, 70, 85), field("estimatedInstanceWarmup", absent, 0, 90)},
-		manifest: func(v []int) string { return world.CPUPolicy(v[0], optionalLine("estimatedInstanceWarmup: %d", v[1])) },
+		manifest: func(v []int) string { return e2e.CPUPolicy(v[0], optionalLine("estimatedInstanceWarmup: %d", v[1])) },
 		edit: func(v []int) {
-			r.PutPolicy(world.Operator, "cpu", world.Tracking(v[0]), optionalLine("estimatedInstanceWarmup: %d", v[1]))
+			r.PutPolicy(e2e.Operator, "cpu", e2e.Tracking(v[0]), optionalLine("estimatedInstanceWarmup: %d", v[1]))
 		},
 		read: func() []int {
 			live := policy.SpecOf(r.Policy("web", "cpu"))
@@ -215,7 +215,7 @@ func (m *model) act() string {
 		return "edit while stopped"
 	case roll < 10:
 		// An invalid commit also drops every file, and takes a restart.
-		broken := m.Commit("0.yaml", "", "1.yaml", "", "2.yaml", "", "broken.yaml", world.HPA("new", 9, 1))
+		broken := m.Commit("0.yaml", "", "1.yaml", "", "2.yaml", "", "broken.yaml", e2e.HPA("new", 9, 1))
 		m.restart()
 		m.Eventually("the commit to be refused", func() bool {
 			rejected := m.Status().Targets[0].Rejected
@@ -263,7 +263,7 @@ func (m *model) check() {
 	})
 	m.RequireEveryWriteRecorded()
 	applied := slices.DeleteFunc(m.AWSWrites(), func(request awssim.Request) bool { return !request.Applied })
-	accepted := slices.DeleteFunc(m.KubeWrites(), func(write lab.Write) bool { return write.Code >= http.StatusMultipleChoices })
+	accepted := slices.DeleteFunc(m.KubeWrites(), func(write testenv.Write) bool { return write.Code >= http.StatusMultipleChoices })
 	if want := len(m.resources[0].writes) + len(group.writes) + len(m.resources[2].writes); len(applied)+len(accepted) != want {
 		m.T.Fatalf("the servers applied %d writes, want %d", len(applied)+len(accepted), want)
 	}

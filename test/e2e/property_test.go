@@ -10,9 +10,9 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/scalesync/scalesync/internal/awssim"
 	"github.com/scalesync/scalesync/internal/policy"
-	"github.com/scalesync/scalesync/internal/world"
+	"github.com/scalesync/scalesync/internal/testing/awssim"
+	"github.com/scalesync/scalesync/internal/testing/e2e"
 	"github.com/scalesync/scalesync/sources/aws"
 	"github.com/scalesync/scalesync/sources/kube"
 	"github.com/scalesync/scalesync/sources/manifest"
@@ -130,7 +130,7 @@ func TestAnySpecConvergesInOneWrite(t *testing.T) {
 				serial++
 				own := fmt.Sprint("case-", serial)
 				if w.Sim.AddGroup(awssim.Group{Name: own, MaxSize: 5}); name == "deployment" {
-					w.Create("deployments", world.Deployment(own, 1, "{}"))
+					w.Create("deployments", e2e.Deployment(own, 1, "{}"))
 				}
 				if err := provider.Load(context.Background(), policy.Interest{Kinds: []string{name}}); err != nil {
 					t.Fatal(err)

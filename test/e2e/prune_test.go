@@ -7,13 +7,13 @@ import (
 	"testing"
 
 	"github.com/scalesync/scalesync/audit"
-	"github.com/scalesync/scalesync/internal/awssim"
-	"github.com/scalesync/scalesync/internal/lab"
 	"github.com/scalesync/scalesync/internal/policy"
-	"github.com/scalesync/scalesync/internal/world"
+	"github.com/scalesync/scalesync/internal/testing/awssim"
+	"github.com/scalesync/scalesync/internal/testing/e2e"
+	"github.com/scalesync/scalesync/internal/testing/testenv"
 )
 
-func pruning(t *testing.T) *world.World {
+func pruning(t *testing.T) *e2e.World {
 	t.Helper()
 	w := newWorld(t)
 	w.Kube["prune"], w.AWS["prune"] = true, true
@@ -21,12 +21,12 @@ func pruning(t *testing.T) *world.World {
 }
 
 func simplePolicy(name string) string {
-	return world.AWSDocument("ScalingPolicy", name, "autoScalingGroupName: web", "adjustmentType: ChangeInCapacity", "scalingAdjustment: 1")
+	return e2e.AWSDocument("ScalingPolicy", name, "autoScalingGroupName: web", "adjustmentType: ChangeInCapacity", "scalingAdjustment: 1")
 }
 
 func TestResourceThatLeavesGitIsReleasedAndStaysLive(t *testing.T) {
 	w := newWorld(t)
-	revision := w.Commit("web.yaml", world.HPA("web", 2, 10), "cpu.yaml", world.CPUPolicy(60), "keep.yaml", world.HPA("keep", 1, 2))
+	revision := w.Commit("web.yaml", e2e.HPA("web", 2, 10), "cpu.yaml", e2e.CPUPolicy(60), "keep.yaml", e2e.HPA("keep", 1, 2))
 	w.Start()
 	w.AwaitSync(revision)
 	w.AwaitSync(w.Commit("web.yaml", "", "cpu.yaml", ""))
@@ -41,18 +41,18 @@ func TestResourceThatLeavesGitIsReleasedAndStaysLive(t *testing.T) {
 
 func TestPruningDeletesOnlyWhatWasManagedFromGit(t *testing.T) {
 	w := pruning(t)
-	w.Create("hpa", world.HPA("foreign", 1, 2))
-	w.Run(0, "sync", w.WriteFile("laptop.yaml", world.HPA("laptop", 1, 2)))
-	w.Commit("web.yaml", world.HPA("web", 2, 10), "reborn.yaml", world.HPA("reborn", 2, 10), "moved.yaml", world.HPA("moved", 2, 10),
-		"cpu.yaml", world.CPUPolicy(60), "morning.yaml", world.AWSDocument("ScheduledAction", "morning", scheduleLines(9, false)),
+	w.Create("hpa", e2e.HPA("foreign", 1, 2))
+	w.Run(0, "sync", w.WriteFile("laptop.yaml", e2e.HPA("laptop", 1, 2)))
+	w.Commit("web.yaml", e2e.HPA("web", 2, 10), "reborn.yaml", e2e.HPA("reborn", 2, 10), "moved.yaml", e2e.HPA("moved", 2, 10),
+		"cpu.yaml", e2e.CPUPolicy(60), "morning.yaml", e2e.AWSDocument("ScheduledAction", "morning", scheduleLines(9, false)),
 		"group.yaml", platforms["aws"].declare(2, 20))
 	w.Run(0, "sync")
 	w.Delete("hpa/reborn")
-	w.Create("hpa", world.HPA("reborn", 2, 10))
-	equal(t, len(w.Plan(0, "sync", w.WriteFile("one.yaml", world.HPA("moved", 2, 10))).Changes), 0)
+	w.Create("hpa", e2e.HPA("reborn", 2, 10))
+	equal(t, len(w.Plan(0, "sync", w.WriteFile("one.yaml", e2e.HPA("moved", 2, 10))).Changes), 0)
 
 	revision := w.Commit("web.yaml", "", "reborn.yaml", "", "cpu.yaml", "", "morning.yaml", "", "group.yaml", "",
-		"moved.yaml", "", "elsewhere/moved.yaml", world.HPA("moved", 2, 10))
+		"moved.yaml", "", "elsewhere/moved.yaml", e2e.HPA("moved", 2, 10))
 	var deleted []policy.ID
 	for _, change := range w.Plan(0, "sync").Changes {
 		equal(t, change.Action, policy.Delete)
@@ -69,10 +69,10 @@ func TestMassDeletionIsHeld(t *testing.T) {
 	var files, emptied []string
 	for i := range 11 {
 		hpa, simple := fmt.Sprint("hpa-", i), fmt.Sprint("policy-", i)
-		files = append(files, hpa+".yaml", world.HPA(hpa, 1, 2), simple+".yaml", simplePolicy(simple))
+		files = append(files, hpa+".yaml", e2e.HPA(hpa, 1, 2), simple+".yaml", simplePolicy(simple))
 		emptied = append(emptied, hpa+".yaml", "", simple+".yaml", "")
 	}
-	revision := w.Commit(append(files, "keep.yaml", world.HPA("keep", 1, 2))...)
+	revision := w.Commit(append(files, "keep.yaml", e2e.HPA("keep", 1, 2))...)
 	w.Start()
 	w.AwaitSync(revision)
 	w.Commit(emptied...)
@@ -101,10 +101,10 @@ func TestRenameIsAConflictUnlessTheOldOneIsPrunedFirst(t *testing.T) {
 		t.Run(mode, func(t *testing.T) {
 			w := newWorld(t)
 			w.Kube["prune"], w.AWS["prune"] = mode != "no pruning", mode != "no pruning"
-			w.Commit("web.yaml", world.HPA("web", 2, 10), "cpu.yaml", world.CPUPolicy(60))
+			w.Commit("web.yaml", e2e.HPA("web", 2, 10), "cpu.yaml", e2e.CPUPolicy(60))
 			w.Run(0, "sync")
-			revision := w.Commit("web.yaml", strings.Replace(world.HPA("web", 2, 10), "name: web\n", "name: a-new-name\n", 1),
-				"cpu.yaml", world.AWSDocument("ScalingPolicy", "a-new-name", world.Tracking(60)))
+			revision := w.Commit("web.yaml", strings.Replace(e2e.HPA("web", 2, 10), "name: web\n", "name: a-new-name\n", 1),
+				"cpu.yaml", e2e.AWSDocument("ScalingPolicy", "a-new-name", e2e.Tracking(60)))
 			switch mode {
 			case "no pruning":
 				changes := w.Plan(1, "sync", "--force").Changes
@@ -127,7 +127,7 @@ func TestRenameIsAConflictUnlessTheOldOneIsPrunedFirst(t *testing.T) {
 
 func TestOfTwoNewHPAsForOneWorkloadOnlyOneIsCreated(t *testing.T) {
 	w := newWorld(t)
-	w.Commit("web.yaml", world.HPA("web", 2, 10), "twin.yaml", strings.Replace(world.HPA("web", 2, 10), "name: web\n", "name: web-twin\n", 1))
+	w.Commit("web.yaml", e2e.HPA("web", 2, 10), "twin.yaml", strings.Replace(e2e.HPA("web", 2, 10), "name: web\n", "name: web-twin\n", 1))
 	equal(t, w.Plan(1, "diff").Changes[1].Held, "conflict")
 	w.Run(1, "sync")
 	equal(t, len(w.KubeWrites()), 1)
@@ -135,7 +135,7 @@ func TestOfTwoNewHPAsForOneWorkloadOnlyOneIsCreated(t *testing.T) {
 
 func TestPolicyThatAlarmsPointAtIsNotPruned(t *testing.T) {
 	w := pruning(t)
-	w.Commit("out.yaml", simplePolicy("out"), "cpu.yaml", world.CPUPolicy(60))
+	w.Commit("out.yaml", simplePolicy("out"), "cpu.yaml", e2e.CPUPolicy(60))
 	w.Contains(w.Run(0, "sync").Stderr, "aws/policy/web/out: no CloudWatch alarm points at this policy")
 	w.Sim.AttachAlarm("web", "out", "queue-is-long")
 	w.Commit("out.yaml", "")
@@ -146,32 +146,32 @@ func TestPolicyThatAlarmsPointAtIsNotPruned(t *testing.T) {
 
 func TestMoveBetweenTargetsOfOneClusterDeletesNothing(t *testing.T) {
 	w := pruning(t)
-	other := world.Map{"name": "other", "path": "other", "mode": "enforce", "prune": true, "kubernetes": w.Kube["kubernetes"]}
+	other := e2e.Map{"name": "other", "path": "other", "mode": "enforce", "prune": true, "kubernetes": w.Kube["kubernetes"]}
 	w.Only(w.Kube, other).Kube["path"] = "prod"
-	revision := w.Commit("prod/web.yaml", world.HPA("web", 2, 10), "prod/a.yaml", world.HPA("a", 1, 2), "other/b.yaml", world.HPA("b", 1, 2))
+	revision := w.Commit("prod/web.yaml", e2e.HPA("web", 2, 10), "prod/a.yaml", e2e.HPA("a", 1, 2), "other/b.yaml", e2e.HPA("b", 1, 2))
 	w.Start()
 	w.AwaitSync(revision)
 
-	w.Commit("prod/web.yaml", "", "other/web.yaml", world.HPA("web", 2, 10, "typo: 1"))
+	w.Commit("prod/web.yaml", "", "other/web.yaml", e2e.HPA("web", 2, 10, "typo: 1"))
 	w.Contains(awaitHold(w, w.HPAID("web"), "conflict").Message, "may have moved to target other")
-	w.AwaitSync(w.Commit("other/web.yaml", world.HPA("web", 2, 10)))
+	w.AwaitSync(w.Commit("other/web.yaml", e2e.HPA("web", 2, 10)))
 	w.Contains(w.AwaitRecord(audit.Release, nil).Message, "target other declares it")
 	equal(t, len(w.KubeWrites()), 3)
 }
 
 func TestTargetPointedElsewhereDeletesNothing(t *testing.T) {
 	w := pruning(t)
-	w.Commit("web.yaml", world.HPA("web", 2, 10), "cpu.yaml", world.CPUPolicy(60), "keep.yaml", world.AWSDocument("AutoScalingGroup", "web", "minSize: 2"))
+	w.Commit("web.yaml", e2e.HPA("web", 2, 10), "cpu.yaml", e2e.CPUPolicy(60), "keep.yaml", e2e.AWSDocument("AutoScalingGroup", "web", "minSize: 2"))
 	w.Run(0, "sync")
 
-	elsewhere := &world.World{T: t, Cluster: world.OwnCluster(t, lab.ClusterOptions{}), Namespace: w.Namespace}
+	elsewhere := &e2e.World{T: t, Cluster: e2e.OwnCluster(t, testenv.ClusterOptions{}), Namespace: w.Namespace}
 	elsewhere.Create("/api/v1/namespaces", "metadata: {name: "+w.Namespace+"}")
-	elsewhere.Create("hpa", world.HPA("web", 2, 10))
-	w.Kube["kubernetes"].(world.Map)["kubeconfig"] = elsewhere.Cluster.Kubeconfig
+	elsewhere.Create("hpa", e2e.HPA("web", 2, 10))
+	w.Kube["kubernetes"].(e2e.Map)["kubeconfig"] = elsewhere.Cluster.Kubeconfig
 	w.Sim.AddIdentity("there", awssim.Identity{ARN: "arn:aws:iam::444455556666:user/there"})
 	w.Sim.AddGroup(awssim.Group{Account: "444455556666", Name: "web", MinSize: 2, MaxSize: 20})
-	w.PutPolicy("there", "cpu", world.Tracking(60))
-	w.AWS["aws"].(world.Map)["role_arn"] = "arn:aws:iam::444455556666:role/scalesync"
+	w.PutPolicy("there", "cpu", e2e.Tracking(60))
+	w.AWS["aws"].(e2e.Map)["role_arn"] = "arn:aws:iam::444455556666:role/scalesync"
 
 	w.Commit("web.yaml", "", "cpu.yaml", "")
 	equal(t, len(w.Plan(0, "sync").Changes), 0)
@@ -181,7 +181,7 @@ func TestTargetPointedElsewhereDeletesNothing(t *testing.T) {
 
 func TestPauseBeforeTheDeletionWins(t *testing.T) {
 	w := pruning(t)
-	w.Commit("web.yaml", world.HPA("web", 2, 10), "cpu.yaml", world.CPUPolicy(60))
+	w.Commit("web.yaml", e2e.HPA("web", 2, 10), "cpu.yaml", e2e.CPUPolicy(60))
 	beforeEachPatch(w, sync.OnceFunc(func() { platforms["kubernetes"].mark(w, "2999-01-01T00:00:00Z") }))
 	w.Run(0, "sync")
 	w.Commit("web.yaml", "")
@@ -191,7 +191,7 @@ func TestPauseBeforeTheDeletionWins(t *testing.T) {
 
 func TestCommitWithNoDocumentsDeletesNothing(t *testing.T) {
 	w := pruning(t)
-	w.Commit("web.yaml", world.HPA("web", 2, 10), "README.md", "policies")
+	w.Commit("web.yaml", e2e.HPA("web", 2, 10), "README.md", "policies")
 	w.Run(0, "sync")
 	w.Commit("web.yaml", "")
 	w.Contains(w.Run(2, "sync", "--force").Stderr, "holds no documents")

@@ -18,7 +18,7 @@ import (
 	"github.com/scalesync/scalesync/internal/control"
 	"github.com/scalesync/scalesync/internal/policy"
 	"github.com/scalesync/scalesync/internal/source"
-	"github.com/scalesync/scalesync/internal/world"
+	"github.com/scalesync/scalesync/internal/testing/e2e"
 	"github.com/scalesync/scalesync/sources/aws"
 	"github.com/scalesync/scalesync/sources/git"
 	"github.com/scalesync/scalesync/sources/kube"
@@ -29,7 +29,7 @@ import (
 // rig is the daemon run inside the test, on the world's real servers, so that the
 // test can move its clock. The program's commands reach it through its socket.
 type rig struct {
-	*world.World
+	*e2e.World
 	grace time.Duration
 	ahead atomic.Int64
 	stop  func()
@@ -91,49 +91,49 @@ func (r *rig) restart() {
 
 // platform is what a timeline does to a resource that has bounds.
 type platform struct {
-	id      func(*world.World) policy.ID
+	id      func(*e2e.World) policy.ID
 	declare func(least, most int) string
-	edit    func(w *world.World, least, most int)
-	run     func(w *world.World, count int)
-	bounds  func(*world.World) string
+	edit    func(w *e2e.World, least, most int)
+	run     func(w *e2e.World, count int)
+	bounds  func(*e2e.World) string
 	// mark sets the pause by hand.
-	mark func(w *world.World, until string)
+	mark func(w *e2e.World, until string)
 }
 
 var platforms = map[string]platform{
 	"kubernetes": {
-		id:      func(w *world.World) policy.ID { return w.HPAID("web") },
-		declare: func(least, most int) string { return world.HPA("web", least, most) },
-		edit: func(w *world.World, least, most int) {
+		id:      func(w *e2e.World) policy.ID { return w.HPAID("web") },
+		declare: func(least, most int) string { return e2e.HPA("web", least, most) },
+		edit: func(w *e2e.World, least, most int) {
 			w.Edit("hpa/web", fmt.Sprintf("spec: {minReplicas: %d, maxReplicas: %d}", least, most))
 		},
-		run:    func(w *world.World, count int) { w.SetRunning("web", count) },
-		bounds: func(w *world.World) string { return w.Bounds("web") },
-		mark: func(w *world.World, until string) {
+		run:    func(w *e2e.World, count int) { w.SetRunning("web", count) },
+		bounds: func(w *e2e.World) string { return w.Bounds("web") },
+		mark: func(w *e2e.World, until string) {
 			w.Edit("hpa/web", fmt.Sprintf("metadata: {annotations: {%s: %q}}", policy.PauseUntilKey, until))
 		},
 	},
 	"aws": {
-		id: func(*world.World) policy.ID { return "aws/asg/web" },
+		id: func(*e2e.World) policy.ID { return "aws/asg/web" },
 		declare: func(least, most int) string {
-			return world.AWSDocument("AutoScalingGroup", "web", fmt.Sprint("minSize: ", least), fmt.Sprint("maxSize: ", most))
+			return e2e.AWSDocument("AutoScalingGroup", "web", fmt.Sprint("minSize: ", least), fmt.Sprint("maxSize: ", most))
 		},
-		edit: func(w *world.World, least, most int) {
-			w.UpdateGroup(world.Operator, "web", fmt.Sprint("minSize: ", least), fmt.Sprint("maxSize: ", most))
+		edit: func(w *e2e.World, least, most int) {
+			w.UpdateGroup(e2e.Operator, "web", fmt.Sprint("minSize: ", least), fmt.Sprint("maxSize: ", most))
 		},
-		run: func(w *world.World, count int) {
-			w.UpdateGroup(world.Operator, "web", fmt.Sprint("desiredCapacity: ", count))
+		run: func(w *e2e.World, count int) {
+			w.UpdateGroup(e2e.Operator, "web", fmt.Sprint("desiredCapacity: ", count))
 		},
-		bounds: func(w *world.World) string {
+		bounds: func(w *e2e.World) string {
 			group := w.Group("web")
 			return fmt.Sprintf("%d..%d", *group.MinSize, *group.MaxSize)
 		},
-		mark: func(w *world.World, until string) { tagGroup(w, policy.PauseUntilKey, until) },
+		mark: func(w *e2e.World, until string) { tagGroup(w, policy.PauseUntilKey, until) },
 	},
 }
 
-func tagGroup(w *world.World, key, value string) {
-	_, err := w.Scaling(world.Operator).CreateOrUpdateTags(context.Background(), world.Input[autoscaling.CreateOrUpdateTagsInput](w,
+func tagGroup(w *e2e.World, key, value string) {
+	_, err := w.Scaling(e2e.Operator).CreateOrUpdateTags(context.Background(), e2e.Input[autoscaling.CreateOrUpdateTagsInput](w,
 		fmt.Sprintf("tags: [{resourceType: auto-scaling-group, resourceId: web, key: %q, value: %q, propagateAtLaunch: false}]", key, value)))
 	w.Must(err)
 }
@@ -150,7 +150,7 @@ func onEachPlatform(t *testing.T, grace time.Duration, play func(*testing.T, tim
 	for name, p := range platforms {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t, grace)
-			r.UpdateGroup(world.Operator, "web", "maxSize: 10")
+			r.UpdateGroup(e2e.Operator, "web", "maxSize: 10")
 			revision := r.Commit("web.yaml", p.declare(2, 10))
 			r.restart()
 			r.AwaitSync(revision)
@@ -165,7 +165,7 @@ func (l timeline) awaitBounds(bounds string) {
 }
 
 // standing returns how a resource stands with the daemon, or zero if it is in sync.
-func standing(w *world.World, id policy.ID) syncer.Standing {
+func standing(w *e2e.World, id policy.ID) syncer.Standing {
 	for _, target := range w.Status().Targets {
 		if i := slices.IndexFunc(target.Resources, func(s syncer.Standing) bool { return s.ID == id }); i >= 0 {
 			return target.Resources[i]
@@ -175,7 +175,7 @@ func standing(w *world.World, id policy.ID) syncer.Standing {
 }
 
 // awaitHold waits until a resource is held for the reason, and for no other.
-func awaitHold(w *world.World, id policy.ID, reason string) (found syncer.Standing) {
+func awaitHold(w *e2e.World, id policy.ID, reason string) (found syncer.Standing) {
 	w.T.Helper()
 	w.Eventually(fmt.Sprintf("%s to be held as %s", id, reason), func() bool {
 		found = standing(w, id)
@@ -185,14 +185,14 @@ func awaitHold(w *world.World, id policy.ID, reason string) (found syncer.Standi
 }
 
 // story returns the log's records of some events as "event reason".
-func story(w *world.World, events ...audit.Event) (lines []string) {
+func story(w *e2e.World, events ...audit.Event) (lines []string) {
 	for _, record := range w.Records(events...) {
 		lines = append(lines, strings.TrimSpace(string(record.Event)+" "+record.Reason))
 	}
 	return lines
 }
 
-func awaitStory(w *world.World, events []audit.Event, want ...string) {
+func awaitStory(w *e2e.World, events []audit.Event, want ...string) {
 	w.T.Helper()
 	w.Eventually(fmt.Sprint("the log to have ", want), func() bool { return len(story(w, events...)) >= len(want) })
 	if got := story(w, events...); !slices.Equal(got, want) {

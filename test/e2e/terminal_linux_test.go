@@ -8,12 +8,12 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/scalesync/scalesync/internal/world"
+	"github.com/scalesync/scalesync/internal/testing/e2e"
 )
 
 // terminal runs the program on a pseudo-terminal. Once it asks, answer is called
 // for what to type.
-func terminal(w *world.World, answer func() string, args ...string) (screen string, code int) {
+func terminal(w *e2e.World, answer func() string, args ...string) (screen string, code int) {
 	w.T.Helper()
 	master, err := os.OpenFile("/dev/ptmx", os.O_RDWR|unix.O_NOCTTY, 0)
 	w.Must(err)
@@ -42,13 +42,13 @@ func terminal(w *world.World, answer func() string, args ...string) (screen stri
 func TestOnATerminalSyncAsksAndWritesOnlyWhatItShowed(t *testing.T) {
 	w := newWorld(t)
 	w.Env = []string{"TERM=xterm", "NO_COLOR="}
-	w.Commit("web.yaml", world.HPA("web", 2, 10))
+	w.Commit("web.yaml", e2e.HPA("web", 2, 10))
 	screen, code := terminal(w, func() string { return "" }, "sync")
 	w.Contains(screen, "\x1b[32m+ prod/hpa/", "Nothing was written")
 	equal(t, []any{code, w.Bounds("web")}, []any{1, "absent"})
 
 	screen, code = terminal(w, func() string {
-		w.Commit("web.yaml", world.HPA("web", 2, 99))
+		w.Commit("web.yaml", e2e.HPA("web", 2, 99))
 		return "y"
 	}, "sync")
 	w.Contains(screen, "it changed after the plan was shown")
@@ -58,7 +58,7 @@ func TestOnATerminalSyncAsksAndWritesOnlyWhatItShowed(t *testing.T) {
 	equal(t, []any{code, w.Bounds("web")}, []any{0, "2..99"})
 
 	w.Env = []string{"TERM=xterm", "NO_COLOR=1"}
-	w.Commit("web.yaml", world.HPA("web", 2, 10))
+	w.Commit("web.yaml", e2e.HPA("web", 2, 10))
 	screen, code = terminal(w, func() string { return "n" }, "sync", "--yes")
 	equal(t, []any{code, w.Bounds("web"), strings.Contains(screen, "\x1b")}, []any{0, "2..10", false})
 }

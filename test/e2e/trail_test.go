@@ -10,19 +10,19 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
 
 	"github.com/scalesync/scalesync/audit"
-	"github.com/scalesync/scalesync/internal/awssim"
 	"github.com/scalesync/scalesync/internal/policy"
-	"github.com/scalesync/scalesync/internal/world"
+	"github.com/scalesync/scalesync/internal/testing/awssim"
+	"github.com/scalesync/scalesync/internal/testing/e2e"
 )
 
 const onCall = "arn:aws:sts::111122223333:assumed-role/oncall/night-shift"
 
 // trailWorld has the policy "cpu" at 60, in sync, and a console user "oncall".
-func trailWorld(t *testing.T) (*world.World, *world.Daemon) {
+func trailWorld(t *testing.T) (*e2e.World, *e2e.Daemon) {
 	t.Helper()
 	w := newWorld(t)
 	w.Only(w.AWS).Sim.AddIdentity("oncall", awssim.Identity{ARN: onCall, Console: true})
-	revision := w.Commit("cpu.yaml", world.CPUPolicy(60), "group.yaml", platforms["aws"].declare(2, 20))
+	revision := w.Commit("cpu.yaml", e2e.CPUPolicy(60), "group.yaml", platforms["aws"].declare(2, 20))
 	daemon := w.Start()
 	w.AwaitSync(revision)
 	return w, daemon
@@ -31,7 +31,7 @@ func trailWorld(t *testing.T) (*world.World, *world.Daemon) {
 func hasSuspects(record audit.Record) bool { return len(record.Suspects()) > 0 }
 
 // awaitTrail waits for a read of the trail that began after a time.
-func awaitTrail(w *world.World, after time.Time) {
+func awaitTrail(w *e2e.World, after time.Time) {
 	w.T.Helper()
 	w.Eventually("a read of the trail", func() bool {
 		trail := w.Status().Targets[0].Trail
@@ -43,7 +43,7 @@ func TestRepairDoesNotWaitForTheActor(t *testing.T) {
 	w, _ := trailWorld(t)
 	w.Sim.SetTrailDelay(time.Hour)
 	// Neither a failed call nor Application Auto Scaling's gets the blame.
-	_, err := w.Scaling("clumsy").PutScalingPolicy(t.Context(), world.Input[autoscaling.PutScalingPolicyInput](w, world.Tracking(85), "policyName: cpu", "cooldown: 5"))
+	_, err := w.Scaling("clumsy").PutScalingPolicy(t.Context(), e2e.Input[autoscaling.PutScalingPolicyInput](w, e2e.Tracking(85), "policyName: cpu", "cooldown: 5"))
 	if err == nil {
 		t.Fatal("the simulator took a cooldown on a target-tracking policy")
 	}
@@ -51,7 +51,7 @@ func TestRepairDoesNotWaitForTheActor(t *testing.T) {
 		"userIdentity": {"arn": "arn:aws:iam::111122223333:user/ecs"}, "additionalEventData": {"service": "application-autoscaling"},
 		"requestParameters": {"autoScalingGroupName": "web", "policyName": "cpu", "policyType": "TargetTrackingScaling",
 		"targetTrackingConfiguration": {"targetValue": 85}}}`, time.Now().UTC().Format(time.RFC3339)))
-	w.PutPolicy("oncall", "cpu", world.Tracking(85))
+	w.PutPolicy("oncall", "cpu", e2e.Tracking(85))
 	w.AwaitRecord(audit.DriftEnd, nil)
 	equal(t, w.CPUTarget(), 60)
 	equal(t, hasSuspects(w.Records(audit.Drift)[0]), false)
@@ -76,8 +76,8 @@ func TestDowntimeLosesAndRepeatsNoCall(t *testing.T) {
 	w, daemon := trailWorld(t)
 	awaitTrail(w, time.Time{})
 	daemon.Stop()
-	w.PutPolicy("oncall", "cpu", world.Tracking(85))
-	w.PutPolicy(world.Operator, "cpu", world.Tracking(85))
+	w.PutPolicy("oncall", "cpu", e2e.Tracking(85))
+	w.PutPolicy(e2e.Operator, "cpu", e2e.Tracking(85))
 	w.UpdateGroup("oncall", "web", "maxSize: 33")
 	w.UpdateGroup("oncall", "web", "maxSize: 20")
 	w.UpdateGroup("autoscaler", "web", "desiredCapacity: 4")
@@ -114,7 +114,7 @@ func TestUndeclaredChangeThatAPollSawIsRecordedOnceWithItsActor(t *testing.T) {
 func TestOurOwnCallWithALostReplyGetsNoBlame(t *testing.T) {
 	w, _ := trailWorld(t)
 	w.Sim.Inject(awssim.Fault{Action: "PutScalingPolicy", Kind: awssim.LostReply, Times: 1})
-	w.AwaitSync(w.Commit("cpu.yaml", world.CPUPolicy(70)))
+	w.AwaitSync(w.Commit("cpu.yaml", e2e.CPUPolicy(70)))
 	awaitTrail(w, time.Now().Add(7*time.Second))
 	equal(t, len(w.Records(audit.Drift, audit.Change)), 0)
 	equal(t, len(w.AWSWrites()), 2)
@@ -123,10 +123,10 @@ func TestOurOwnCallWithALostReplyGetsNoBlame(t *testing.T) {
 func TestSyncingGoesOnWithoutCloudTrail(t *testing.T) {
 	w := newWorld(t)
 	w.Only(w.AWS).Sim.Inject(awssim.Fault{Action: "LookupEvents", Kind: awssim.AccessDenied})
-	revision := w.Commit("cpu.yaml", world.CPUPolicy(60))
+	revision := w.Commit("cpu.yaml", e2e.CPUPolicy(60))
 	daemon := w.Start()
 	w.AwaitSync(revision)
-	w.PutPolicy(world.Operator, "cpu", world.Tracking(85))
+	w.PutPolicy(e2e.Operator, "cpu", e2e.Tracking(85))
 	w.AwaitCPUTarget(60)
 	w.Eventually("a second refused lookup", func() bool {
 		return len(slices.DeleteFunc(w.Sim.Requests(), func(r awssim.Request) bool { return r.Action != "LookupEvents" })) > 1
@@ -148,16 +148,16 @@ func TestWriteCausedByGitNamesItsCommits(t *testing.T) {
 		w.Must(err)
 		return id
 	}
-	commit(shop, "web.yaml", world.HPA("web", 2, 10))
+	commit(shop, "web.yaml", e2e.HPA("web", 2, 10))
 	w.Run(0, "sync")
-	raised := commit(platform, "web.yaml", world.HPA("web", 2, 12))
+	raised := commit(platform, "web.yaml", e2e.HPA("web", 2, 12))
 	commit(shop, "README.md", "unrelated")
 	w.Run(0, "sync")
 	write := last(t, w.Records(audit.Write))
 	equal(t, []any{write.Cause, write.Actor.Name, len(write.Commits), write.Commits[0].ID}, []any{audit.CauseGit, platform, 1, raised})
 
-	commit(platform, "web.yaml", world.HPA("web", 2, 13))
-	commit(shop, "web.yaml", world.HPA("web", 3, 13))
+	commit(platform, "web.yaml", e2e.HPA("web", 2, 13))
+	commit(shop, "web.yaml", e2e.HPA("web", 3, 13))
 	w.Run(0, "sync")
 	write = last(t, w.Records(audit.Write))
 	equal(t, write.Actor, nil)
@@ -171,8 +171,8 @@ func TestWriteCausedByGitNamesItsCommits(t *testing.T) {
 
 func TestKubernetesNamesOnlyAToolThatOwnsTheField(t *testing.T) {
 	w := newWorld(t)
-	w.Create("deployments", world.Deployment("web", 1, "{requests: {cpu: 1}}"))
-	w.Commit("web.yaml", world.HPA("web", 2, 10, "behavior: {scaleDown: {stabilizationWindowSeconds: 60}}"), "resources.yaml", containerResources("requests: {cpu: 1}"))
+	w.Create("deployments", e2e.Deployment("web", 1, "{requests: {cpu: 1}}"))
+	w.Commit("web.yaml", e2e.HPA("web", 2, 10, "behavior: {scaleDown: {stabilizationWindowSeconds: 60}}"), "resources.yaml", containerResources("requests: {cpu: 1}"))
 	w.Run(0, "sync")
 	for _, edit := range []struct{ object, patch, blamed string }{
 		{"hpa/web", "spec:\n  metrics:\n  " + resourceMetric("cpu", "50"), "kubectl-edit (a tool)"},

@@ -14,14 +14,14 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/scalesync/scalesync/audit"
-	"github.com/scalesync/scalesync/internal/awssim"
 	"github.com/scalesync/scalesync/internal/policy"
-	"github.com/scalesync/scalesync/internal/world"
+	"github.com/scalesync/scalesync/internal/testing/awssim"
+	"github.com/scalesync/scalesync/internal/testing/e2e"
 )
 
 // beforeEachPatch puts a proxy before the API server, which calls hook between the
 // program's read and each of its patches or deletions.
-func beforeEachPatch(w *world.World, hook func()) {
+func beforeEachPatch(w *e2e.World, hook func()) {
 	server, err := url.Parse(w.Cluster.Config.Host)
 	w.Must(err)
 	forward := httputil.NewSingleHostReverseProxy(server)
@@ -34,14 +34,14 @@ func beforeEachPatch(w *world.World, hook func()) {
 		forward.ServeHTTP(response, request)
 	}))
 	w.T.Cleanup(proxy.Close)
-	w.Kube["kubernetes"].(world.Map)["kubeconfig"] = w.WriteFile("proxy.kubeconfig",
+	w.Kube["kubernetes"].(e2e.Map)["kubeconfig"] = w.WriteFile("proxy.kubeconfig",
 		"{current-context: c, contexts: [{name: c, context: {cluster: c}}], clusters: [{name: c, cluster: {server: '"+proxy.URL+"'}}]}")
 }
 
 func TestStatusUpdatesDoNotStarveAPatch(t *testing.T) {
 	w := newWorld(t)
-	w.Create("hpa", world.HPA("web", 2, 15))
-	w.Commit("web.yaml", world.HPA("web", 2, 10))
+	w.Create("hpa", e2e.HPA("web", 2, 15))
+	w.Commit("web.yaml", e2e.HPA("web", 2, 10))
 	running := 2
 	beforeEachPatch(w, func() {
 		running++
@@ -55,23 +55,23 @@ func TestStatusUpdatesDoNotStarveAPatch(t *testing.T) {
 
 func TestEditBetweenTheReadAndThePatchIsPlannedAgain(t *testing.T) {
 	w := newWorld(t)
-	w.Create("hpa", world.HPA("web", 2, 10, "metrics:", resourceMetric("cpu", "80"), resourceMetric("memory", "70")))
-	w.Commit("web.yaml", world.HPA("web", 2, 10, "metrics:", resourceMetric("cpu", "60"), resourceMetric("memory", "70")))
+	w.Create("hpa", e2e.HPA("web", 2, 10, "metrics:", resourceMetric("cpu", "80"), resourceMetric("memory", "70")))
+	w.Commit("web.yaml", e2e.HPA("web", 2, 10, "metrics:", resourceMetric("cpu", "60"), resourceMetric("memory", "70")))
 	beforeEachPatch(w, sync.OnceFunc(func() {
 		w.Edit("hpa/web", "spec:\n  metrics:\n  "+resourceMetric("memory", "70")+"\n  "+resourceMetric("cpu", "80"))
 	}))
 	w.Run(0, "sync")
 	writes := w.KubeWrites()
 	equal(t, []int{writes[0].Code, writes[1].Code}, []int{http.StatusUnprocessableEntity, http.StatusOK})
-	equal(t, world.Operations(writes[1]), []string{"replace /spec/metrics/1/resource/target/averageUtilization 60"})
+	equal(t, e2e.Operations(writes[1]), []string{"replace /spec/metrics/1/resource/target/averageUtilization 60"})
 	equal(t, w.Records(audit.Write)[0].Outcome, audit.Failed)
 }
 
 func TestPolicyIsLaidOverAFreshRead(t *testing.T) {
 	w := newWorld(t)
-	w.PutPolicy(world.Operator, "cpu", world.Tracking(85))
-	w.Commit("cpu.yaml", world.CPUPolicy(60))
-	edit := sync.OnceFunc(func() { w.PutPolicy(world.Operator, "cpu", world.Tracking(85), "estimatedInstanceWarmup: 45") })
+	w.PutPolicy(e2e.Operator, "cpu", e2e.Tracking(85))
+	w.Commit("cpu.yaml", e2e.CPUPolicy(60))
+	edit := sync.OnceFunc(func() { w.PutPolicy(e2e.Operator, "cpu", e2e.Tracking(85), "estimatedInstanceWarmup: 45") })
 	w.Sim.OnRequest(func(request awssim.Request) {
 		if request.Action == "DescribePolicies" && request.Params.Has("AutoScalingGroupName") {
 			edit()
@@ -85,39 +85,39 @@ func TestPolicyIsLaidOverAFreshRead(t *testing.T) {
 func TestMetricConfigAnnotationsAreSpecAndOthersAreNot(t *testing.T) {
 	w := newWorld(t)
 	annotated := func(annotations string) string {
-		return strings.Replace(world.HPA("web", 2, 10), "metadata:\n", "metadata:\n  labels: {team: shop}\n  annotations: {"+annotations+"}\n", 1)
+		return strings.Replace(e2e.HPA("web", 2, 10), "metadata:\n", "metadata:\n  labels: {team: shop}\n  annotations: {"+annotations+"}\n", 1)
 	}
 	w.Commit("web.yaml", annotated("note: first"))
 	w.Run(0, "sync")
 	w.Commit("web.yaml", annotated("note: second, metric-config.pods.rps.json/port: '80'"))
 	w.Run(0, "sync")
-	equal(t, world.Operations(last(t, w.KubeWrites())), []string{"add /metadata/annotations/metric-config.pods.rps.json~1port 80"})
+	equal(t, e2e.Operations(last(t, w.KubeWrites())), []string{"add /metadata/annotations/metric-config.pods.rps.json~1port 80"})
 	w.Commit("web.yaml", annotated(""))
 	w.Run(0, "sync")
-	metadata := policy.Dig[world.Map](w.Get("hpa/web"), "metadata")
-	equal(t, []any{metadata["annotations"], metadata["labels"]}, []any{world.Map{"note": "first"}, world.Map{"team": "shop"}})
+	metadata := policy.Dig[e2e.Map](w.Get("hpa/web"), "metadata")
+	equal(t, []any{metadata["annotations"], metadata["labels"]}, []any{e2e.Map{"note": "first"}, e2e.Map{"team": "shop"}})
 }
 
 func TestComputedStartTimeIsNeitherComparedNorResent(t *testing.T) {
 	w := newWorld(t)
 	schedule := func(least int, more ...string) string {
-		return world.AWSDocument("ScheduledAction", "morning", append(more, "autoScalingGroupName: web", "recurrence: 0 7 * * *", fmt.Sprint("minSize: ", least))...)
+		return e2e.AWSDocument("ScheduledAction", "morning", append(more, "autoScalingGroupName: web", "recurrence: 0 7 * * *", fmt.Sprint("minSize: ", least))...)
 	}
 	w.Commit("morning.yaml", schedule(5, "startTime: 2020-01-01T07:00:00Z"),
-		"once.yaml", world.AWSDocument("ScheduledAction", "once", "autoScalingGroupName: web", "startTime: 2020-01-01T07:00:00Z", "minSize: 9"),
-		"ended.yaml", world.AWSDocument("ScheduledAction", "ended", "autoScalingGroupName: web", "recurrence: 0 8 * * *", "endTime: 2020-01-01T07:00:00Z", "minSize: 9"))
+		"once.yaml", e2e.AWSDocument("ScheduledAction", "once", "autoScalingGroupName: web", "startTime: 2020-01-01T07:00:00Z", "minSize: 9"),
+		"ended.yaml", e2e.AWSDocument("ScheduledAction", "ended", "autoScalingGroupName: web", "recurrence: 0 8 * * *", "endTime: 2020-01-01T07:00:00Z", "minSize: 9"))
 	equal(t, len(w.Plan(0, "sync").Changes), 1)
 	converged(t, w)
 	w.Commit("morning.yaml", schedule(0))
 	w.Run(0, "sync")
-	equal(t, world.Parameters(last(t, w.AWSWrites())), []string{"AutoScalingGroupName=web", "MinSize=0", "Recurrence=0 7 * * *", "ScheduledActionName=morning"})
+	equal(t, e2e.Parameters(last(t, w.AWSWrites())), []string{"AutoScalingGroupName=web", "MinSize=0", "Recurrence=0 7 * * *", "ScheduledActionName=morning"})
 }
 
 func TestOneNameOnTwoGroupsStaysApart(t *testing.T) {
 	w := newWorld(t)
 	w.Sim.AddGroup(awssim.Group{Name: "jobs", MaxSize: 20})
 	declare := func(group string, value int) string {
-		return strings.ReplaceAll(world.CPUPolicy(value)+"---\n"+world.AWSDocument("ScheduledAction", "morning", scheduleLines(value, false)), ": web", ": "+group)
+		return strings.ReplaceAll(e2e.CPUPolicy(value)+"---\n"+e2e.AWSDocument("ScheduledAction", "morning", scheduleLines(value, false)), ": web", ": "+group)
 	}
 	w.Commit("web.yaml", declare("web", 60), "jobs.yaml", declare("jobs", 40))
 	w.Run(0, "sync")
@@ -130,22 +130,22 @@ func TestOneNameOnTwoGroupsStaysApart(t *testing.T) {
 
 func TestDeletedResourcesAreCreatedAgainButGroupsAndWorkloadsNever(t *testing.T) {
 	w := newWorld(t)
-	revision := w.Commit("web.yaml", world.HPA("web", 2, 10), "cpu.yaml", world.CPUPolicy(60))
+	revision := w.Commit("web.yaml", e2e.HPA("web", 2, 10), "cpu.yaml", e2e.CPUPolicy(60))
 	daemon := w.Start()
 	w.AwaitSync(revision)
 	w.Delete("hpa/web")
-	_, err := w.Scaling(world.Operator).DeletePolicy(t.Context(), &autoscaling.DeletePolicyInput{AutoScalingGroupName: new("web"), PolicyName: new("cpu")})
+	_, err := w.Scaling(e2e.Operator).DeletePolicy(t.Context(), &autoscaling.DeletePolicyInput{AutoScalingGroupName: new("web"), PolicyName: new("cpu")})
 	w.Must(err)
 	w.Eventually("both to be created again", func() bool { return len(w.Records(audit.DriftEnd)) == 2 })
 	for _, record := range w.Records(audit.Drift) {
 		equal(t, record.Action, policy.Delete)
 	}
 
-	w.Commit("resources.yaml", containerResources("requests: {cpu: 1}"), "jobs.yaml", strings.Replace(world.CPUPolicy(60), ": web", ": jobs", 1))
+	w.Commit("resources.yaml", containerResources("requests: {cpu: 1}"), "jobs.yaml", strings.Replace(e2e.CPUPolicy(60), ": web", ": jobs", 1))
 	w.Contains(w.Run(2, "sync").Stderr, "/web does not exist, and workloads are never created", `group "jobs" does not exist`)
 	w.Contains(w.Run(2, "status").Stdout, "1 failing")
 	w.Sim.AddGroup(awssim.Group{Name: "jobs", MaxSize: 20})
-	w.Create("deployments", world.Deployment("web", 1, "{requests: {cpu: 1}}"))
+	w.Create("deployments", e2e.Deployment("web", 1, "{requests: {cpu: 1}}"))
 	w.AwaitSync(w.Status().Source.Revision)
 	daemon.Stop()
 	w.Contains(w.Run(0, "status").Stdout, "Everything is as Git says", "no daemon is running")
@@ -154,7 +154,7 @@ func TestDeletedResourcesAreCreatedAgainButGroupsAndWorkloadsNever(t *testing.T)
 func TestObserveModeRecordsDriftAndWritesNothing(t *testing.T) {
 	w := newWorld(t)
 	w.Kube["mode"], w.AWS["mode"] = "observe", "observe"
-	w.Commit("web.yaml", world.HPA("web", 2, 10), "cpu.yaml", world.CPUPolicy(60))
+	w.Commit("web.yaml", e2e.HPA("web", 2, 10), "cpu.yaml", e2e.CPUPolicy(60))
 	w.Run(0, "sync")
 	w.Start()
 	w.AwaitSync(w.Commit("note.txt", "x"))
@@ -167,7 +167,7 @@ func TestObserveModeRecordsDriftAndWritesNothing(t *testing.T) {
 	w.Edit("hpa/web", "spec: {maxReplicas: 10}")
 	awaitStory(w, driftEvents, "drift", "drift-end superseded", "drift", "drift-end undone")
 
-	w.Commit("cpu.yaml", world.CPUPolicy(70))
+	w.Commit("cpu.yaml", e2e.CPUPolicy(70))
 	w.Eventually("the commit to be seen", func() bool { return standing(w, "aws/policy/web/cpu").Cause == audit.CauseGit })
 	equal(t, len(w.KubeWrites())+len(w.AWSWrites()), 2)
 	w.Run(0, "sync")
@@ -177,7 +177,7 @@ func TestObserveModeRecordsDriftAndWritesNothing(t *testing.T) {
 func TestDeferredStartIsComparedAndKeptWhenIgnored(t *testing.T) {
 	w := newWorld(t)
 	schedule := func(least int, more ...string) string {
-		return world.AWSDocument("ScheduledAction", "morning", append(more, "autoScalingGroupName: web", "recurrence: 0 7 * * *", fmt.Sprint("minSize: ", least))...)
+		return e2e.AWSDocument("ScheduledAction", "morning", append(more, "autoScalingGroupName: web", "recurrence: 0 7 * * *", fmt.Sprint("minSize: ", least))...)
 	}
 	const start = "2099-01-01T07:00:00Z"
 	w.Commit("morning.yaml", schedule(5, "startTime: "+start))
@@ -189,20 +189,20 @@ func TestDeferredStartIsComparedAndKeptWhenIgnored(t *testing.T) {
 	equal(t, fields(w.Plan(0, "sync")), []string{"startTime " + start + " → (absent)"})
 	converged(t, w)
 
-	w.Commit("morning.yaml", world.AWSDocument("ScheduledAction", "morning", "autoScalingGroupName: web", "startTime: 2020-01-01T07:00:00Z", "minSize: 6"))
+	w.Commit("morning.yaml", e2e.AWSDocument("ScheduledAction", "morning", "autoScalingGroupName: web", "startTime: 2020-01-01T07:00:00Z", "minSize: 6"))
 	w.Contains(w.Run(2, "sync").Stderr, "the declared time has passed")
 	equal(t, len(w.AWSWrites()), 3)
 }
 
 func TestSyncThroughTheDaemonReadsAfreshAfterANewKind(t *testing.T) {
 	w := newWorld(t)
-	w.Only(w.AWS).AWS["aws"].(world.Map)["interval"] = "1h"
+	w.Only(w.AWS).AWS["aws"].(e2e.Map)["interval"] = "1h"
 	revision := w.Commit("web.yaml", platforms["aws"].declare(2, 20))
 	w.Start()
 	w.AwaitSync(revision)
-	w.AwaitSync(w.Commit("cpu.yaml", world.CPUPolicy(60)))
+	w.AwaitSync(w.Commit("cpu.yaml", e2e.CPUPolicy(60)))
 	w.Run(0, "sync")
-	w.PutPolicy(world.Operator, "cpu", world.Tracking(85))
+	w.PutPolicy(e2e.Operator, "cpu", e2e.Tracking(85))
 	w.Run(0, "sync")
 	w.AwaitCPUTarget(60)
 	w.Contains(w.Run(2, "status", "--id", "aws/policy/wbe", "-o", "json").Stdout, "nothing is declared under aws/policy/wbe")

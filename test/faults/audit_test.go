@@ -17,17 +17,17 @@ import (
 	bolt "go.etcd.io/bbolt"
 
 	"github.com/scalesync/scalesync/audit"
-	"github.com/scalesync/scalesync/internal/world"
+	"github.com/scalesync/scalesync/internal/testing/e2e"
 )
 
 func (s *scene) verify(code int, args ...string) audit.Verification {
 	s.T.Helper()
-	return world.Decode[audit.Verification](s.World, s.Run(code, append([]string{"audit", "verify", "-o", "json"}, args...)...))
+	return e2e.Decode[audit.Verification](s.World, s.Run(code, append([]string{"audit", "verify", "-o", "json"}, args...)...))
 }
 
 func (s *scene) reportedHead() audit.Head {
 	s.T.Helper()
-	return world.Decode[audit.Report](s.World, s.Run(0, "audit", "report", "-o", "json")).Head
+	return e2e.Decode[audit.Report](s.World, s.Run(0, "audit", "report", "-o", "json")).Head
 }
 
 func (s *scene) backUp(name string) string {
@@ -118,7 +118,7 @@ func TestVerifyFindsTampering(t *testing.T) {
 
 func TestRetentionLeavesTheWorkingState(t *testing.T) {
 	s := newScene(newWorld(t), kubeSide)
-	s.Settings["audit"], s.Unaudited = world.Map{"retention": "1s"}, true
+	s.Settings["audit"], s.Unaudited = e2e.Map{"retention": "1s"}, true
 	revision := s.begin()
 	s.SetRunning("web", 14)
 	s.put("web", 15)
@@ -142,7 +142,7 @@ func TestRetentionLeavesTheWorkingState(t *testing.T) {
 
 func TestEveryRecordIsInTheStructuredLog(t *testing.T) {
 	s := newScene(newWorld(t), kubeSide)
-	s.Settings["log"] = world.Map{"format": "json"}
+	s.Settings["log"] = e2e.Map{"format": "json"}
 	s.requireLastGoodEnforced(s.begin())
 	s.AwaitSync(s.Commit("old.yaml", ""))
 	s.daemon.Stop()

@@ -9,9 +9,9 @@ import (
 	"testing"
 
 	"github.com/scalesync/scalesync/audit"
-	"github.com/scalesync/scalesync/internal/awssim"
 	"github.com/scalesync/scalesync/internal/policy"
-	"github.com/scalesync/scalesync/internal/world"
+	"github.com/scalesync/scalesync/internal/testing/awssim"
+	"github.com/scalesync/scalesync/internal/testing/e2e"
 	"github.com/scalesync/scalesync/syncer"
 )
 
@@ -49,7 +49,7 @@ func fillFirstPage(s *scene) {
 	for _, group := range []string{"ahead-1", "ahead-2"} {
 		s.Sim.AddGroup(awssim.Group{Name: group, MinSize: 1, MaxSize: 2, DesiredCapacity: 1})
 		for i := range 50 {
-			s.PutPolicy(world.Operator, fmt.Sprint("filler-", i), strings.Replace(simpleSpec(1), "web", group, 1))
+			s.PutPolicy(e2e.Operator, fmt.Sprint("filler-", i), strings.Replace(simpleSpec(1), "web", group, 1))
 		}
 	}
 }
@@ -130,7 +130,7 @@ func TestLostReplyIsSettledFromLiveState(t *testing.T) {
 
 func TestMissingGroupIsNamedUntilItExists(t *testing.T) {
 	w := newWorld(t)
-	revision := w.Only(w.AWS).Commit("api.yaml", world.AWSDocument("AutoScalingGroup", "api", "maxSize: 9"))
+	revision := w.Only(w.AWS).Commit("api.yaml", e2e.AWSDocument("AutoScalingGroup", "api", "maxSize: 9"))
 	w.Start()
 	w.Eventually("the group to be missed", func() bool { return w.Status().Targets[0].Counts[syncer.Failing] == 1 })
 	w.Contains(w.Run(2, "status").Stdout, `group "api" does not exist`)
@@ -139,7 +139,7 @@ func TestMissingGroupIsNamedUntilItExists(t *testing.T) {
 	w.Sim.AddGroup(awssim.Group{Name: "api", MinSize: 1, MaxSize: 5, DesiredCapacity: 1})
 	w.AwaitSync(revision)
 	equal(t, len(w.AWSWrites()), 1)
-	equal(t, world.Parameters(w.AWSWrites()[0]), []string{"AutoScalingGroupName=api", "MaxSize=9"})
+	equal(t, e2e.Parameters(w.AWSWrites()[0]), []string{"AutoScalingGroupName=api", "MaxSize=9"})
 }
 
 func TestHangingTargetsStallNoOther(t *testing.T) {
@@ -149,8 +149,8 @@ func TestHangingTargetsStallNoOther(t *testing.T) {
 	t.Cleanup(proxy.Close)
 	const region = "eu-west-1"
 	w.Only(
-		world.Map{"name": "silent-cluster", "kubernetes": world.Map{"kubeconfig": proxy.Kubeconfig, "default_namespace": w.Namespace, "interval": "1h"}},
-		world.Map{"name": "silent-region", "aws": world.Map{"region": region, "endpoint": w.SimURL, "interval": "1s"}},
+		e2e.Map{"name": "silent-cluster", "kubernetes": e2e.Map{"kubeconfig": proxy.Kubeconfig, "default_namespace": w.Namespace, "interval": "1h"}},
+		e2e.Map{"name": "silent-region", "aws": e2e.Map{"region": region, "endpoint": w.SimURL, "interval": "1s"}},
 		w.Kube, w.AWS,
 	)
 	proxy.BlackHole()

@@ -16,7 +16,7 @@ import (
 	"github.com/scalesync/scalesync/audit"
 	"github.com/scalesync/scalesync/internal/control"
 	"github.com/scalesync/scalesync/internal/source"
-	"github.com/scalesync/scalesync/internal/world"
+	"github.com/scalesync/scalesync/internal/testing/e2e"
 	"github.com/scalesync/scalesync/sources/git"
 	"github.com/scalesync/scalesync/sources/kube"
 	"github.com/scalesync/scalesync/sources/manifest"
@@ -32,7 +32,7 @@ func (s *scene) runWithClock(now func() time.Time) {
 	store, err := audit.Open(s.auditFile(), audit.Options{Now: now})
 	s.Must(err)
 	cluster := kube.Options{
-		Kubeconfig: s.Kube["kubernetes"].(world.Map)["kubeconfig"].(string), Namespaces: []string{s.Namespace},
+		Kubeconfig: s.Kube["kubernetes"].(e2e.Map)["kubeconfig"].(string), Namespaces: []string{s.Namespace},
 		DefaultNamespace: s.Namespace, Interval: time.Second,
 	}
 	daemon, err := syncer.New(syncer.Options{
@@ -81,10 +81,10 @@ func TestClockStepped(t *testing.T) {
 
 			gap := s.AwaitRecord(audit.Gap, func(r audit.Record) bool { return strings.Contains(r.Message, "the clock stepped "+direction) })
 			equal(t, gap.Until.Sub(gap.Since).Round(day), max(step, 0))
-			status := world.Decode[syncer.Status](s.World, s.Run(0, "status", "-o", "json"))
+			status := e2e.Decode[syncer.Status](s.World, s.Run(0, "status", "-o", "json"))
 			s.Contains(status.Clock, "the clock stepped "+direction)
 
-			report := world.Decode[audit.Report](s.World, s.Run(0, "audit", "report", "-o", "json", "--since", "2000-01-01", "--until", "2200-01-01"))
+			report := e2e.Decode[audit.Report](s.World, s.Run(0, "audit", "report", "-o", "json", "--since", "2000-01-01", "--until", "2200-01-01"))
 			equal(t, []int{report.Totals.Drifts, report.Totals.Reverted, report.Totals.Applied}, []int{1, 1, 2})
 			if report.Repair.Worst < 0 {
 				t.Errorf("the repair took %v seconds", report.Repair.Worst)

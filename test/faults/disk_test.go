@@ -15,7 +15,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/scalesync/scalesync/audit"
-	"github.com/scalesync/scalesync/internal/world"
+	"github.com/scalesync/scalesync/internal/testing/e2e"
 )
 
 func (s *scene) auditFile() string { return filepath.Join(s.StateDir, "audit.db") }
@@ -138,7 +138,7 @@ func TestNothingStartsOnADiskThatRefusesWrites(t *testing.T) {
 }
 
 // tamper changes a closed database as someone who can write the file might.
-func tamper(w *world.World, path string, change func(*bolt.Tx) error) {
+func tamper(w *e2e.World, path string, change func(*bolt.Tx) error) {
 	w.T.Helper()
 	db, err := bolt.Open(path, 0o600, nil)
 	w.Must(err)

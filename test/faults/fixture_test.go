@@ -12,8 +12,8 @@ import (
 	"testing"
 
 	"github.com/scalesync/scalesync/audit"
-	"github.com/scalesync/scalesync/internal/awssim"
-	"github.com/scalesync/scalesync/internal/world"
+	"github.com/scalesync/scalesync/internal/testing/awssim"
+	"github.com/scalesync/scalesync/internal/testing/e2e"
 	"github.com/scalesync/scalesync/syncer"
 )
 
@@ -33,14 +33,14 @@ func TestDaemonResumesFromFormat1(t *testing.T) {
 	s.WriteFile("state/audit.db", string(content))
 	drifts, holds, revisions := s.Records(audit.Drift), s.Records(audit.Hold), s.Records(audit.Revision)
 	drift, hold, head := drifts[len(drifts)-1], holds[len(holds)-1], s.verify(0).Head
-	s.UpdateGroup(world.Operator, "web", "maxSize: 30", "desiredCapacity: 25")
+	s.UpdateGroup(e2e.Operator, "web", "maxSize: 30", "desiredCapacity: 25")
 
 	s.Start()
 	s.AwaitCPUTarget(60) // only the file's last good documents declare it
 	s.awaitTarget("the hold to show", func(t syncer.TargetStatus) bool { return len(t.Resources) == 1 && t.Resources[0].Held == "capacity" })
 	equal(t, s.Status().Targets[0].Revision, revisions[len(revisions)-1].Revision)
 
-	s.UpdateGroup(world.Operator, "web", "desiredCapacity: 3")
+	s.UpdateGroup(e2e.Operator, "web", "desiredCapacity: 3")
 	s.AwaitRecord(audit.HoldEnd, func(r audit.Record) bool { return r.Of == hold.Seq })
 	equal(t, s.AwaitRecord(audit.DriftEnd, func(r audit.Record) bool { return r.Of == drift.Seq }).Reason, audit.Reverted)
 	equal(t, *s.Group("web").MaxSize, 20)
@@ -55,13 +55,13 @@ func TestWriteFixture(t *testing.T) {
 	s := &scene{World: newWorld(t)}
 	s.Unaudited, s.Namespace = true, "shop"
 	s.Create("/api/v1/namespaces", "metadata: {name: shop}")
-	s.Kube["kubernetes"] = world.Map{"kubeconfig": s.Cluster.Kubeconfig, "default_namespace": "shop", "namespaces": []string{"shop"}}
+	s.Kube["kubernetes"] = e2e.Map{"kubeconfig": s.Cluster.Kubeconfig, "default_namespace": "shop", "namespaces": []string{"shop"}}
 	// The rewrite keeps this machine's paths out of the file.
 	s.source()["url"] = fixtureURL
 	s.Env = append(s.Env, "GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=url."+s.Repo.Dir+".insteadOf", "GIT_CONFIG_VALUE_0="+fixtureURL)
 
-	s.Settings["audit"] = world.Map{"retention": "1s"}
-	s.Commit("group.yaml", world.AWSDocument("AutoScalingGroup", "web", "maxSize: 20"))
+	s.Settings["audit"] = e2e.Map{"retention": "1s"}
+	s.Commit("group.yaml", e2e.AWSDocument("AutoScalingGroup", "web", "maxSize: 20"))
 	s.daemon = s.Start()
 	s.AwaitRecord(audit.Checkpoint, nil)
 	delete(s.Settings, "audit")
@@ -77,11 +77,11 @@ func TestWriteFixture(t *testing.T) {
 }
 
 // liveADay causes every kind of record, and leaves a drift open and held.
-func liveADay(w *world.World) {
-	w.AwaitSync(w.Commit("web.yaml", world.HPA("web", 2, 10), "old.yaml", world.HPA("old", 1, 3), "cpu.yaml", world.CPUPolicy(60)))
+func liveADay(w *e2e.World) {
+	w.AwaitSync(w.Commit("web.yaml", e2e.HPA("web", 2, 10), "old.yaml", e2e.HPA("old", 1, 3), "cpu.yaml", e2e.CPUPolicy(60)))
 	w.Commit("torn.yaml", "a: [")
 	w.AwaitRecord(audit.Rejected, nil)
-	revision := w.Commit("torn.yaml", "", "old.yaml", "", "web.yaml", world.HPA("web", 2, 12))
+	revision := w.Commit("torn.yaml", "", "old.yaml", "", "web.yaml", e2e.HPA("web", 2, 12))
 	w.AwaitSync(revision)
 	w.Edit("hpa/old", "spec: {maxReplicas: 4}")
 	w.AwaitRecord(audit.Change, nil)
@@ -94,6 +94,6 @@ func liveADay(w *world.World) {
 
 	w.Sim.Inject(awssim.Fault{Kind: awssim.AccessDenied, Action: "DescribePolicies", AccessKey: daemonKey, Times: 1})
 	w.AwaitRecord(audit.GapEnd, func(r audit.Record) bool { return r.Reason == audit.GapTarget })
-	w.UpdateGroup(world.Operator, "web", "maxSize: 30", "desiredCapacity: 25")
+	w.UpdateGroup(e2e.Operator, "web", "maxSize: 30", "desiredCapacity: 25")
 	w.AwaitRecord(audit.Drift, func(r audit.Record) bool { return r.ID == "aws/asg/web" && r.Actor != nil })
 }

@@ -17,7 +17,7 @@ import (
 	"testing"
 
 	"github.com/scalesync/scalesync/audit"
-	"github.com/scalesync/scalesync/internal/world"
+	"github.com/scalesync/scalesync/internal/testing/e2e"
 	"github.com/scalesync/scalesync/syncer"
 )
 
@@ -52,7 +52,7 @@ func serveGit(s *scene) *gitServer {
 
 func (g *gitServer) fail(fault http.HandlerFunc) { g.fault.Store(&fault) }
 
-func (s *scene) source() world.Map { return s.Settings["source"].(world.Map) }
+func (s *scene) source() e2e.Map { return s.Settings["source"].(e2e.Map) }
 
 func (s *scene) git(args ...string) {
 	s.T.Helper()
@@ -195,7 +195,7 @@ func TestInvalidCommitLeavesTheLastGoodOneEnforced(t *testing.T) {
 func TestGitCredentialsReachNothing(t *testing.T) {
 	s := newScene(newWorld(t), kubeSide)
 	server := serveGit(s)
-	s.Settings["log"] = world.Map{"level": "debug"}
+	s.Settings["log"] = e2e.Map{"level": "debug"}
 	s.begin()
 	var seen strings.Builder
 	look := func(says string) {

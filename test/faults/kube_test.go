@@ -13,19 +13,19 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/scalesync/scalesync/audit"
-	"github.com/scalesync/scalesync/internal/lab"
 	"github.com/scalesync/scalesync/internal/policy"
-	"github.com/scalesync/scalesync/internal/world"
+	"github.com/scalesync/scalesync/internal/testing/e2e"
+	"github.com/scalesync/scalesync/internal/testing/testenv"
 	"github.com/scalesync/scalesync/syncer"
 )
 
 func TestAPIServerDisturbed(t *testing.T) {
 	t.Parallel()
 	// With no watch cache, etcd's history is all that there is.
-	cluster := world.OwnCluster(t, lab.ClusterOptions{APIServerArgs: []string{"--watch-cache=false"}})
-	t.Run("history compacted", func(t *testing.T) { testCompaction(t, newScene(world.NewOn(t, cluster), kubeSide)) })
+	cluster := e2e.OwnCluster(t, testenv.ClusterOptions{APIServerArgs: []string{"--watch-cache=false"}})
+	t.Run("history compacted", func(t *testing.T) { testCompaction(t, newScene(e2e.NewOn(t, cluster), kubeSide)) })
 	t.Run("restarted", func(t *testing.T) {
-		s := newScene(world.NewOn(t, cluster), kubeSide)
+		s := newScene(e2e.NewOn(t, cluster), kubeSide)
 		s.begin()
 		s.endure(outage{
 			begin: func() { s.Must(cluster.KillAPIServer()) }, end: func() { s.Must(cluster.StartAPIServer()) },

@@ -17,7 +17,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
-	"github.com/scalesync/scalesync/internal/world"
+	"github.com/scalesync/scalesync/internal/testing/e2e"
 )
 
 func TestMain(m *testing.M) {
@@ -25,13 +25,13 @@ func TestMain(m *testing.M) {
 	if err := flag.Set("test.parallel", "8"); err != nil {
 		panic(err)
 	}
-	world.Main(m)
+	e2e.Main(m)
 }
 
-func newWorld(t *testing.T) *world.World {
+func newWorld(t *testing.T) *e2e.World {
 	t.Helper()
 	t.Parallel()
-	return world.New(t)
+	return e2e.New(t)
 }
 
 func equal[T any](t testing.TB, got, want T) {
@@ -43,7 +43,7 @@ func equal[T any](t testing.TB, got, want T) {
 
 // simplePolicy returns the manifest of a policy of which a group may have many.
 func simplePolicy(name string, adjustment int) string {
-	return world.AWSDocument("ScalingPolicy", name, simpleSpec(adjustment))
+	return e2e.AWSDocument("ScalingPolicy", name, simpleSpec(adjustment))
 }
 
 func simpleSpec(adjustment int) string {
@@ -64,7 +64,7 @@ func processesIn(dir string) (ids []string) {
 }
 
 // childrenOf returns the IDs of a daemon's children, with those not yet reaped.
-func childrenOf(d *world.Daemon) (ids []string) {
+func childrenOf(d *e2e.Daemon) (ids []string) {
 	lists, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", d.Process.Pid))
 	for _, list := range lists {
 		content, _ := os.ReadFile(list) // the thread may have ended
@@ -74,7 +74,7 @@ func childrenOf(d *world.Daemon) (ids []string) {
 }
 
 // awaitNoStrays waits for a moment at which the daemon has no process but itself.
-func awaitNoStrays(w *world.World, d *world.Daemon) {
+func awaitNoStrays(w *e2e.World, d *e2e.Daemon) {
 	w.T.Helper()
 	w.Eventually("the daemon to have no git process", func() bool {
 		return len(childrenOf(d)) == 0 && slices.Equal(processesIn(w.Dir), []string{fmt.Sprint(d.Process.Pid)})

@@ -18,7 +18,7 @@ import (
 	"time"
 
 	"github.com/scalesync/scalesync/audit"
-	"github.com/scalesync/scalesync/internal/world"
+	"github.com/scalesync/scalesync/internal/testing/e2e"
 )
 
 var (
@@ -89,7 +89,7 @@ func TestKilledBetweenRequestAndOutcome(t *testing.T) {
 
 func TestKilledAtRandom(t *testing.T) {
 	w := newWorld(t)
-	for _, target := range []world.Map{w.Kube, w.AWS} {
+	for _, target := range []e2e.Map{w.Kube, w.AWS} {
 		target["prune"], target["prune_limit"] = true, *kills
 	}
 	const steady, edited = 15, 100_000
@@ -149,9 +149,9 @@ func TestKilledAtRandom(t *testing.T) {
 }
 
 // killAfter starts a daemon, and kills it a delay after its start or its first intent.
-func killAfter(w *world.World, firstIntent bool, delay time.Duration) {
+func killAfter(w *e2e.World, firstIntent bool, delay time.Duration) {
 	w.T.Helper()
-	cmd, log := w.Command("run"), &world.Output{}
+	cmd, log := w.Command("run"), &e2e.Output{}
 	cmd.Stderr = log
 	w.Must(cmd.Start())
 	defer func() {
@@ -171,7 +171,7 @@ func TestTerminatedWithAWriteInFlight(t *testing.T) {
 		systemd, err := net.ListenPacket("unixgram", socket)
 		s.Must(err)
 		defer func() { s.Must(systemd.Close()) }()
-		told := &world.Output{}
+		told := &e2e.Output{}
 		go func() { _, _ = io.Copy(told, systemd.(net.Conn)) }() // it ends when the socket is closed
 		s.Env = append(s.Env, "NOTIFY_SOCKET="+socket)
 

@@ -8,19 +8,19 @@ import (
 	"time"
 
 	"github.com/scalesync/scalesync/audit"
-	"github.com/scalesync/scalesync/internal/world"
+	"github.com/scalesync/scalesync/internal/testing/e2e"
 	"github.com/scalesync/scalesync/syncer"
 )
 
 // scene is a world with one target that prunes, and in it the resources "web" and
 // "old", both at 10.
 type scene struct {
-	*world.World
+	*e2e.World
 	side
-	daemon *world.Daemon
+	daemon *e2e.Daemon
 }
 
-func newScene(w *world.World, on func(*world.World) side) *scene {
+func newScene(w *e2e.World, on func(*e2e.World) side) *scene {
 	s := &scene{World: w, side: on(w)}
 	s.target["prune"] = true
 	w.Only(s.target)
@@ -30,7 +30,7 @@ func newScene(w *world.World, on func(*world.World) side) *scene {
 // onBothSides runs a test once for each platform.
 func onBothSides(t *testing.T, test func(*testing.T, *scene)) {
 	t.Parallel()
-	for name, on := range map[string]func(*world.World) side{"kubernetes": kubeSide, "aws": awsSide} {
+	for name, on := range map[string]func(*e2e.World) side{"kubernetes": kubeSide, "aws": awsSide} {
 		t.Run(name, func(t *testing.T) { test(t, newScene(newWorld(t), on)) })
 	}
 }

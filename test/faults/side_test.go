@@ -18,14 +18,14 @@ import (
 
 	"github.com/scalesync/scalesync/audit"
 	"github.com/scalesync/scalesync/internal/policy"
-	"github.com/scalesync/scalesync/internal/world"
+	"github.com/scalesync/scalesync/internal/testing/e2e"
 )
 
 // side reduces a platform to named resources that each hold one number: an HPA's
 // maximum, or a policy's adjustment.
 type side struct {
-	w        *world.World
-	target   world.Map
+	w        *e2e.World
+	target   e2e.Map
 	manifest func(name string, value int) string
 	// put is an edit from outside, and value is zero for what does not exist.
 	put   func(name string, value int)
@@ -43,13 +43,13 @@ type write struct {
 	received time.Time
 }
 
-func kubeSide(w *world.World) side {
+func kubeSide(w *e2e.World) side {
 	return side{
 		w: w, target: w.Kube,
-		manifest: func(name string, value int) string { return world.HPA(name, 1, value) },
+		manifest: func(name string, value int) string { return e2e.HPA(name, 1, value) },
 		put: func(name string, value int) {
 			if w.Get("hpa/"+name) == nil {
-				w.Create("hpa", world.HPA(name, 1, value))
+				w.Create("hpa", e2e.HPA(name, 1, value))
 			} else {
 				w.Edit("hpa/"+name, fmt.Sprintf("spec: {maxReplicas: %d}", value))
 			}
@@ -60,7 +60,7 @@ func kubeSide(w *world.World) side {
 	}
 }
 
-func kubeApplied(w *world.World) (writes []write) {
+func kubeApplied(w *e2e.World) (writes []write) {
 	for _, request := range w.KubeWrites() {
 		if request.Code >= http.StatusMultipleChoices {
 			continue
@@ -68,19 +68,19 @@ func kubeApplied(w *world.World) (writes []write) {
 		what := " deleted"
 		switch request.Verb {
 		case "create":
-			what = fmt.Sprint("=", policy.Dig[float64](policy.As[world.Map](request.Body), "spec", "maxReplicas"))
+			what = fmt.Sprint("=", policy.Dig[float64](policy.As[e2e.Map](request.Body), "spec", "maxReplicas"))
 		case "patch":
-			what = "=" + strings.TrimPrefix(strings.Join(world.Operations(request), ", "), "replace /spec/maxReplicas ")
+			what = "=" + strings.TrimPrefix(strings.Join(e2e.Operations(request), ", "), "replace /spec/maxReplicas ")
 		}
 		writes = append(writes, write{request.Name + what, request.Time})
 	}
 	return writes
 }
 
-func awsSide(w *world.World) side {
+func awsSide(w *e2e.World) side {
 	return side{
 		w: w, target: w.AWS, manifest: simplePolicy,
-		put: func(name string, value int) { w.PutPolicy(world.Operator, name, simpleSpec(value)) },
+		put: func(name string, value int) { w.PutPolicy(e2e.Operator, name, simpleSpec(value)) },
 		value: func(name string) int {
 			if live := w.Policy("web", name); live != nil {
 				return int(*live.ScalingAdjustment)
@@ -92,15 +92,15 @@ func awsSide(w *world.World) side {
 	}
 }
 
-func awsApplied(w *world.World) (writes []write) {
+func awsApplied(w *e2e.World) (writes []write) {
 	for _, request := range w.Sim.Requests() {
-		if !request.Applied || request.AccessKey == world.Operator {
+		if !request.Applied || request.AccessKey == e2e.Operator {
 			continue
 		}
 		name, what := request.Params.Get("PolicyName"), " deleted"
 		if request.Action != "DeletePolicy" {
 			unchanged := []string{"AdjustmentType=ChangeInCapacity", "AutoScalingGroupName=web", "PolicyName=" + name, "PolicyType=SimpleScaling", "Enabled=true"}
-			rest := slices.DeleteFunc(world.Parameters(request), func(word string) bool { return slices.Contains(unchanged, word) })
+			rest := slices.DeleteFunc(e2e.Parameters(request), func(word string) bool { return slices.Contains(unchanged, word) })
 			what = strings.TrimPrefix(strings.Join(rest, ", "), "ScalingAdjustment")
 		}
 		writes = append(writes, write{name + what, request.Time})
@@ -152,7 +152,7 @@ func (s side) requireRecordsMatchServer() {
 
 // watchStored follows what the API server stores in the namespace from now on. Its
 // result ends that, and returns all changes but those to a value of edited or more.
-func watchStored(w *world.World, edited int32) func() []write {
+func watchStored(w *e2e.World, edited int32) func() []write {
 	client, err := autoscalingclient.NewForConfig(w.Cluster.Config)
 	w.Must(err)
 	watcher, err := client.HorizontalPodAutoscalers(w.Namespace).Watch(w.T.Context(), metav1.ListOptions{})
@@ -174,7 +174,7 @@ func watchStored(w *world.World, edited int32) func() []write {
 		}
 	}()
 	return sync.OnceValue(func() []write {
-		w.Create("hpa", world.HPA("end-of-watch", 1, 1))
+		w.Create("hpa", e2e.HPA("end-of-watch", 1, 1))
 		<-caughtUp
 		return writes
 	})

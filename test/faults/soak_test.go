@@ -18,7 +18,7 @@ import (
 	"time"
 
 	"github.com/scalesync/scalesync/audit"
-	"github.com/scalesync/scalesync/internal/world"
+	"github.com/scalesync/scalesync/internal/testing/e2e"
 )
 
 var soak = flag.Duration("soak", 0, "how long TestSoak churns (default: its fewest rounds)")
@@ -45,10 +45,10 @@ const (
 func TestSoak(t *testing.T) {
 	w := newWorld(t)
 	w.Kube["prune"], w.AWS["prune"], w.Settings["listen"] = true, true, "127.0.0.1:0"
-	w.AWS["aws"].(world.Map)["cloudtrail_interval"] = "15s"
+	w.AWS["aws"].(e2e.Map)["cloudtrail_interval"] = "15s"
 	var steady []string
 	for i := range 50 {
-		steady = append(steady, world.HPA(fmt.Sprint("steady-", i), 2, 10))
+		steady = append(steady, e2e.HPA(fmt.Sprint("steady-", i), 2, 10))
 	}
 	revision := w.Commit("steady.yaml", strings.Join(steady, "---\n"))
 	d := w.Start()
@@ -86,21 +86,21 @@ func TestSoak(t *testing.T) {
 
 // churn makes one commit that changes, adds and prunes on both platforms, and then
 // edits both from outside. A new declaration each round keeps that from being a fight.
-func churn(w *world.World, round int) {
+func churn(w *e2e.World, round int) {
 	most, target, name := 10+round%7, 50+round%7, fmt.Sprint("brief-", round)
 	w.AwaitSync(w.Commit(
-		"web.yaml", world.HPA("web", 2, most), "cpu.yaml", world.CPUPolicy(target),
-		name+".yaml", world.HPA(name, 1, 5)+"---\n"+simplePolicy(name, 1), fmt.Sprint("brief-", round-1, ".yaml"), "",
+		"web.yaml", e2e.HPA("web", 2, most), "cpu.yaml", e2e.CPUPolicy(target),
+		name+".yaml", e2e.HPA(name, 1, 5)+"---\n"+simplePolicy(name, 1), fmt.Sprint("brief-", round-1, ".yaml"), "",
 	))
 	w.Edit("hpa/web", "spec: {maxReplicas: 99}")
-	w.PutPolicy(world.Operator, "cpu", world.Tracking(99))
-	w.Create("hpa", world.HPA("other-"+name, 1, 5))
+	w.PutPolicy(e2e.Operator, "cpu", e2e.Tracking(99))
+	w.Create("hpa", e2e.HPA("other-"+name, 1, 5))
 	w.Delete("hpa/other-" + name)
 	w.AwaitBounds("web", fmt.Sprint("2..", most))
 	w.AwaitCPUTarget(float64(target))
 }
 
-func scrape(w *world.World, address string) sample {
+func scrape(w *e2e.World, address string) sample {
 	w.T.Helper()
 	response, err := http.Get("http://" + address + "/metrics")
 	w.Must(err)

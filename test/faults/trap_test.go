@@ -15,8 +15,8 @@ import (
 
 	"k8s.io/client-go/rest"
 
-	"github.com/scalesync/scalesync/internal/awssim"
-	"github.com/scalesync/scalesync/internal/world"
+	"github.com/scalesync/scalesync/internal/testing/awssim"
+	"github.com/scalesync/scalesync/internal/testing/e2e"
 )
 
 // moment is a point in the life of a write.
@@ -33,13 +33,13 @@ const (
 
 // trap holds up the daemon's first update until it is released.
 type trap struct {
-	w       *world.World
+	w       *e2e.World
 	sprung  atomic.Bool
 	open    chan struct{}
 	release func()
 }
 
-func newTrap(w *world.World) *trap {
+func newTrap(w *e2e.World) *trap {
 	t := &trap{w: w, open: make(chan struct{})}
 	t.release = sync.OnceFunc(func() { close(t.open) })
 	w.T.Cleanup(t.release)
@@ -60,19 +60,19 @@ func (t *trap) await() {
 	t.w.Eventually("a write to be held up", t.sprung.Load)
 }
 
-func awsTrap(w *world.World, at moment) *trap {
+func awsTrap(w *e2e.World, at moment) *trap {
 	t := newTrap(w)
 	w.Sim.OnRequest(func(r awssim.Request) {
 		// A write begins with a fresh read of the one policy.
 		isFreshRead := r.Action == "DescribePolicies" && r.Params.Has("PolicyNames.member.1")
-		if r.AccessKey != world.Operator && (at == beforeRequest && isFreshRead || r.Write) && t.hold() && at == insteadOfReply {
+		if r.AccessKey != e2e.Operator && (at == beforeRequest && isFreshRead || r.Write) && t.hold() && at == insteadOfReply {
 			w.Sim.Inject(awssim.Fault{Kind: awssim.LostReply, Action: r.Action, AccessKey: r.AccessKey, Times: 1})
 		}
 	})
 	return t
 }
 
-func kubeTrap(w *world.World, at moment) *trap {
+func kubeTrap(w *e2e.World, at moment) *trap {
 	var t *trap
 	interpose(w, func(reply http.ResponseWriter, r *http.Request, server http.Handler) {
 		switch {
@@ -98,7 +98,7 @@ func kubeTrap(w *world.World, at moment) *trap {
 
 // interpose leads the daemon's Kubernetes requests through a function, which may
 // pass them on to the API server.
-func interpose(w *world.World, handle func(reply http.ResponseWriter, r *http.Request, server http.Handler)) {
+func interpose(w *e2e.World, handle func(reply http.ResponseWriter, r *http.Request, server http.Handler)) {
 	address, err := url.Parse(strings.TrimSuffix(w.Cluster.Config.Host, "/"))
 	w.Must(err)
 	server := httputil.NewSingleHostReverseProxy(address)
@@ -113,6 +113,6 @@ contexts: [{name: proxy, context: {cluster: proxy}}]
 clusters: [{name: proxy, cluster: {server: "`+proxy.URL+`"}}]`))
 }
 
-func useKubeconfig(w *world.World, path string) {
-	w.Kube["kubernetes"].(world.Map)["kubeconfig"] = path
+func useKubeconfig(w *e2e.World, path string) {
+	w.Kube["kubernetes"].(e2e.Map)["kubeconfig"] = path
 }

@@ -6,12 +6,12 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/scalesync/scalesync/internal/world"
+	"github.com/scalesync/scalesync/internal/testing/e2e"
 )
 
 // adopts syncs a file, lets drift change what is live, and requires adopt to make
 // just the replacements, given as pairs of old and new text.
-func adopts(t *testing.T, w *world.World, name, content string, drift func(), replacements ...string) {
+func adopts(t *testing.T, w *e2e.World, name, content string, drift func(), replacements ...string) {
 	t.Helper()
 	w.WriteFile("checkout/"+name, content)
 	w.Run(0, "sync", "checkout")
@@ -49,7 +49,7 @@ spec:
     behavior:
         scaleUp: {selectPolicy: Min}
 ---
-`+world.HPA("api", 3, 4), "\n", "\r\n")
+`+e2e.HPA("api", 3, 4), "\n", "\r\n")
 	adopts(t, w, "web.yaml", content, func() {
 		w.Edit("hpa/web", `spec: {minReplicas: 2, maxReplicas: 50, behavior: null, metrics: [
   {type: Resource, resource: {name: memory, target: {type: AverageValue, averageValue: 1Gi}}},
@@ -65,7 +65,7 @@ func TestAdoptAddsAndRemovesItems(t *testing.T) {
 	w := newWorld(t)
 	const memory = "  - {type: Resource, resource: {name: memory, target: {type: Utilization, averageUtilization: 60}}}\n"
 	const cpu = "  - type: Resource\n    resource:\n      name: cpu\n      target: {type: Utilization, averageUtilization: 70}\n"
-	adopts(t, w, "web.yaml", world.HPA("web", 2, 10, "metrics:")+memory+cpu, func() {
+	adopts(t, w, "web.yaml", e2e.HPA("web", 2, 10, "metrics:")+memory+cpu, func() {
 		w.Edit("hpa/web", `metadata: {annotations: {metric-config.pods.rps.json-path/port: "9090"}}
 spec:
   behavior: {scaleDown: {stabilizationWindowSeconds: 600}}
@@ -87,14 +87,14 @@ spec:
 
 func TestAdoptSpellsOutADefaultThatDrifted(t *testing.T) {
 	w := newWorld(t)
-	adopts(t, w, "web.yaml", world.HPA("web", 2, 10), func() {
+	adopts(t, w, "web.yaml", e2e.HPA("web", 2, 10), func() {
 		w.Edit("hpa/web", "spec: {metrics: [{type: Resource, resource: {name: cpu, target: {type: Utilization, averageUtilization: 60}}}]}")
 	}, "10\n", "10\n  metrics:\n  - type: Resource\n    resource:\n      name: cpu\n      target:\n        type: Utilization\n        averageUtilization: 60\n")
 }
 
 func TestAdoptInAJSONList(t *testing.T) {
 	w := newWorld(t)
-	w.Create("deployments", world.Deployment("web", 1, "{}"))
+	w.Create("deployments", e2e.Deployment("web", 1, "{}"))
 	adopts(t, w, "web.json", `{"apiVersion": "v1", "kind": "List", "items": [
 	{"apiVersion": "scalesync.io/v1", "kind": "ContainerResources", "metadata": {"name": "web"},
 	 "spec": {"containers": [{"name": "app", "requests": {"cpu": "250m"}, "limits": {"cpu": "1", "memory": "1Gi"}}]}}
@@ -106,17 +106,17 @@ func TestAdoptInAJSONList(t *testing.T) {
 
 func TestAdoptAWS(t *testing.T) {
 	w := newWorld(t)
-	content := world.AWSDocument("AutoScalingGroup", "web", "maxSize: 20", "defaultInstanceWarmup: 120 # slow to boot") + "---\n" +
-		world.AWSDocument("ScalingPolicy", "cpu", `AutoScalingGroupName: web
+	content := e2e.AWSDocument("AutoScalingGroup", "web", "maxSize: 20", "defaultInstanceWarmup: 120 # slow to boot") + "---\n" +
+		e2e.AWSDocument("ScalingPolicy", "cpu", `AutoScalingGroupName: web
 PolicyType: TargetTrackingScaling
 TargetTrackingConfiguration:
   TargetValue: 60.0
   PredefinedMetricSpecification: {PredefinedMetricType: ASGAverageCPUUtilization}`) + "---\n" +
-		world.AWSDocument("ScheduledAction", "morning", `{autoScalingGroupName: web, recurrence: "0 7 * * *", desiredCapacity: 4}`)
+		e2e.AWSDocument("ScheduledAction", "morning", `{autoScalingGroupName: web, recurrence: "0 7 * * *", desiredCapacity: 4}`)
 	adopts(t, w, "web.yaml", content, func() {
-		w.UpdateGroup(world.Operator, "web", "minSize: 3", "maxSize: 40", "defaultInstanceWarmup: -1")
-		w.PutPolicy(world.Operator, "cpu", world.Tracking(45), "estimatedInstanceWarmup: 30")
-		w.PutSchedule(world.Operator, "morning", "autoScalingGroupName: web", "recurrence: 30 6 * * *", "desiredCapacity: 4")
+		w.UpdateGroup(e2e.Operator, "web", "minSize: 3", "maxSize: 40", "defaultInstanceWarmup: -1")
+		w.PutPolicy(e2e.Operator, "cpu", e2e.Tracking(45), "estimatedInstanceWarmup: 30")
+		w.PutSchedule(e2e.Operator, "morning", "autoScalingGroupName: web", "recurrence: 30 6 * * *", "desiredCapacity: 4")
 	}, "maxSize: 20", "maxSize: 40", "120 #", "null #", "60.0", "45", "0 7 ", "30 6 ",
 		"TrackingScaling\n", "TrackingScaling\n  EstimatedInstanceWarmup: 30\n")
 }
@@ -124,30 +124,30 @@ TargetTrackingConfiguration:
 func TestAdoptAChangeOfPolicyType(t *testing.T) {
 	w := newWorld(t)
 	const steps = "  metricAggregationType: Maximum\n  stepAdjustments: [{metricIntervalLowerBound: 0, scalingAdjustment: 1}]\n"
-	content := world.AWSDocument("ScalingPolicy", "up", "autoScalingGroupName: web", "policyType: StepScaling", "adjustmentType: ChangeInCapacity") + steps
+	content := e2e.AWSDocument("ScalingPolicy", "up", "autoScalingGroupName: web", "policyType: StepScaling", "adjustmentType: ChangeInCapacity") + steps
 	adopts(t, w, "up.yaml", content, func() {
-		w.PutPolicy(world.Operator, "up", "autoScalingGroupName: web", "adjustmentType: ChangeInCapacity", "scalingAdjustment: 2")
+		w.PutPolicy(e2e.Operator, "up", "autoScalingGroupName: web", "adjustmentType: ChangeInCapacity", "scalingAdjustment: 2")
 	}, "StepScaling", "SimpleScaling", steps, "  scalingAdjustment: 2\n")
 }
 
 func TestAdoptLeavesWhatTheFileChanged(t *testing.T) {
 	w := newWorld(t)
-	w.Commit("web.yaml", world.HPA("web", 2, 10))
+	w.Commit("web.yaml", e2e.HPA("web", 2, 10))
 	w.Run(0, "sync")
 	w.Edit("hpa/web", "spec: {maxReplicas: 50}")
-	w.WriteFile("checkout/web.yaml", world.HPA("web", 3, 10))
-	w.WriteFile("checkout/new.yaml", world.HPA("new", 1, 2))
+	w.WriteFile("checkout/web.yaml", e2e.HPA("web", 3, 10))
+	w.WriteFile("checkout/new.yaml", e2e.HPA("new", 1, 2))
 	w.Contains(w.Run(0, "adopt", "checkout", "prod").Stderr, "minReplicas is left as it is", "/new: it does not exist live")
-	equal(t, filesIn(w, "checkout"), map[string]string{"web.yaml": world.HPA("web", 3, 50), "new.yaml": world.HPA("new", 1, 2)})
+	equal(t, filesIn(w, "checkout"), map[string]string{"web.yaml": e2e.HPA("web", 3, 50), "new.yaml": e2e.HPA("new", 1, 2)})
 }
 
 func TestEachRefusalOfAdoptChangesNothing(t *testing.T) {
 	w := newWorld(t)
-	w.Create("hpa", world.HPA("easy", 2, 50))
-	w.Create("hpa", world.HPA("web", 2, 50))
-	w.Create("hpa", world.HPA("broken", 2, 10,
+	w.Create("hpa", e2e.HPA("easy", 2, 50))
+	w.Create("hpa", e2e.HPA("web", 2, 50))
+	w.Create("hpa", e2e.HPA("broken", 2, 10,
 		"metrics: [{type: Object, object: {describedObject: {kind: Service, name: a}, metric: {name: b}, target: {type: Value, averageValue: 1}}}]"))
-	web := world.HPA("web", 2, 10)
+	web := e2e.HPA("web", 2, 10)
 	with := func(old, replacement string) string { return strings.Replace(web, old, replacement, 1) }
 	for _, c := range []struct{ why, name, content, kustomization string }{
 		{why: "the alias *max", name: "web", content: "status: {a: &max 10}\n" + with("Replicas: 10", "Replicas: *max")},
@@ -156,12 +156,12 @@ func TestEachRefusalOfAdoptChangesNothing(t *testing.T) {
 		{why: "it is written in autoscaling/v1", name: "web", content: with("/v2", "/v1")},
 		{why: "rendered by Kustomize", name: "web", content: web, kustomization: "resources: [hpa.yaml]"},
 		{why: "did you mean behavior?", name: "web", content: web + "  behaviour: {}\n"},
-		{why: "the live values would make it invalid", name: "broken", content: world.HPA("broken", 2, 10)},
-		{why: "it does not exist live", name: "gone", content: world.HPA("gone", 2, 10)},
+		{why: "the live values would make it invalid", name: "broken", content: e2e.HPA("broken", 2, 10)},
+		{why: "it does not exist live", name: "gone", content: e2e.HPA("gone", 2, 10)},
 		{why: "nothing is declared under", name: "other", content: web},
 	} {
 		w.Must(os.RemoveAll(filepath.Join(w.Dir, "checkout")))
-		w.WriteFile("checkout/easy.yaml", world.HPA("easy", 2, 10))
+		w.WriteFile("checkout/easy.yaml", e2e.HPA("easy", 2, 10))
 		w.WriteFile("checkout/hard/hpa.yaml", c.content)
 		if c.kustomization != "" {
 			w.WriteFile("checkout/hard/kustomization.yaml", c.kustomization)
@@ -175,13 +175,13 @@ func TestEachRefusalOfAdoptChangesNothing(t *testing.T) {
 func TestAdoptThroughLinksToOneFile(t *testing.T) {
 	w := newWorld(t)
 	w.Kube["path"], w.AWS["path"] = "cluster", "account"
-	both := func(most, target int) string { return world.HPA("web", 2, most) + "---\n" + world.CPUPolicy(target) }
+	both := func(most, target int) string { return e2e.HPA("web", 2, most) + "---\n" + e2e.CPUPolicy(target) }
 	w.WriteFile("checkout/cluster/web.yaml", both(10, 60))
 	w.Must(os.Symlink("cluster", filepath.Join(w.Dir, "checkout", "account")))
-	w.Create("hpa", world.HPA("web", 2, 50))
-	w.PutPolicy(world.Operator, "cpu", world.Tracking(45))
+	w.Create("hpa", e2e.HPA("web", 2, 50))
+	w.PutPolicy(e2e.Operator, "cpu", e2e.Tracking(45))
 
-	result := world.Decode[struct{ Adopted []struct{ ID string } }](w, w.Run(0, "adopt", "checkout", "prod", "aws", "-o", "json"))
+	result := e2e.Decode[struct{ Adopted []struct{ ID string } }](w, w.Run(0, "adopt", "checkout", "prod", "aws", "-o", "json"))
 	equal(t, len(result.Adopted), 2)
 	equal(t, filesIn(w, "checkout/cluster"), map[string]string{"web.yaml": both(50, 45)})
 }

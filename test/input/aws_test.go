@@ -7,14 +7,14 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
 
-	"github.com/scalesync/scalesync/internal/awssim"
-	"github.com/scalesync/scalesync/internal/world"
+	"github.com/scalesync/scalesync/internal/testing/awssim"
+	"github.com/scalesync/scalesync/internal/testing/e2e"
 )
 
-func awsDocument(kind, fields string) string { return world.AWSDocument(kind, "web", "{"+fields+"}") }
+func awsDocument(kind, fields string) string { return e2e.AWSDocument(kind, "web", "{"+fields+"}") }
 
 // agree checks each verdict, and holds it against the simulator's, on a group of its own.
-func agree(t *testing.T, w *world.World, kind string, send func(spec string) error, verdicts []verdict) {
+func agree(t *testing.T, w *e2e.World, kind string, send func(spec string) error, verdicts []verdict) {
 	t.Helper()
 	for i, v := range verdicts {
 		group := fmt.Sprint("group", i)
@@ -51,9 +51,9 @@ func TestPolicyVerdictsAreTheSimulators(t *testing.T) {
 		return "policyType: PredictiveScaling, predictiveScalingConfiguration: {metricSpecifications: [{targetValue: 5, " + metrics + "}], " + fields + "}"
 	}
 	agree(t, w, "ScalingPolicy", func(spec string) error {
-		input := world.Input[autoscaling.PutScalingPolicyInput](w, spec)
+		input := e2e.Input[autoscaling.PutScalingPolicyInput](w, spec)
 		input.PolicyName = new("web")
-		_, err := w.Scaling(world.Operator).PutScalingPolicy(t.Context(), input)
+		_, err := w.Scaling(e2e.Operator).PutScalingPolicy(t.Context(), input)
 		return err
 	}, []verdict{
 		{simple + ", cooldown: 0, enabled: false", ""},
@@ -107,9 +107,9 @@ func TestScheduleVerdictsAreTheSimulators(t *testing.T) {
 	w := newWorld(t)
 	cron := func(text string) string { return "minSize: 1, recurrence: '" + text + "'" }
 	agree(t, w, "ScheduledAction", func(spec string) error {
-		input := world.Input[autoscaling.PutScheduledUpdateGroupActionInput](w, spec)
+		input := e2e.Input[autoscaling.PutScheduledUpdateGroupActionInput](w, spec)
 		input.ScheduledActionName = new("web")
-		_, err := w.Scaling(world.Operator).PutScheduledUpdateGroupAction(t.Context(), input)
+		_, err := w.Scaling(e2e.Operator).PutScheduledUpdateGroupAction(t.Context(), input)
 		return err
 	}, []verdict{
 		{cron("*/15 7-9 1,15 JAN-jun mon-FRI") + ", timeZone: Asia/Kolkata", ""},

@@ -9,11 +9,11 @@ import (
 	"testing"
 
 	"github.com/scalesync/scalesync/audit"
-	"github.com/scalesync/scalesync/internal/lab"
-	"github.com/scalesync/scalesync/internal/world"
+	"github.com/scalesync/scalesync/internal/testing/e2e"
+	"github.com/scalesync/scalesync/internal/testing/testenv"
 )
 
-func withInput(w *world.World, input string, args ...string) world.Result {
+func withInput(w *e2e.World, input string, args ...string) e2e.Result {
 	w.T.Helper()
 	cmd := w.Command(args...)
 	cmd.Stdin = strings.NewReader(input)
@@ -22,35 +22,35 @@ func withInput(w *world.World, input string, args ...string) world.Result {
 
 func TestValidate(t *testing.T) {
 	w := newWorld(t)
-	w.Settings = world.Map{"validate": "reads no settings"}
-	w.WriteFile("prod/web.yaml", world.HPA("web", 2, 10)+"---\n"+world.Deployment("web", 1, "{}")+"---\n"+world.CPUPolicy(60))
-	w.WriteFile("staging/web.yaml", world.HPA("web", 1, 2))
+	w.Settings = e2e.Map{"validate": "reads no settings"}
+	w.WriteFile("prod/web.yaml", e2e.HPA("web", 2, 10)+"---\n"+e2e.Deployment("web", 1, "{}")+"---\n"+e2e.CPUPolicy(60))
+	w.WriteFile("staging/web.yaml", e2e.HPA("web", 1, 2))
 	equal(t, w.Run(0, "validate", "prod", "staging", "./prod/").All(), "3 documents read, 1 passed over: 0 errors, 0 warnings.\n")
 	w.Contains(w.Run(1, "validate", "prod/web.yaml", "staging/web.yaml").Stdout,
 		"staging/web.yaml:1:1: hpa/default/web is declared twice, here and at prod/web.yaml:1:1; keep one")
 
-	w.WriteFile("prod/drafts/api.yaml", world.HPA("api", 2, 10, "behaviour: {}"))
+	w.WriteFile("prod/drafts/api.yaml", e2e.HPA("api", 2, 10, "behaviour: {}"))
 	w.WriteFile("prod/chart/Chart.yaml", "name: chart")
-	equal(t, world.Decode[world.Map](w, w.Run(1, "validate", "prod", "-o", "json")), world.Map{
+	equal(t, e2e.Decode[e2e.Map](w, w.Run(1, "validate", "prod", "-o", "json")), e2e.Map{
 		"valid": false, "documents": 3.0, "passed_over": 1.0,
-		"errors": []any{world.Map{
+		"errors": []any{e2e.Map{
 			"file": "prod/drafts/api.yaml", "line": 9.0, "column": 3.0, "message": "unknown field spec.behaviour; did you mean behavior?",
 		}},
-		"warnings": []any{world.Map{"file": "prod/chart", "message": "passed over, as it is a Helm chart; use: helm template … | scalesync diff -"}},
+		"warnings": []any{e2e.Map{"file": "prod/chart", "message": "passed over, as it is a Helm chart; use: helm template … | scalesync diff -"}},
 	})
 	w.Contains(w.Run(0, "validate", "prod", "--exclude", "drafts").Stdout, "0 errors, 1 warning")
 	w.Contains(w.Run(2, "validate", "prod", "--exclude", "[").Stderr, "not a valid glob")
 	w.Contains(w.Run(2, "validate", "missing", "staging").Stdout, "missing: no such file", "1 document read")
-	w.Contains(w.Run(1, "validate", w.WriteFile("other.yaml", world.Deployment("web", 1, "{}"))).Stdout, "holds no documents that scalesync reads (1 of")
+	w.Contains(w.Run(1, "validate", w.WriteFile("other.yaml", e2e.Deployment("web", 1, "{}"))).Stdout, "holds no documents that scalesync reads (1 of")
 }
 
 func TestStandardInput(t *testing.T) {
 	w := newWorld(t)
-	result := withInput(w, world.HPA("web", 5, 2), "validate", "-")
+	result := withInput(w, e2e.HPA("web", 5, 2), "validate", "-")
 	equal(t, result.Code, 1)
 	w.Contains(result.Stdout, "<stdin>:7:3: spec.minReplicas is 5, above maxReplicas 2")
 
-	rendered := "---\n# Source: chart/templates/hpa.yaml\n" + world.HPA("web", 2, 10) + "---\n" + world.CPUPolicy(60)
+	rendered := "---\n# Source: chart/templates/hpa.yaml\n" + e2e.HPA("web", 2, 10) + "---\n" + e2e.CPUPolicy(60)
 	equal(t, withInput(w, rendered, "diff", "-").Code, 1)
 	equal(t, withInput(w, rendered, "sync", "-").Code, 0)
 	equal(t, w.Bounds("web"), "2..10")
@@ -61,7 +61,7 @@ func TestStandardInput(t *testing.T) {
 
 func TestOneFaultInACommitStopsEveryWrite(t *testing.T) {
 	w := newWorld(t)
-	w.Commit("a.yaml", world.HPA("a", 2, 10), "b.yaml", world.HPA("b", 5, 2), "c.yaml", world.CPUPolicy(60), "d.yaml", world.CPUPolicy(70))
+	w.Commit("a.yaml", e2e.HPA("a", 2, 10), "b.yaml", e2e.HPA("b", 5, 2), "c.yaml", e2e.CPUPolicy(60), "d.yaml", e2e.CPUPolicy(70))
 	equal(t, w.Plan(2, "sync").Errors, []string{
 		"b.yaml:7:3: spec.minReplicas is 5, above maxReplicas 2; lower it or raise the maximum",
 		"d.yaml:1:1: policy/web/cpu is declared twice, here and at c.yaml:1:1; keep one",
@@ -73,7 +73,7 @@ func TestKustomizeLinksAndExcludeFromGitAndFromACheckout(t *testing.T) {
 	w := newWorld(t)
 	w.Kube["path"], w.Kube["exclude"] = "clusters/prod", []string{"values.yaml"}
 	w.Only(w.Kube).Commit(
-		"base/kustomization.yaml", "resources: [web.yaml]", "base/web.yaml", world.HPA("web", 2, 10), "common/api.yaml", world.HPA("api", 1, 3),
+		"base/kustomization.yaml", "resources: [web.yaml]", "base/web.yaml", e2e.HPA("web", 2, 10), "common/api.yaml", e2e.HPA("api", 1, 3),
 		"clusters/prod/web/kustomization.yaml", "resources: [../../../base]\npatches: [{path: max.yaml, target: {name: web}}]",
 		"clusters/prod/web/max.yaml", "- {op: replace, path: /spec/maxReplicas, value: 50}", "clusters/prod/values.yaml", "{{- not YAML",
 	)
@@ -87,11 +87,11 @@ func TestKustomizeLinksAndExcludeFromGitAndFromACheckout(t *testing.T) {
 	w.Run(0, "diff", "repo")
 	w.Contains(w.Run(0, "validate", "repo/clusters/prod/web").Stdout, "1 document read")
 
-	w.Commit("base/web.yaml", world.HPA("web", 4, 10))
+	w.Commit("base/web.yaml", e2e.HPA("web", 4, 10))
 	w.Run(0, "sync")
 	equal(t, w.Bounds("web"), "4..50")
 
-	w.WriteFile("outside.yaml", world.HPA("outside", 1, 2))
+	w.WriteFile("outside.yaml", e2e.HPA("outside", 1, 2))
 	w.Commit("base/kustomization.yaml", "resources: [../../outside.yaml]")
 	link("../../../outside.yaml", "outside.yaml")
 	for _, args := range [][]string{{"sync"}, {"sync", "repo"}} {
@@ -103,7 +103,7 @@ func TestKustomizeLinksAndExcludeFromGitAndFromACheckout(t *testing.T) {
 func TestOnlySignedCommitsAreTaken(t *testing.T) {
 	w := newWorld(t)
 	if _, err := exec.LookPath("ssh-keygen"); err != nil {
-		lab.Require(t, fmt.Errorf("ssh-keygen: %w", lab.ErrNotInstalled))
+		testenv.Require(t, fmt.Errorf("ssh-keygen: %w", testenv.ErrNotInstalled))
 	}
 	for _, key := range []string{"listed", "other"} {
 		w.Must(exec.Command("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", filepath.Join(w.Dir, key)).Run())
@@ -111,7 +111,7 @@ func TestOnlySignedCommitsAreTaken(t *testing.T) {
 	public, err := os.ReadFile(filepath.Join(w.Dir, "listed.pub"))
 	w.Must(err)
 	w.WriteFile("signers", "ops@example.com "+string(public))
-	w.Only(w.Kube).Settings["source"].(world.Map)["verify"] = world.Map{"allowed_signers": "signers"}
+	w.Only(w.Kube).Settings["source"].(e2e.Map)["verify"] = e2e.Map{"allowed_signers": "signers"}
 	git := func(args ...string) {
 		_, err := w.Repo.Git(args...)
 		w.Must(err)
@@ -120,7 +120,7 @@ func TestOnlySignedCommitsAreTaken(t *testing.T) {
 	commit := func(key string, most int) string {
 		git("config", "commit.gpgSign", fmt.Sprint(key != ""))
 		git("config", "user.signingKey", filepath.Join(w.Dir, key))
-		return w.Commit("web.yaml", world.HPA("web", 2, most))
+		return w.Commit("web.yaml", e2e.HPA("web", 2, most))
 	}
 
 	commit("", 9)
@@ -143,9 +143,9 @@ func TestOnlySignedCommitsAreTaken(t *testing.T) {
 
 func TestMarkdownPlan(t *testing.T) {
 	w := newWorld(t)
-	w.Create("hpa", world.HPA("web", 2, 10))
-	w.WriteFile("p/web.yaml", world.HPA("web", 2, 12))
-	w.WriteFile("p/up.yaml", world.AWSDocument("ScheduledAction", `"<img>|@team [a](b)"`, "{autoScalingGroupName: web, recurrence: '0 7 * * *', minSize: 3}"))
+	w.Create("hpa", e2e.HPA("web", 2, 10))
+	w.WriteFile("p/web.yaml", e2e.HPA("web", 2, 12))
+	w.WriteFile("p/up.yaml", e2e.AWSDocument("ScheduledAction", `"<img>|@team [a](b)"`, "{autoScalingGroupName: web, recurrence: '0 7 * * *', minSize: 3}"))
 	w.Contains(w.Run(1, "diff", "p", "-o", "markdown").Stdout,
 		"### scalesync: 1 to create, 1 to update.\n",
 		"\n|---|---|---|---|---|---|\n| update | "+string(w.HPAID("web"))+" |  |  |  |  |\n|  |  | maxReplicas | 10 | 12 |  |\n",
@@ -153,12 +153,12 @@ func TestMarkdownPlan(t *testing.T) {
 		`| recurrence | (absent) | "0 7 \* \* \*" |`,
 	)
 
-	w.WriteFile("p/web.yaml", world.HPA("web", 2, 12, `"\n# <b>": 1`))
+	w.WriteFile("p/web.yaml", e2e.HPA("web", 2, 12, `"\n# <b>": 1`))
 	w.Contains(w.Run(2, "diff", "p", "-o", "markdown").Stdout, "**Errors**\n\n"+`- p/web.yaml:9:3: unknown field "spec.\\n\#&#8203; \<b\>"`)
 
 	var many []string
 	for i := range 400 {
-		many = append(many, world.HPA(fmt.Sprint("web", i), 2, 12))
+		many = append(many, e2e.HPA(fmt.Sprint("web", i), 2, 12))
 	}
 	w.WriteFile("p/web.yaml", strings.Join(many, "---\n"))
 	comment := w.Run(1, "diff", "p", "-o", "markdown").Stdout

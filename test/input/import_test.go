@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/scalesync/scalesync/internal/awssim"
-	"github.com/scalesync/scalesync/internal/world"
+	"github.com/scalesync/scalesync/internal/testing/awssim"
+	"github.com/scalesync/scalesync/internal/testing/e2e"
 )
 
 type importEntry struct{ ID, File, Reason string }
@@ -19,9 +19,9 @@ type importResult struct {
 	Errors, Warnings                  []string
 }
 
-func runImport(w *world.World, code int, args ...string) importResult {
+func runImport(w *e2e.World, code int, args ...string) importResult {
 	w.T.Helper()
-	return world.Decode[importResult](w, w.Run(code, append([]string{"import", "out", "-o", "json"}, args...)...))
+	return e2e.Decode[importResult](w, w.Run(code, append([]string{"import", "out", "-o", "json"}, args...)...))
 }
 
 func withMetadata(document, lines string) string {
@@ -31,7 +31,7 @@ func withMetadata(document, lines string) string {
 func TestImportWritesEveryKindTidily(t *testing.T) {
 	w := newWorld(t)
 	w.Kube["path"] = "clusters/prod"
-	w.Create("hpa", withMetadata(world.HPA("web", 1, 10, `metrics:
+	w.Create("hpa", withMetadata(e2e.HPA("web", 1, 10, `metrics:
 - {type: Pods, pods: {metric: {name: rps, selector: {}}, target: {type: AverageValue, averageValue: 0.5}}}
 behavior: {scaleDown: {stabilizationWindowSeconds: 0}}`), `labels: {tier: "1", live: "yes", app.kubernetes.io/managed-by: Helm}
 annotations:
@@ -39,18 +39,18 @@ annotations:
   kubectl.kubernetes.io/last-applied-configuration: "{}"
   scalesync.io/pause-until: "2099-01-01T00:00:00Z"`))
 	w.SetRunning("web", 3)
-	w.Create("deployments", world.Deployment("web", 1, "{requests: {cpu: 0.25, memory: 1024Mi}}"))
-	w.Create("statefulsets", strings.Replace(world.Deployment("db", 1, "{}"), "Deployment", "StatefulSet", 1))
-	w.Create("daemonsets", strings.NewReplacer("Deployment", "DaemonSet", "  replicas: 1\n", "").Replace(world.Deployment("agent", 1, "{}")))
+	w.Create("deployments", e2e.Deployment("web", 1, "{requests: {cpu: 0.25, memory: 1024Mi}}"))
+	w.Create("statefulsets", strings.Replace(e2e.Deployment("db", 1, "{}"), "Deployment", "StatefulSet", 1))
+	w.Create("daemonsets", strings.NewReplacer("Deployment", "DaemonSet", "  replicas: 1\n", "").Replace(e2e.Deployment("agent", 1, "{}")))
 	const inWeb = "autoScalingGroupName: web"
-	w.PutPolicy(world.Operator, "cpu", world.Tracking(60), "estimatedInstanceWarmup: 0")
-	w.PutPolicy(world.Operator, "007", inWeb, "adjustmentType: PercentChangeInCapacity", "scalingAdjustment: -10", "minAdjustmentMagnitude: 2", "enabled: false")
-	w.PutPolicy(world.Operator, "../Scale Up", inWeb, "policyType: StepScaling", "adjustmentType: ChangeInCapacity",
+	w.PutPolicy(e2e.Operator, "cpu", e2e.Tracking(60), "estimatedInstanceWarmup: 0")
+	w.PutPolicy(e2e.Operator, "007", inWeb, "adjustmentType: PercentChangeInCapacity", "scalingAdjustment: -10", "minAdjustmentMagnitude: 2", "enabled: false")
+	w.PutPolicy(e2e.Operator, "../Scale Up", inWeb, "policyType: StepScaling", "adjustmentType: ChangeInCapacity",
 		"stepAdjustments: [{metricIntervalLowerBound: 0, metricIntervalUpperBound: 2.5, scalingAdjustment: 1}, {metricIntervalLowerBound: 2.5, scalingAdjustment: 2}]")
-	w.PutPolicy(world.Operator, "forecast", inWeb, "policyType: PredictiveScaling",
+	w.PutPolicy(e2e.Operator, "forecast", inWeb, "policyType: PredictiveScaling",
 		"predictiveScalingConfiguration: {metricSpecifications: [{targetValue: 50, predefinedMetricPairSpecification: {predefinedMetricType: ASGCPUUtilization}}]}")
-	w.PutSchedule(world.Operator, "often", inWeb, "recurrence: '*/30 * * * *'", "minSize: 0")
-	w.PutSchedule(world.Operator, "launch", inWeb, "startTime: 2099-03-02T07:00:00Z", "desiredCapacity: 9")
+	w.PutSchedule(e2e.Operator, "often", inWeb, "recurrence: '*/30 * * * *'", "minSize: 0")
+	w.PutSchedule(e2e.Operator, "launch", inWeb, "startTime: 2099-03-02T07:00:00Z", "desiredCapacity: 9")
 
 	result := runImport(w, 0)
 	equal(t, len(result.Written), 8)
@@ -141,11 +141,11 @@ spec:
 
 func TestImportSkipsAndSaysWhy(t *testing.T) {
 	w := newWorld(t)
-	w.Create("hpa", world.HPA("web", 2, 10))
-	w.Create("hpa", withMetadata(world.HPA("owned", 2, 10), `ownerReferences: [{apiVersion: keda.sh/v1alpha1, kind: ScaledObject, name: queue, uid: "1"}]`))
-	w.Create("hpa", world.HPA("broken", 2, 10,
+	w.Create("hpa", e2e.HPA("web", 2, 10))
+	w.Create("hpa", withMetadata(e2e.HPA("owned", 2, 10), `ownerReferences: [{apiVersion: keda.sh/v1alpha1, kind: ScaledObject, name: queue, uid: "1"}]`))
+	w.Create("hpa", e2e.HPA("broken", 2, 10,
 		"metrics: [{type: Object, object: {describedObject: {kind: Service, name: a}, metric: {name: b}, target: {type: Value, averageValue: 1}}}]"))
-	w.Create("hpa", withMetadata(world.HPA("leaving", 2, 10), "finalizers: [example.com/hold]"))
+	w.Create("hpa", withMetadata(e2e.HPA("leaving", 2, 10), "finalizers: [example.com/hold]"))
 	w.Delete("hpa/leaving")
 	w.Sim.AddGroup(awssim.Group{Name: "awseb-app", MaxSize: 4})
 
@@ -161,13 +161,13 @@ func TestImportSkipsAndSaysWhy(t *testing.T) {
 func TestImportNeverOverwritesUnasked(t *testing.T) {
 	w := newWorld(t)
 	for _, name := range []string{"commented", "drifted", "elsewhere", "taken"} {
-		w.Create("hpa", world.HPA(name, 2, 10))
+		w.Create("hpa", e2e.HPA(name, 2, 10))
 	}
 	dir := "out/prod/" + w.Namespace + "/"
-	w.WriteFile(dir+"hpa-commented.yaml", "# Keep this.\n"+world.HPA("commented", 2, 10))
-	w.WriteFile(dir+"hpa-drifted.yaml", world.HPA("drifted", 2, 5))
+	w.WriteFile(dir+"hpa-commented.yaml", "# Keep this.\n"+e2e.HPA("commented", 2, 10))
+	w.WriteFile(dir+"hpa-drifted.yaml", e2e.HPA("drifted", 2, 5))
 	w.WriteFile(dir+"hpa-taken.yaml", "notes: of another kind")
-	w.WriteFile("out/mine.yaml", world.HPA("elsewhere", 2, 5))
+	w.WriteFile("out/mine.yaml", e2e.HPA("elsewhere", 2, 5))
 	before := filesIn(w, "out")
 
 	result := runImport(w, 1, "--target", "prod")
@@ -186,7 +186,7 @@ func TestImportNeverOverwritesUnasked(t *testing.T) {
 
 func TestImportRefusals(t *testing.T) {
 	w := newWorld(t)
-	w.Create("hpa", world.HPA("web", 2, 10))
+	w.Create("hpa", e2e.HPA("web", 2, 10))
 	refused := func(part string, args ...string) {
 		t.Helper()
 		w.Contains(strings.Join(runImport(w, 2, args...).Errors, "\n"), part)
@@ -207,8 +207,8 @@ func TestImportRefusals(t *testing.T) {
 	w.WriteFile("out/kustomization.yaml", "resources: []")
 	refused("add it to its folder's kustomization", "--target", "aws")
 
-	w.Only(w.Kube, world.Map{"name": "staging", "kubernetes": w.Kube["kubernetes"]})
+	w.Only(w.Kube, e2e.Map{"name": "staging", "kubernetes": w.Kube["kubernetes"]})
 	refused("give each its own path")
-	w.Settings = world.Map{}
+	w.Settings = e2e.Map{}
 	refused("say what to read")
 }

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/scalesync/scalesync/internal/world"
+	"github.com/scalesync/scalesync/internal/testing/e2e"
 	"github.com/scalesync/scalesync/sources/kube"
 )
 
@@ -16,7 +16,7 @@ func hpaIn(version, metadata, spec string) string {
 }
 
 // dryRun asks the server to create an object, as strictly as kubectl does.
-func dryRun(w *world.World, groupVersion, resource, document string) (accepted bool, message any) {
+func dryRun(w *e2e.World, groupVersion, resource, document string) (accepted bool, message any) {
 	w.T.Helper()
 	path := "/apis/" + groupVersion + "/namespaces/" + w.Namespace + "/" + resource + "?dryRun=All&fieldValidation=Strict"
 	code, reply := w.Call(http.MethodPost, path, document)
@@ -152,7 +152,7 @@ func TestContainerVerdictsAreTheServers(t *testing.T) {
 		{"limits: {hugepages-big: 4Mi, memory: 1Gi}", "whole number of pages"},
 	} {
 		v.check(t, containerResources("containers: [{name: app, "+v.text+"}]"))
-		if accepted, message := dryRun(w, "apps/v1", "deployments", world.Deployment("web", 1, "{"+v.text+"}")); accepted != v.valid() {
+		if accepted, message := dryRun(w, "apps/v1", "deployments", e2e.Deployment("web", 1, "{"+v.text+"}")); accepted != v.valid() {
 			t.Errorf("%s\nthe server disagrees: %v", v.text, message)
 		}
 	}
@@ -169,7 +169,7 @@ func TestContainerVerdictsAreTheServers(t *testing.T) {
 }
 
 // sameAsStored requires a document to mean what the server holds.
-func sameAsStored(t *testing.T, document string, stored world.Map) {
+func sameAsStored(t *testing.T, document string, stored e2e.Map) {
 	t.Helper()
 	set := decode(document)
 	if len(set.Documents) != 1 {
@@ -201,7 +201,7 @@ func oldAnnotation(name, value string) string {
 func TestOldVersionsReadAsTheServerReadsV1(t *testing.T) {
 	w := newWorld(t)
 	const base = scaleWeb + ", maxReplicas: 5"
-	store := func(v1 string) world.Map {
+	store := func(v1 string) e2e.Map {
 		w.Create("/apis/autoscaling/v1/namespaces/"+w.Namespace+"/horizontalpodautoscalers", v1)
 		defer w.Delete("hpa/web")
 		stored := w.Get("hpa/web")
@@ -229,7 +229,7 @@ func TestOldVersionsReadAsTheServerReadsV1(t *testing.T) {
 
 func TestV1DumpMeansWhatWasDumped(t *testing.T) {
 	w := newWorld(t)
-	stored := w.Create("hpa", world.HPA("web", 2, 9, `metrics:
+	stored := w.Create("hpa", e2e.HPA("web", 2, 9, `metrics:
 - {type: Resource, resource: {name: cpu, target: {type: Utilization, averageUtilization: 50}}}
 - {type: Object, object: {describedObject: {kind: Service, name: a}, metric: {name: b}, target: {type: AverageValue, averageValue: 3}}}
 behavior: {scaleDown: {stabilizationWindowSeconds: 0}}`))

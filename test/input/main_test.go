@@ -13,18 +13,18 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
-	"github.com/scalesync/scalesync/internal/world"
+	"github.com/scalesync/scalesync/internal/testing/e2e"
 	"github.com/scalesync/scalesync/sources/aws"
 	"github.com/scalesync/scalesync/sources/kube"
 	"github.com/scalesync/scalesync/sources/manifest"
 )
 
-func TestMain(m *testing.M) { world.Main(m) }
+func TestMain(m *testing.M) { e2e.Main(m) }
 
-func newWorld(t *testing.T) *world.World {
+func newWorld(t *testing.T) *e2e.World {
 	t.Helper()
 	t.Parallel()
-	return world.New(t)
+	return e2e.New(t)
 }
 
 func equal[T any](t *testing.T, got, want T) {
@@ -58,7 +58,7 @@ func (v verdict) check(t *testing.T, document string) {
 }
 
 // filesIn returns the content of each file below a folder of the world.
-func filesIn(w *world.World, dir string) map[string]string {
+func filesIn(w *e2e.World, dir string) map[string]string {
 	w.T.Helper()
 	files, fsys := map[string]string{}, os.DirFS(filepath.Join(w.Dir, dir))
 	w.Must(fs.WalkDir(fsys, ".", func(name string, entry fs.DirEntry, err error) error {

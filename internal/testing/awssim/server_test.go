@@ -16,7 +16,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
 	"github.com/aws/aws-sdk-go-v2/service/sts"
 
-	"github.com/scalesync/scalesync/internal/awssim"
+	"github.com/scalesync/scalesync/internal/testing/awssim"
 )
 
 func TestRequestsAreRecorded(t *testing.T) {

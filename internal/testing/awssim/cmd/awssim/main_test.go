@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/scalesync/scalesync/internal/awssim"
+	"github.com/scalesync/scalesync/internal/testing/awssim"
 )
 
 func TestServesHealthUntilStopped(t *testing.T) {

@@ -1,7 +1,7 @@
-// Package world gives a test the built program and all that it talks to: a
+// Package e2e gives a test the built program and all that it talks to: a
 // namespace on a real API server, the AWS simulator, a Git repository and a
 // state folder.
-package world
+package e2e
 
 import (
 	"encoding/json"
@@ -15,8 +15,8 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/scalesync/scalesync/internal/awssim"
-	"github.com/scalesync/scalesync/internal/lab"
+	"github.com/scalesync/scalesync/internal/testing/awssim"
+	"github.com/scalesync/scalesync/internal/testing/testenv"
 )
 
 // Map is a part of the settings, or of a JSON document.
@@ -24,10 +24,10 @@ type Map = map[string]any
 
 var (
 	scratch       string
-	sharedStarted *lab.Cluster
+	sharedStarted *testenv.Cluster
 
-	sharedCluster = sync.OnceValues(func() (cluster *lab.Cluster, err error) {
-		sharedStarted, err = lab.StartCluster(lab.ClusterOptions{})
+	sharedCluster = sync.OnceValues(func() (cluster *testenv.Cluster, err error) {
+		sharedStarted, err = testenv.StartCluster(testenv.ClusterOptions{})
 		return sharedStarted, err
 	})
 	binary = sync.OnceValues(func() (string, error) {
@@ -49,7 +49,7 @@ var (
 // Main is the TestMain of a package that uses worlds. It also gives the test
 // process itself an environment that can reach no real cluster or account.
 func Main(m *testing.M) {
-	env := lab.Env()
+	env := testenv.Env()
 	os.Clearenv()
 	for _, variable := range env {
 		name, value, _ := strings.Cut(variable, "=")
@@ -70,11 +70,11 @@ func Main(m *testing.M) {
 // World is one test's surroundings.
 type World struct {
 	T         testing.TB
-	Cluster   *lab.Cluster
+	Cluster   *testenv.Cluster
 	Namespace string
 	Sim       *awssim.Server
 	SimURL    string
-	Repo      *lab.Repo
+	Repo      *testenv.Repo
 	// Dir is the program's working directory, where its settings file is written.
 	Dir, StateDir string
 	Binary        string
@@ -96,21 +96,21 @@ type World struct {
 func New(t testing.TB) *World {
 	t.Helper()
 	cluster, err := sharedCluster()
-	lab.Require(t, err)
+	testenv.Require(t, err)
 	return NewOn(t, cluster)
 }
 
 // OwnCluster starts an API server that a test may disturb.
-func OwnCluster(t testing.TB, options lab.ClusterOptions) *lab.Cluster {
+func OwnCluster(t testing.TB, options testenv.ClusterOptions) *testenv.Cluster {
 	t.Helper()
-	cluster, err := lab.StartCluster(options)
-	lab.Require(t, err)
+	cluster, err := testenv.StartCluster(options)
+	testenv.Require(t, err)
 	t.Cleanup(func() { _ = cluster.Stop() }) // the test is over
 	return cluster
 }
 
 // NewOn returns a world on the given API server.
-func NewOn(t testing.TB, cluster *lab.Cluster) *World {
+func NewOn(t testing.TB, cluster *testenv.Cluster) *World {
 	t.Helper()
 	w := &World{T: t, Cluster: cluster, Sim: awssim.New(), Dir: t.TempDir()}
 	var err error
@@ -118,7 +118,7 @@ func NewOn(t testing.TB, cluster *lab.Cluster) *World {
 	w.Must(err)
 	w.Namespace, err = cluster.Namespace()
 	w.Must(err)
-	w.Repo, err = lab.NewRepo(filepath.Join(w.Dir, "repo"))
+	w.Repo, err = testenv.NewRepo(filepath.Join(w.Dir, "repo"))
 	w.Must(err)
 	w.StateDir = filepath.Join(w.Dir, "state")
 
@@ -158,7 +158,7 @@ func (w *World) Must(err error) {
 // Eventually waits for a condition, and ends the test if it does not come.
 func (w *World) Eventually(what string, condition func() bool) {
 	w.T.Helper()
-	lab.Eventually(w.T, what, condition)
+	testenv.Eventually(w.T, what, condition)
 }
 
 // Commit commits files, given as pairs of name and content, and returns the

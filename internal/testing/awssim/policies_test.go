@@ -10,7 +10,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
 
-	"github.com/scalesync/scalesync/internal/awssim"
+	"github.com/scalesync/scalesync/internal/testing/awssim"
 )
 
 // Policies are written as the members of a JSON object, with ' for ".

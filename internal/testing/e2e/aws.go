@@ -1,4 +1,4 @@
-package world
+package e2e
 
 import (
 	"context"
@@ -13,8 +13,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
 	"go.yaml.in/yaml/v3"
 
-	"github.com/scalesync/scalesync/internal/awssim"
 	"github.com/scalesync/scalesync/internal/policy"
+	"github.com/scalesync/scalesync/internal/testing/awssim"
 )
 
 // Operator is the access key, and so the IAM user, of a test's own AWS calls.

@@ -1,4 +1,4 @@
-package world
+package e2e
 
 import (
 	"bytes"
@@ -15,8 +15,8 @@ import (
 	"go.yaml.in/yaml/v3"
 	"k8s.io/client-go/rest"
 
-	"github.com/scalesync/scalesync/internal/lab"
 	"github.com/scalesync/scalesync/internal/policy"
+	"github.com/scalesync/scalesync/internal/testing/testenv"
 )
 
 // HPA returns a manifest for the Deployment of the same name. The further lines
@@ -166,11 +166,11 @@ func (w *World) SetRunning(name string, replicas int) {
 
 // KubeWrites returns the writes that the API server received from scalesync for
 // the namespace, refused ones too, without Events and pauses.
-func (w *World) KubeWrites() []lab.Write {
+func (w *World) KubeWrites() []testenv.Write {
 	w.T.Helper()
 	writes, err := w.Cluster.Writes()
 	w.Must(err)
-	return slices.DeleteFunc(slices.Clone(writes), func(write lab.Write) bool {
+	return slices.DeleteFunc(slices.Clone(writes), func(write testenv.Write) bool {
 		isPause := bytes.HasPrefix(write.Body, []byte(`{"metadata":{"annotations":{"scalesync.io/pause`))
 		return write.UserAgent != "scalesync" || write.Namespace != w.Namespace || write.Resource == "events" || isPause
 	})
@@ -178,7 +178,7 @@ func (w *World) KubeWrites() []lab.Write {
 
 // Operations returns a JSON patch's operations other than tests, such as
 // "replace /spec/maxReplicas 12".
-func Operations(write lab.Write) (operations []string) {
+func Operations(write testenv.Write) (operations []string) {
 	for _, op := range policy.As[[]Map](write.Body) {
 		switch op["op"] {
 		case "test":

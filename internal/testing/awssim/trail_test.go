@@ -10,7 +10,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
 	"github.com/aws/aws-sdk-go-v2/service/cloudtrail"
 
-	"github.com/scalesync/scalesync/internal/awssim"
+	"github.com/scalesync/scalesync/internal/testing/awssim"
 )
 
 func (l *lab) lookup(members string) (*cloudtrail.LookupEventsOutput, error) {

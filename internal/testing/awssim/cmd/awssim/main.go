@@ -17,7 +17,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/scalesync/scalesync/internal/awssim"
+	"github.com/scalesync/scalesync/internal/testing/awssim"
 )
 
 func main() {

@@ -1,4 +1,4 @@
-package world
+package e2e
 
 import (
 	"bytes"
@@ -15,7 +15,7 @@ import (
 
 	"github.com/scalesync/scalesync/audit"
 	"github.com/scalesync/scalesync/internal/control"
-	"github.com/scalesync/scalesync/internal/lab"
+	"github.com/scalesync/scalesync/internal/testing/testenv"
 	"github.com/scalesync/scalesync/syncer"
 )
 
@@ -26,7 +26,7 @@ func (w *World) Command(args ...string) *exec.Cmd {
 	cmd := exec.Command(w.Binary, args...)
 	cmd.Dir = w.Dir
 	home := filepath.Join(w.Dir, "home")
-	cmd.Env = append(lab.Env(), "HOME="+home, "XDG_CONFIG_HOME=", "XDG_CACHE_HOME=", "XDG_STATE_HOME=", "STATE_DIRECTORY=", "GORACE=halt_on_error=1")
+	cmd.Env = append(testenv.Env(), "HOME="+home, "XDG_CONFIG_HOME=", "XDG_CACHE_HOME=", "XDG_STATE_HOME=", "STATE_DIRECTORY=", "GORACE=halt_on_error=1")
 	cmd.Env = append(cmd.Env, w.Env...)
 	return cmd
 }

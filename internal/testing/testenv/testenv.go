@@ -1,6 +1,6 @@
-// Package lab runs real servers on loopback for tests, the demo and benchmarks.
+// Package testenv runs real servers on loopback for tests, the demo and benchmarks.
 // Programs are found on PATH; scripts/tools.sh provides them.
-package lab
+package testenv
 
 import (
 	"errors"
