@@ -1,16 +1,12 @@
 package main
 
 import (
-	"cmp"
-	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 
 	"github.com/spf13/cobra"
 
-	"github.com/scalesync/scalesync/audit"
-	"github.com/scalesync/scalesync/internal/control"
+	"github.com/scalesync/scalesync/internal/app"
 )
 
 func newAuditBackup() *cobra.Command {
@@ -29,9 +25,9 @@ To restore one, stop the daemon, and copy it to audit.db in the state folder.`,
 		if _, err := os.Lstat(file); err == nil {
 			return fmt.Errorf("%s exists already, and a backup never replaces a file", file)
 		}
-		var head audit.Head
-		err := withLog(cmd, func(log control.Log) (err error) {
-			head, err = backUp(log, file)
+		var head app.Head
+		err := withLog(cmd, func(log app.Log) (err error) {
+			head, err = app.BackUp(log, file)
 			return err
 		})
 		if err != nil {
@@ -39,8 +35,8 @@ To restore one, stop the daemon, and copy it to audit.db in the state folder.`,
 		}
 		if *output == "json" {
 			return printJSON(struct {
-				File string     `json:"file"`
-				Head audit.Head `json:"head"`
+				File string   `json:"file"`
+				Head app.Head `json:"head"`
 			}{file, head})
 		}
 		p := newPrinter(os.Stdout)
@@ -48,25 +44,4 @@ To restore one, stop the daemon, and copy it to audit.db in the state folder.`,
 		return p.flush()
 	}
 	return cmd
-}
-
-// backUp gives the file its name only once it is whole, on disk, and opens.
-func backUp(log control.Log, file string) (audit.Head, error) {
-	partial, err := os.CreateTemp(filepath.Dir(file), ".partial-backup-")
-	if err != nil {
-		return audit.Head{}, err
-	}
-	defer func() { _ = os.Remove(partial.Name()) }() // it is gone if all went well
-	if err := cmp.Or(log.Backup(partial), partial.Sync(), partial.Close()); err != nil {
-		return audit.Head{}, err
-	}
-	copied, err := audit.Open(partial.Name(), audit.Options{ReadOnly: true})
-	if err != nil {
-		return audit.Head{}, err
-	}
-	head, err := copied.Head()
-	if err := errors.Join(err, copied.Close()); err != nil {
-		return audit.Head{}, err
-	}
-	return head, os.Rename(partial.Name(), file)
 }

@@ -6,8 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/scalesync/scalesync/audit"
-	"github.com/scalesync/scalesync/internal/control"
+	"github.com/scalesync/scalesync/internal/app"
 )
 
 func newAuditVerify() *cobra.Command {
@@ -24,7 +23,7 @@ short or rewritten whole.`,
 	output := outputFlag(cmd, "text", "json")
 	head := cmd.Flags().String("head", "", "the head `hash` of an earlier report, which the chain must still hold")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		return withLog(cmd, func(log control.Log) error {
+		return withLog(cmd, func(log app.Log) error {
 			found, err := log.Verify(cmd.Context(), *head)
 			if err != nil {
 				return err
@@ -35,7 +34,7 @@ short or rewritten whole.`,
 	return cmd
 }
 
-func printVerification(found audit.Verification, format string) error {
+func printVerification(found app.Verification, format string) error {
 	if format == "json" {
 		return printJSON(found)
 	}

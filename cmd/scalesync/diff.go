@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/scalesync/scalesync/syncer"
+	"github.com/scalesync/scalesync/internal/app"
 )
 
 func newDiff() *cobra.Command {
@@ -19,14 +19,7 @@ DIR is a folder, a file or "-", and stands in for the Git source.`,
 	output, selection := outputFlag(cmd, "text", "json", "markdown"), selectionFlags(cmd)
 	sourceFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		var result syncer.Result
-		a, err := load(cmd)
-		if err == nil {
-			result, err = a.plan(cmd.Context(), args, selection())
-		}
-		if err != nil {
-			result = failedResult(err)
-		}
+		result := app.Diff(cmd.Context(), options(cmd), optionalPath(args), selection())
 		if err := printResult(result, *output); err != nil {
 			return err
 		}

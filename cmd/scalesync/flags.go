@@ -2,14 +2,27 @@ package main
 
 import (
 	"errors"
+	"log/slog"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/scalesync/scalesync/internal/policy"
-	"github.com/scalesync/scalesync/syncer"
+	"github.com/scalesync/scalesync/internal/app"
 )
+
+// options leads a command to its settings.
+func options(cmd *cobra.Command) app.Options {
+	return app.Options{File: cmd.Flag("config").Value.String(), Flags: cmd.Flags(), LogLevel: slog.LevelError, RouteLibraryLogs: true}
+}
+
+// optionalPath returns a command's one argument, or nil if it has none.
+func optionalPath(args []string) *string {
+	if len(args) == 0 {
+		return nil
+	}
+	return &args[0]
+}
 
 // choice is a flag that takes one of some words. The first is its default.
 type choice struct {
@@ -42,25 +55,14 @@ func complete(cmd *cobra.Command, flag string, words func(*cobra.Command) []stri
 }
 
 // selectionFlags adds --target and --id, and returns what reads them.
-func selectionFlags(cmd *cobra.Command) func() syncer.Selection {
+func selectionFlags(cmd *cobra.Command) func() app.Selection {
 	targets := cmd.Flags().StringSlice("target", nil, "only the target with this `name` (repeatable)")
 	ids := cmd.Flags().StringArray("id", nil, "only the resources under this `prefix`, such as prod/hpa/shop (repeatable)")
-	complete(cmd, "target", func(cmd *cobra.Command) (names []string) {
-		if a, err := load(cmd); err == nil {
-			for _, t := range a.Targets {
-				names = append(names, t.Name)
-			}
-		}
+	complete(cmd, "target", func(cmd *cobra.Command) []string {
+		names, _ := app.TargetNames(options(cmd)) // faulty settings leave nothing to offer
 		return names
 	})
-	return func() syncer.Selection { return syncer.Selection{Targets: *targets, IDs: filterOf(*ids)} }
-}
-
-func filterOf(prefixes []string) (filter policy.Filter) {
-	for _, prefix := range prefixes {
-		filter = append(filter, policy.ID(prefix))
-	}
-	return filter
+	return func() app.Selection { return app.Select(*targets, *ids) }
 }
 
 // sourceFlags adds the flags that override the settings' source.

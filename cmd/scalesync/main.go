@@ -12,8 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/scalesync/scalesync/internal/config"
-	"github.com/scalesync/scalesync/internal/policy"
+	"github.com/scalesync/scalesync/internal/app"
 )
 
 // exitCode ends a command that has already said all there is to say.
@@ -47,10 +46,10 @@ func main() {
 		return
 	}
 	code, said := errors.AsType[exitCode](err)
-	if problems, listed := errors.AsType[config.Problems](err); listed {
+	if problems, listed := errors.AsType[app.SettingsProblems](err); listed {
 		fmt.Fprintln(os.Stderr, problems.Error())
 	} else if !said {
-		fmt.Fprintln(os.Stderr, "scalesync: "+policy.Plain(err.Error()))
+		fmt.Fprintln(os.Stderr, "scalesync: "+app.Plain(err.Error()))
 	}
 	if !said {
 		code = trouble
@@ -111,7 +110,7 @@ func asGroup(group *cobra.Command) *cobra.Command {
 				names = append(names, command.Name())
 			}
 		}
-		return fmt.Errorf("unknown command %q%s", args[0], policy.Suggest(args[0], names))
+		return fmt.Errorf("unknown command %q%s", args[0], app.Suggest(args[0], names))
 	}
 	return group
 }

@@ -8,9 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/scalesync/scalesync/internal/config"
-	"github.com/scalesync/scalesync/internal/policy"
-	"github.com/scalesync/scalesync/syncer"
+	"github.com/scalesync/scalesync/internal/app"
 )
 
 func newPause() *cobra.Command {
@@ -28,14 +26,18 @@ the mark is a tag on the group, and covers its policies and schedules.`,
 	length := cmd.Flags().String("for", "4h", "how long, as a `duration` such as 30m, 4h or 2d")
 	reason := cmd.Flags().String("reason", "", "why, for the next person and the audit log")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		duration, err := config.ParseDuration(*length)
+		duration, err := app.ParseDuration(*length)
 		if err == nil && duration < time.Second {
 			err = errors.New("it must be at least 1s")
 		}
 		if err != nil {
 			return fmt.Errorf("--for cannot be %q: %w", *length, err)
 		}
-		return setPause(cmd, policy.ID(args[0]), &policy.Pause{Until: time.Now().Add(duration).UTC().Format(time.RFC3339), Reason: *reason}, *output)
+		result, err := app.Pause(cmd.Context(), options(cmd), args[0], time.Now().Add(duration), *reason)
+		if err != nil {
+			return err
+		}
+		return printPause(result, *output)
 	}
 	return cmd
 }
@@ -49,56 +51,32 @@ func newResume() *cobra.Command {
 		Args:    cobra.ExactArgs(1),
 	}
 	output := outputFlag(cmd, "text", "json")
-	cmd.RunE = func(cmd *cobra.Command, args []string) error { return setPause(cmd, policy.ID(args[0]), nil, *output) }
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		result, err := app.Resume(cmd.Context(), options(cmd), args[0])
+		if err != nil {
+			return err
+		}
+		return printPause(result, *output)
+	}
 	return cmd
 }
 
-func setPause(cmd *cobra.Command, id policy.ID, pause *policy.Pause, output string) error {
-	a, err := load(cmd)
-	if err != nil {
-		return err
+func printPause(result app.PauseResult, format string) error {
+	if format == "json" {
+		return printJSON(result)
 	}
-	ref, err := id.Ref()
-	if err != nil {
-		return err
-	}
-	targets, err := selected(a.targets(nil), syncer.Selection{IDs: policy.Filter{id}})
-	if err != nil {
-		return err
-	}
-	t := targets[0]
-	if err := t.Platform.CheckRef(ref); err != nil {
-		return fmt.Errorf("%s: %w", id, err)
-	}
-	place, err := t.Provider.Connect(cmd.Context())
-	if err != nil {
-		return fmt.Errorf("%s: %w", t.Name, err)
-	}
-	covers, former, err := t.Provider.SetPause(cmd.Context(), ref, pause)
-	if err != nil {
-		return fmt.Errorf("%s: %w", id, err)
-	}
-
-	if output == "json" {
-		return printJSON(struct {
-			ID     policy.ID     `json:"id"`
-			Place  string        `json:"place"`
-			Covers string        `json:"covers"`
-			Former *policy.Pause `json:"former,omitempty"`
-			*policy.Pause
-		}{id, place.Label, covers, former, pause})
-	}
+	wasPaused := result.Former.Active(time.Now())
 	p := newPrinter(os.Stdout)
 	switch {
-	case pause != nil:
-		p.line(plain, "Paused %s, in %s, until %s.", covers, place.Label, pause.Until)
-	case former.Active(time.Now()):
-		p.line(plain, "Resumed %s, in %s.", covers, place.Label)
+	case result.Pause != nil:
+		p.line(plain, "Paused %s, in %s, until %s.", result.Covers, result.Place, result.Until)
+	case wasPaused:
+		p.line(plain, "Resumed %s, in %s.", result.Covers, result.Place)
 	default:
-		p.line(yellow, "There was no pause on %s, in %s.", covers, place.Label)
+		p.line(yellow, "There was no pause on %s, in %s.", result.Covers, result.Place)
 	}
-	if former.Active(time.Now()) {
-		p.line(yellow, "Before, it was %s.", former)
+	if wasPaused {
+		p.line(yellow, "Before, it was %s.", result.Former)
 	}
 	return p.flush()
 }

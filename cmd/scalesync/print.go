@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/scalesync/scalesync/internal/policy"
+	"github.com/scalesync/scalesync/internal/app"
 )
 
 // style is an ANSI style.
@@ -40,7 +40,7 @@ func newPrinter(file *os.File) *printer { return &printer{bufio.NewWriter(file),
 
 // text adds to the current line.
 func (p *printer) text(s style, format string, args ...any) *printer {
-	text := policy.Plain(fmt.Sprintf(format, args...))
+	text := app.Plain(fmt.Sprintf(format, args...))
 	if p.colour && s != plain {
 		text = "\x1b[" + string(s) + "m" + text + "\x1b[0m"
 	}
@@ -74,14 +74,6 @@ func printJSON(value any) error {
 	encoder.SetIndent("", "  ")
 	encoder.SetEscapeHTML(false)
 	return encoder.Encode(value)
-}
-
-// count words a number of things: "1 change", "2 changes".
-func count(n int, thing string) string {
-	if n == 1 {
-		return "1 " + thing
-	}
-	return fmt.Sprintf("%d %ss", n, thing)
 }
 
 // shortRevision cuts a commit down to what people quote.

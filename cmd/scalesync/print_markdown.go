@@ -5,20 +5,19 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/scalesync/scalesync/internal/policy"
-	"github.com/scalesync/scalesync/syncer"
+	"github.com/scalesync/scalesync/internal/app"
 )
 
 // commentLimit keeps a plan within the 65,536 characters of a GitHub comment.
 const commentLimit = 60_000
 
 // markdownPlan returns a plan for a pull-request comment.
-func markdownPlan(result syncer.Result) string {
+func markdownPlan(result app.Result) string {
 	var lines []string
 	add := func(format string, args ...string) {
 		escaped := make([]any, len(args))
 		for i, arg := range args {
-			escaped[i] = policy.Markdown(arg)
+			escaped[i] = app.Markdown(arg)
 		}
 		lines = append(lines, fmt.Sprintf(format, escaped...))
 	}
@@ -41,12 +40,12 @@ func markdownPlan(result syncer.Result) string {
 		for _, change := range changes {
 			const row = "| %s | %s | %s | %s | %s | %s |"
 			notes := change.Effects
-			if change.Action != policy.Update {
+			if change.Action != app.Update {
 				notes = append(notes, heldNote(change.Held, change.Message))
 			}
 			add(row, string(change.Action), string(change.ID), "", "", "", strings.Join(append(notes, change.Error), " "))
 			for _, field := range change.Fields {
-				add(row, "", "", field.Path.String(), policy.Show(field.From), policy.Show(field.To), heldNote(field.Held, field.Message))
+				add(row, "", "", field.Path.String(), app.Show(field.From), app.Show(field.To), heldNote(field.Held, field.Message))
 			}
 		}
 	}
@@ -55,7 +54,7 @@ func markdownPlan(result syncer.Result) string {
 	var text strings.Builder
 	for i, line := range lines {
 		if text.Len()+len(line) > commentLimit {
-			fmt.Fprintf(&text, "\n%s did not fit in a comment. Run `scalesync diff` for all.\n", count(len(lines)-i, "more line"))
+			fmt.Fprintf(&text, "\n%s did not fit in a comment. Run `scalesync diff` for all.\n", app.Count(len(lines)-i, "more line"))
 			break
 		}
 		text.WriteString(line + "\n")

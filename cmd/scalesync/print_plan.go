@@ -7,22 +7,23 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/scalesync/scalesync/audit"
-	"github.com/scalesync/scalesync/internal/policy"
-	"github.com/scalesync/scalesync/syncer"
+	"github.com/scalesync/scalesync/internal/app"
 )
 
-var actionMarks = map[policy.Action]struct {
-	sign  string
-	style style
-}{policy.Create: {"+", green}, policy.Update: {"~", yellow}, policy.Delete: {"-", red}, "": {"!", red}}
-
-// failedResult is the result of a command that could not get as far as a plan.
-func failedResult(err error) syncer.Result {
-	return syncer.Result{Errors: strings.Split(err.Error(), "\n"), Warnings: []string{}, Changes: []syncer.Change{}, Targets: []syncer.Summary{}}
+// actionMark returns the sign of a change. One with no action could not be planned.
+func actionMark(change app.Change) (string, style) {
+	switch change.Action {
+	case app.Create:
+		return "+", green
+	case app.Update:
+		return "~", yellow
+	case app.Delete:
+		return "-", red
+	}
+	return "!", red
 }
 
-func printResult(result syncer.Result, format string) error {
+func printResult(result app.Result, format string) error {
 	switch format {
 	case "json":
 		return printJSON(result)
@@ -33,7 +34,7 @@ func printResult(result syncer.Result, format string) error {
 	return printPlan(os.Stdout, result)
 }
 
-func printPlan(file *os.File, result syncer.Result) error {
+func printPlan(file *os.File, result app.Result) error {
 	p := newPrinter(file)
 	for _, target := range result.Targets {
 		p.text(bold, "%s", target.Name).line(plain, ": %s", cmp.Or(target.Place, "not reached"))
@@ -41,7 +42,7 @@ func printPlan(file *os.File, result syncer.Result) error {
 		for _, change := range changesOf(result, target) {
 			p.end()
 			note := string(change.Outcome)
-			if change.Outcome == audit.Applied && change.Held != "" {
+			if change.Outcome == app.Applied && change.Held != "" {
 				note = "partly applied"
 			}
 			printChange(p, change, note)
@@ -56,12 +57,12 @@ func printPlan(file *os.File, result syncer.Result) error {
 	return err
 }
 
-func changesOf(result syncer.Result, target syncer.Summary) []syncer.Change {
-	return slices.DeleteFunc(slices.Clone(result.Changes), func(c syncer.Change) bool { return c.ID.Target() != target.Name })
+func changesOf(result app.Result, target app.Summary) []app.Change {
+	return slices.DeleteFunc(slices.Clone(result.Changes), func(c app.Change) bool { return c.ID.Target() != target.Name })
 }
 
-func describeReading(target syncer.Summary, revision string) string {
-	text := fmt.Sprintf("%s read, %d passed over", count(target.Documents, "document"), target.PassedOver)
+func describeReading(target app.Summary, revision string) string {
+	text := fmt.Sprintf("%s read, %d passed over", app.Count(target.Documents, "document"), target.PassedOver)
 	if !strings.HasPrefix(revision, "local:") {
 		text += ", at " + shortRevision(revision)
 	}
@@ -72,9 +73,10 @@ func describeReading(target syncer.Summary, revision string) string {
 }
 
 // printChange puts a note, if there is one, beside the ID.
-func printChange(p *printer, change syncer.Change, note string) {
-	mark := actionMarks[change.Action]
-	if p.text(mark.style, "%s %s", mark.sign, change.ID); note != "" {
+func printChange(p *printer, change app.Change, note string) {
+	sign, colour := actionMark(change)
+	p.text(colour, "%s %s", sign, change.ID)
+	if note != "" {
 		p.text(bold, "  %s", note)
 	}
 	if at := change.Source; at.Line > 0 {
@@ -96,8 +98,12 @@ func printChange(p *printer, change syncer.Change, note string) {
 		}
 	}
 	for _, field := range change.Fields {
-		p.text(plain, "    %-*s  %s", width, field.Path, describeValues(change.Action, field))
-		if field.Cause == audit.CauseDrift {
+		values := app.Show(field.To)
+		if change.Action != app.Create {
+			values = app.Show(field.From) + " → " + values
+		}
+		p.text(plain, "    %-*s  %s", width, field.Path, values)
+		if field.Cause == app.CauseDrift {
 			p.text(dim, "  drift")
 		}
 		if field.Held != "" && said[field.Message] {
@@ -115,19 +121,12 @@ func printChange(p *printer, change syncer.Change, note string) {
 	}
 }
 
-func describeValues(action policy.Action, field syncer.Field) string {
-	if action == policy.Create {
-		return policy.Show(field.To)
-	}
-	return policy.Show(field.From) + " → " + policy.Show(field.To)
-}
-
 // summarise never calls a result in sync while any of it is unknown.
-func summarise(result syncer.Result) string {
+func summarise(result app.Result) string {
 	counts := map[string]int{}
 	for _, change := range result.Changes {
 		switch {
-		case change.Outcome != "" && change.Outcome != syncer.Held:
+		case change.Outcome != "" && change.Outcome != app.Held:
 			counts[string(change.Outcome)]++
 		case change.Outcome == "" && change.Writes():
 			counts["to "+string(change.Action)]++
@@ -143,7 +142,7 @@ func summarise(result syncer.Result) string {
 		counts["unknown"] += target.Unknown
 	}
 	if len(result.Changes)+len(result.Errors) == 0 {
-		return fmt.Sprintf("No changes: %s in sync.", count(counts["in sync"], "resource"))
+		return fmt.Sprintf("No changes: %s in sync.", app.Count(counts["in sync"], "resource"))
 	}
 	var parts []string
 	for _, word := range []string{"to create", "to update", "to delete", "applied", "failed", "of those partly held", "held", "unknown", "in sync"} {
@@ -152,7 +151,7 @@ func summarise(result syncer.Result) string {
 		}
 	}
 	if len(result.Errors) > 0 {
-		parts = append(parts, count(len(result.Errors), "error"))
+		parts = append(parts, app.Count(len(result.Errors), "error"))
 	}
 	return strings.Join(parts, ", ") + "."
 }

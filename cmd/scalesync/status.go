@@ -9,8 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/scalesync/scalesync/internal/control"
-	"github.com/scalesync/scalesync/syncer"
+	"github.com/scalesync/scalesync/internal/app"
 )
 
 // screenful is the most entries of a list that status shows without --all.
@@ -30,13 +29,13 @@ It asks the daemon. Where none listens, it reads Git and the targets itself.`,
 	all := cmd.Flags().Bool("all", false, "list everything, not just a screenful")
 	sourceFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		status, err := readStatus(cmd, selection())
+		status, err := app.ReadStatus(cmd.Context(), options(cmd), selection())
 		if err != nil && *output == "json" {
 			return cmp.Or(printJSON(map[string][]string{"errors": strings.Split(err.Error(), "\n")}), err)
 		} else if err != nil {
 			return err
 		}
-		incomplete, differs := judge(status)
+		incomplete, differs := app.Assess(status)
 		if *output == "json" {
 			err = printJSON(status)
 		} else {
@@ -47,43 +46,6 @@ It asks the daemon. Where none listens, it reads Git and the targets itself.`,
 	return cmd
 }
 
-func readStatus(cmd *cobra.Command, selection syncer.Selection) (syncer.Status, error) {
-	ctx := cmd.Context()
-	a, err := load(cmd)
-	if err != nil {
-		return syncer.Status{}, err
-	}
-	if daemon, err := control.Dial(ctx, a.StateDir); err != nil {
-		return syncer.Status{}, err
-	} else if daemon != nil {
-		return daemon.Status(ctx, selection)
-	}
-	targets := a.targets(nil)
-	source, err := a.gitSource(targets, false)
-	if err != nil {
-		return syncer.Status{}, fmt.Errorf("no daemon listens in %s, and %w", a.StateDir, err)
-	}
-	history, err := a.history(ctx)
-	if err != nil {
-		return syncer.Status{}, err
-	}
-	s, err := a.newSyncer(targets, syncer.Options{Source: source, History: history})
-	if err != nil {
-		return syncer.Status{}, err
-	}
-	return s.Status(ctx, selection)
-}
-
-// judge says whether anything is unknown or failing, and whether anything differs.
-func judge(status syncer.Status) (incomplete, differs bool) {
-	incomplete = status.AuditError != "" || status.Source.Error != "" || status.Source.Revision == ""
-	for _, t := range status.Targets {
-		incomplete = incomplete || !t.Reachable || t.Rejected != nil || t.Revision == "" || t.Counts[syncer.Unknown]+t.Counts[syncer.Failing] > 0
-		differs = differs || len(t.Resources) > 0
-	}
-	return incomplete, differs
-}
-
 // statusPrinter words times as ages, and cuts long lists short.
 type statusPrinter struct {
 	*printer
@@ -91,7 +53,7 @@ type statusPrinter struct {
 	all bool
 }
 
-func printStatus(status syncer.Status, all, incomplete, differs bool) error {
+func printStatus(status app.Status, all, incomplete, differs bool) error {
 	p := statusPrinter{newPrinter(os.Stdout), status.Time, all}
 	switch {
 	case incomplete:
@@ -136,13 +98,13 @@ func (p statusPrinter) list(n int, each func(int)) {
 	}
 }
 
-func (p statusPrinter) target(t syncer.TargetStatus) {
+func (p statusPrinter) target(t app.TargetStatus) {
 	p.text(bold, "%s", t.Name).line(plain, " (%s): %s", t.Mode, cmp.Or(t.Place, "not reached"))
 	if !t.Reachable {
 		p.line(red, "  unknown, last good read %s: %s", p.ago(t.LastRead), t.Error)
 	}
 	var counts []string
-	for _, condition := range syncer.Conditions {
+	for _, condition := range app.Conditions {
 		if n := t.Counts[condition]; n > 0 {
 			counts = append(counts, fmt.Sprintf("%d %s", n, strings.ReplaceAll(string(condition), "_", " ")))
 		}

@@ -3,7 +3,6 @@ package main
 import (
 	"bufio"
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -11,11 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/scalesync/scalesync/internal/control"
-	"github.com/scalesync/scalesync/syncer"
+	"github.com/scalesync/scalesync/internal/app"
 )
-
-var errDeclined = errors.New("nothing was written")
 
 func newSync() *cobra.Command {
 	cmd := &cobra.Command{
@@ -34,80 +30,27 @@ where a daemon listens.`,
 	force := cmd.Flags().Bool("force", false, "override the capacity, scheduled, prune-limit and dropped holds")
 	sourceFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		result, err := runSync(cmd, args, syncer.Request{Selection: selection(), Force: *force}, !*yes && isTerminal(os.Stdin))
-		if errors.Is(err, errDeclined) {
+		request := app.SyncRequest{
+			Path: optionalPath(args), Selection: selection(), Force: *force,
+			OverridesSource: cmd.Flags().Changed("source-url") || cmd.Flags().Changed("source-ref"),
+		}
+		if !*yes && isTerminal(os.Stdin) {
+			request.Confirm = confirm
+		}
+		result, declined := app.Sync(cmd.Context(), options(cmd), request)
+		if declined {
 			complain(nil, []string{"Nothing was written."})
 			return findings
-		} else if err != nil {
-			result = failedResult(err)
 		}
 		if err := printResult(result, *output); err != nil {
 			return err
 		}
-		return exitWith(len(result.Errors) > 0, slices.ContainsFunc(result.Changes, func(c syncer.Change) bool { return c.Held != "" }))
+		return exitWith(len(result.Errors) > 0, slices.ContainsFunc(result.Changes, func(c app.Change) bool { return c.Held != "" }))
 	}
 	return cmd
 }
 
-// doer plans or syncs once, here or in the daemon.
-type doer func(context.Context, syncer.Request) (syncer.Result, error)
-
-func runSync(cmd *cobra.Command, args []string, request syncer.Request, ask bool) (syncer.Result, error) {
-	ctx := cmd.Context()
-	a, err := load(cmd)
-	if err != nil {
-		return syncer.Result{}, err
-	}
-	switch daemon, err := control.Dial(ctx, a.StateDir); {
-	case err != nil:
-		return syncer.Result{}, err
-	case daemon != nil && (len(args) > 0 || cmd.Flags().Changed("source-url") || cmd.Flags().Changed("source-ref")):
-		return syncer.Result{}, fmt.Errorf("a daemon serves %s from its own source; commit the change, then run sync with no DIR", a.StateDir)
-	case daemon != nil:
-		return carryOut(ctx, daemon.Do, request, ask)
-	}
-
-	targets := a.targets(nil)
-	source, err := a.source(ctx, args, targets, &request.Selection, true)
-	if err != nil {
-		return syncer.Result{}, err
-	}
-	store, err := a.openStore()
-	if err != nil {
-		return syncer.Result{}, err
-	}
-	defer func() { _ = store.Close() }() // records are on disk before each write; the rest can be read again
-	history, err := syncer.ReadHistory(store)
-	if err != nil {
-		return syncer.Result{}, err
-	}
-	s, err := a.newSyncer(targets, syncer.Options{Source: source, Store: store, History: history})
-	if err != nil {
-		return syncer.Result{}, err
-	}
-	request.Caller = control.UserName(os.Getuid())
-	return carryOut(ctx, func(ctx context.Context, request syncer.Request) (syncer.Result, error) {
-		return s.Do(ctx, request), nil
-	}, request, ask)
-}
-
-// carryOut writes only what it showed, where it asks.
-func carryOut(ctx context.Context, do doer, request syncer.Request, ask bool) (syncer.Result, error) {
-	if ask {
-		plan, err := do(ctx, request)
-		if err != nil || len(plan.Targets) == 0 {
-			return plan, err
-		}
-		if slices.ContainsFunc(plan.Changes, func(c syncer.Change) bool { return c.Writes() }) && !confirm(ctx, plan) {
-			return plan, errDeclined
-		}
-		request.Approved = plan.Changes
-	}
-	request.Write = true
-	return do(ctx, request)
-}
-
-func confirm(ctx context.Context, plan syncer.Result) bool {
+func confirm(ctx context.Context, plan app.Result) bool {
 	// Standard output is for the result alone.
 	if printPlan(os.Stderr, plan) != nil {
 		return false

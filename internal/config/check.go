@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"os"
 	"path"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -20,12 +21,7 @@ import (
 	"github.com/scalesync/scalesync/internal/policy"
 )
 
-var (
-	targetName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,62}$`)
-	namespace  = regexp.MustCompile(`^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$`)
-	accountID  = regexp.MustCompile(`^[0-9]{12}$`)
-	roleARN    = regexp.MustCompile(`^arn:[a-z-]+:iam::[0-9]{12}:role/.+$`)
-)
+var targetName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,62}$`)
 
 // complete fills in defaults, and reports what is wrong.
 func (s *Settings) complete(c policy.Checker) {
@@ -58,14 +54,16 @@ func (s *Settings) complete(c policy.Checker) {
 	}
 
 	if len(s.Targets) == 0 {
+		var places []string
+		s.Targets, places = implicitTargets()
 		if at := c.At("targets"); at.Node() != nil {
-			at.Fault("is empty; list a target, or remove it to use the current context and the AWS environment")
+			at.Fault("is empty; list a target, or remove it to use %s", enumerate(places))
 		}
-		s.Targets = []Target{{Name: "kubernetes", Kubernetes: &Kubernetes{}, Implicit: true}, {Name: "aws", AWS: &AWS{}, Implicit: true}}
 	}
 	for i := range s.Targets {
 		t, c := &s.Targets[i], c.At("targets").Item(i)
-		if t.complete(c); t.Name != "" && slices.ContainsFunc(s.Targets[:i], func(other Target) bool { return other.Name == t.Name }) {
+		t.complete(c, filepath.Dir(s.File))
+		if t.Name != "" && slices.ContainsFunc(s.Targets[:i], func(other Target) bool { return other.Name == t.Name }) {
 			c.At("name").Fault("is %q a second time; give each target its own", t.Name)
 		}
 	}
@@ -79,9 +77,9 @@ func interval(set *Duration, fallback time.Duration, c policy.Checker) *Duration
 	return set
 }
 
-func matches(value string, pattern *regexp.Regexp, c policy.Checker, mend string) {
+func matches(value string, pattern *regexp.Regexp, c policy.Checker, hint string) {
 	if value != "" && !pattern.MatchString(value) {
-		c.Fault("cannot be %q; %s", value, mend)
+		c.Fault("cannot be %q; %s", value, hint)
 	}
 }
 
@@ -96,7 +94,7 @@ func isWebURL(text string) bool {
 	return err == nil && parsed.Host != "" && (parsed.Scheme == "http" || parsed.Scheme == "https")
 }
 
-func (t *Target) complete(c policy.Checker) {
+func (t *Target) complete(c policy.Checker, dir string) {
 	c.At("name").Require(t.Name != "")
 	matches(t.Name, targetName, c.At("name"), "use letters, digits, dots, hyphens and underscores")
 	if t.Path = path.Clean(t.Path); !fs.ValidPath(t.Path) {
@@ -117,40 +115,13 @@ func (t *Target) complete(c policy.Checker) {
 		c.At("write_rate").Fault("is %v; it must be above zero", *t.WriteRate)
 	}
 
-	switch {
-	case (t.Kubernetes == nil) == (t.AWS == nil):
-		c.Fault("needs exactly one of kubernetes and aws")
-	case t.AWS != nil:
-		// An account's rate limit is small, and shared with cluster-autoscaler.
-		t.WriteRate = cmp.Or(t.WriteRate, new(5.0))
-		t.AWS.complete(c.At("aws"))
-	default:
-		t.WriteRate = cmp.Or(t.WriteRate, new(500.0))
-		t.Kubernetes.complete(c.At("kubernetes"))
+	name, platform := t.platform()
+	if platform == nil {
+		c.Fault("needs exactly one of %s", enumerate(Platforms()))
+		return
 	}
-}
-
-func (k *Kubernetes) complete(c policy.Checker) {
-	const mend = "a namespace has lower-case letters, digits and hyphens"
-	for i, name := range k.Namespaces {
-		c.At("namespaces").Item(i).Require(name != "")
-		matches(name, namespace, c.At("namespaces").Item(i), mend)
-	}
-	matches(k.DefaultNamespace, namespace, c.At("default_namespace"), mend)
-	k.Interval = interval(k.Interval, 10*time.Second, c.At("interval"))
-}
-
-func (a *AWS) complete(c policy.Checker) {
-	matches(a.AccountID, accountID, c.At("account_id"), "write the account's 12 digits")
-	matches(a.RoleARN, roleARN, c.At("role_arn"), "write it as arn:aws:iam::111122223333:role/NAME")
-	if a.ExternalID != "" && a.RoleARN == "" {
-		c.At("external_id").Fault("has no use without role_arn")
-	}
-	if a.Endpoint != "" && !isWebURL(a.Endpoint) {
-		c.At("endpoint").Fault("must be an http or https URL")
-	}
-	a.Interval = interval(a.Interval, 30*time.Second, c.At("interval"))
-	a.CloudTrailInterval = interval(a.CloudTrailInterval, time.Minute, c.At("cloudtrail_interval"))
+	t.WriteRate = cmp.Or(t.WriteRate, new(platform.defaultWriteRate()))
+	platform.complete(c.At(name), dir)
 }
 
 // complete never repeats the URL, which is a secret. It leaves url_env unread,

@@ -74,29 +74,8 @@ type Target struct {
 	Settle     *Duration   `json:"settle"`
 	Kubernetes *Kubernetes `json:"kubernetes"`
 	AWS        *AWS        `json:"aws"`
-	// Implicit is set on the two targets that stand in where the settings have none.
+	// Implicit is set on the targets that stand in where the settings have none.
 	Implicit bool `json:"-"`
-}
-
-// Kubernetes is a target's cluster.
-type Kubernetes struct {
-	Kubeconfig       string    `json:"kubeconfig"`
-	Context          string    `json:"context"`
-	Namespaces       []string  `json:"namespaces"`
-	DefaultNamespace string    `json:"default_namespace"`
-	Interval         *Duration `json:"interval"`
-}
-
-// AWS is a target's account and region.
-type AWS struct {
-	Region             string    `json:"region"`
-	Profile            string    `json:"profile"`
-	RoleARN            string    `json:"role_arn"`
-	ExternalID         string    `json:"external_id"`
-	AccountID          string    `json:"account_id"`
-	Endpoint           string    `json:"endpoint"`
-	Interval           *Duration `json:"interval"`
-	CloudTrailInterval *Duration `json:"cloudtrail_interval"`
 }
 
 // Duration is a length of time that is written with its unit.

@@ -159,10 +159,10 @@ func read(named string) (string, *policy.Node, error) {
 	return "", nil, nil
 }
 
-// keepBareKeys reads a bare "kubernetes:" as that platform with its defaults.
+// keepBareKeys reads a platform's key with no value as that platform with its defaults.
 func keepBareKeys(tree policy.Spec, c policy.Checker) {
 	for i, item := range policy.Dig[[]any](tree, "targets") {
-		for _, platform := range []string{"kubernetes", "aws"} {
+		for _, platform := range Platforms() {
 			if target := policy.Dig[policy.Spec](item); c.At("targets").Item(i).At(platform).Node() != nil && target[platform] == nil {
 				target[platform] = policy.Spec{}
 			}
@@ -182,9 +182,6 @@ func resolvePaths(tree policy.Spec, dir string) {
 	resolve(policy.Dig[any](tree, "source", "verify"), "gpg_keys")
 	if isLocal(policy.Dig[string](tree, "source", "url")) {
 		resolve(tree["source"], "url")
-	}
-	for _, target := range policy.Dig[[]any](tree, "targets") {
-		resolve(policy.Dig[any](target, "kubernetes"), "kubeconfig")
 	}
 }
 

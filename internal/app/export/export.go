@@ -1,6 +1,6 @@
-// Package estate brings live state into files: whole resources for import, and
+// Package export brings live state into files: whole resources for import, and
 // single values for adopt.
-package estate
+package export
 
 import (
 	"cmp"
@@ -16,9 +16,9 @@ import (
 	"github.com/scalesync/scalesync/sources/manifest"
 )
 
-// Export returns a live resource as a tidy file. It fails unless that file is
+// Render returns a live resource as a tidy file. It fails unless that file is
 // valid, and means exactly what is live.
-func Export(platform *policy.Platform, live policy.Live, now time.Time) ([]byte, error) {
+func Render(platform *policy.Platform, live policy.Live, now time.Time) ([]byte, error) {
 	if live.Spec == nil {
 		return nil, errors.New(cmp.Or(live.Obstacle, "it no longer exists"))
 	}

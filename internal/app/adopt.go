@@ -1,0 +1,117 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/scalesync/scalesync/audit"
+	"github.com/scalesync/scalesync/internal/app/export"
+	"github.com/scalesync/scalesync/internal/policy"
+	"github.com/scalesync/scalesync/syncer"
+)
+
+// AdoptResult lists the live values that were written into files.
+type AdoptResult struct {
+	Adopted  []export.Adoption `json:"adopted"`
+	Errors   []string          `json:"errors"`
+	Warnings []string          `json:"warnings"`
+}
+
+// Changes returns each adoption as an update from the declared values to the live ones.
+func (r *AdoptResult) Changes() (changes []Change) {
+	for _, adoption := range r.Adopted {
+		change := Change{ID: adoption.ID, Action: policy.Update, Source: adoption.Position}
+		for _, field := range adoption.Fields {
+			change.Fields = append(change.Fields, syncer.Field{Field: field})
+		}
+		changes = append(changes, change)
+	}
+	return changes
+}
+
+// Adopt writes the drifted values under some ID prefixes into the files at path.
+// Every failure is among the result's Errors.
+func Adopt(ctx context.Context, options Options, path string, prefixes []string) AdoptResult {
+	selection := Select(nil, prefixes)
+	plan := Diff(ctx, options, &path, selection)
+	result := AdoptResult{Adopted: []export.Adoption{}, Errors: []string{}, Warnings: []string{}}
+	byFile := map[string][]export.Adoption{}
+	// A plan that could not be written may well be one to adopt.
+	unknown := len(plan.Targets) == 0 || slices.ContainsFunc(plan.Targets, func(t Summary) bool { return t.Unknown > 0 })
+	if unknown {
+		result.Errors = plan.Errors
+	}
+	for _, change := range plan.Changes {
+		if change.Action != policy.Update {
+			message := fmt.Sprintf("%s: cannot adopt %s: it does not exist live; remove its document, or sync", change.Source, change.ID)
+			// A prefix may well cover a new document that has yet to be synced.
+			if slices.Contains(selection.IDs, change.ID) {
+				result.Errors = append(result.Errors, message)
+			} else {
+				result.Warnings = append(result.Warnings, message)
+			}
+			continue
+		}
+		var drifted []policy.Field
+		for _, field := range change.Fields {
+			if field.Cause == audit.CauseDrift || field.Held == "dropped" {
+				drifted = append(drifted, field.Field)
+			} else {
+				result.Warnings = append(result.Warnings, fmt.Sprintf("%s: %s is left as it is, since the file changed and not the live value", change.ID, field.Path))
+			}
+		}
+		if len(drifted) == 0 {
+			continue
+		}
+		// Two targets may reach one file through links.
+		if file, err := filepath.EvalSymlinks(change.Source.File); err != nil {
+			result.Errors = append(result.Errors, err.Error())
+		} else {
+			byFile[file] = append(byFile[file], export.Adoption{ID: change.ID, Position: change.Source, Fields: policy.Reversed(drifted)})
+		}
+	}
+
+	result.edit(byFile)
+	return result
+}
+
+// edit writes no file unless there is no error, and all of them can be edited.
+func (r *AdoptResult) edit(byFile map[string][]export.Adoption) {
+	files, edited := slices.Sorted(maps.Keys(byFile)), map[string][]byte{}
+	for _, file := range files {
+		content, err := readWritable(file)
+		if err == nil {
+			edited[file], err = export.Adopt(newReader(), content, byFile[file])
+		}
+		if err != nil {
+			r.Errors = append(r.Errors, err.Error())
+		}
+	}
+	for _, file := range files {
+		if len(r.Errors) > 0 {
+			break
+		}
+		// The file exists, so it keeps its mode, and a link stays a link.
+		if err := os.WriteFile(file, edited[file], 0); err != nil {
+			r.Errors = append(r.Errors, err.Error())
+		} else {
+			r.Adopted = append(r.Adopted, byFile[file]...)
+		}
+	}
+}
+
+// readWritable finds out that a file is read-only before any other is changed.
+func readWritable(name string) ([]byte, error) {
+	file, err := os.OpenFile(name, os.O_RDWR, 0)
+	if err != nil {
+		return nil, err
+	}
+	content, err := io.ReadAll(file)
+	return content, errors.Join(err, file.Close())
+}

@@ -1,0 +1,126 @@
+package app
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/scalesync/scalesync/audit"
+	"github.com/scalesync/scalesync/internal/control"
+	"github.com/scalesync/scalesync/internal/policy"
+)
+
+// OpenLog opens the database file if one is named. Otherwise it asks the daemon
+// where one listens, or opens the log in the state folder.
+func OpenLog(ctx context.Context, options Options, file string) (Log, error) {
+	if file != "" {
+		return openReadOnly(file)
+	}
+	a, err := load(options)
+	if err != nil {
+		return nil, err
+	}
+	if daemon, err := control.Dial(ctx, a.StateDir); err != nil {
+		return nil, err
+	} else if daemon != nil {
+		return daemon, nil
+	}
+	log, err := openReadOnly(a.auditFile())
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("there is no audit log in %s yet; sync or run makes one, and --state-dir or --db names another", a.StateDir)
+	}
+	return log, err
+}
+
+func openReadOnly(file string) (Log, error) {
+	store, err := audit.Open(file, audit.Options{ReadOnly: true})
+	if err != nil {
+		return nil, err
+	}
+	return store, nil
+}
+
+// LogFilter returns a selection as ID prefixes. Its targets are not held against
+// the settings, since the log may be older than those.
+func LogFilter(selection Selection) (policy.Filter, error) {
+	if len(selection.IDs) == 0 {
+		return Select(nil, selection.Targets).IDs, nil
+	}
+	if slices.ContainsFunc(selection.IDs, func(id policy.ID) bool { return !selection.Reaches(id.Target()) }) {
+		return nil, errors.New("--id names a target that --target leaves out")
+	}
+	return selection.IDs, nil
+}
+
+// EventNames lists the events that a record can have.
+func EventNames() (names []string) {
+	for _, event := range audit.Events {
+		names = append(names, string(event))
+	}
+	return names
+}
+
+// ParseEvents fails on a name that EventNames does not list.
+func ParseEvents(names []string) (events []audit.Event, err error) {
+	for _, name := range names {
+		if !slices.Contains(audit.Events, audit.Event(name)) {
+			return nil, fmt.Errorf("--event cannot be %q%s", name, policy.Suggest(name, EventNames()))
+		}
+		events = append(events, audit.Event(name))
+	}
+	return events, nil
+}
+
+// WriteRecords writes the records that match in one of LogFormats, and reports
+// whether there were any.
+func WriteRecords(ctx context.Context, log Log, q Query, out io.Writer, format string, colour bool) (matched bool, err error) {
+	buffered := bufio.NewWriter(out)
+	if !q.Follow {
+		out = buffered
+	} else if _, fromDaemon := log.(*control.Client); !fromDaemon {
+		// Holding the file open would shut out the very daemon that could add to it.
+		return false, errors.New("--follow needs a running daemon")
+	}
+	writer, err := audit.NewLogWriter(out, format, colour)
+	if err != nil {
+		return false, err
+	}
+	err = log.Records(ctx, q, func(record audit.Record) error {
+		matched = true
+		return writer.Write(record)
+	})
+	// An interrupt is how following ends. After any other error, JSON is left
+	// unclosed, so that it cannot pass for the whole log.
+	if err != nil && (!q.Follow || ctx.Err() == nil) {
+		return matched, errors.Join(err, buffered.Flush())
+	}
+	return matched, errors.Join(writer.Close(), buffered.Flush())
+}
+
+// BackUp copies the log, and gives the file its name only once it is whole, on disk, and opens.
+func BackUp(log Log, file string) (Head, error) {
+	partial, err := os.CreateTemp(filepath.Dir(file), ".partial-backup-")
+	if err != nil {
+		return Head{}, err
+	}
+	defer func() { _ = os.Remove(partial.Name()) }() // it is gone if all went well
+	if err := cmp.Or(log.Backup(partial), partial.Sync(), partial.Close()); err != nil {
+		return Head{}, err
+	}
+	copied, err := audit.Open(partial.Name(), audit.Options{ReadOnly: true})
+	if err != nil {
+		return Head{}, err
+	}
+	head, err := copied.Head()
+	if err := errors.Join(err, copied.Close()); err != nil {
+		return Head{}, err
+	}
+	return head, os.Rename(partial.Name(), file)
+}

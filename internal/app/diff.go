@@ -1,0 +1,47 @@
+package app
+
+import (
+	"context"
+	"strings"
+
+	"github.com/scalesync/scalesync/syncer"
+)
+
+// Diff returns what a sync would do, and writes nothing. A path names a folder, a
+// file or "-" to read in place of Git. Every failure is among the result's Errors.
+func Diff(ctx context.Context, options Options, path *string, selection Selection) Result {
+	a, err := load(options)
+	if err != nil {
+		return failedResult(err)
+	}
+	result, err := a.plan(ctx, path, selection)
+	if err != nil {
+		return failedResult(err)
+	}
+	return result
+}
+
+func (a *app) plan(ctx context.Context, path *string, selection Selection) (Result, error) {
+	targets := a.targets(nil)
+	source, err := a.source(ctx, path, targets, &selection, false)
+	if err != nil {
+		return Result{}, err
+	}
+	// A plan with no history is still right, and only more cautious.
+	history, historyErr := a.history(ctx)
+	history.Declarations = nil // a plan never falls back on the last good revision
+	s, err := a.newSyncer(targets, syncer.Options{Source: source, History: history})
+	if err != nil {
+		return Result{}, err
+	}
+	result := s.Do(ctx, syncer.Request{Selection: selection})
+	if historyErr != nil {
+		result.Warnings = append(result.Warnings, "the history could not be read: "+historyErr.Error())
+	}
+	return result, nil
+}
+
+// failedResult is the result of a command that could not get as far as a plan.
+func failedResult(err error) Result {
+	return Result{Errors: strings.Split(err.Error(), "\n"), Warnings: []string{}, Changes: []Change{}, Targets: []Summary{}}
+}

@@ -1,0 +1,147 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"sync"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/scalesync/scalesync/audit"
+	"github.com/scalesync/scalesync/internal/control"
+	"github.com/scalesync/scalesync/internal/policy"
+	"github.com/scalesync/scalesync/sources/git"
+	"github.com/scalesync/scalesync/syncer"
+)
+
+// CheckResult is how a check ended.
+type CheckResult string
+
+// The results of a check.
+const (
+	CheckOK      CheckResult = "ok"
+	CheckWarning CheckResult = "warning"
+	CheckFailed  CheckResult = "failed"
+	// CheckBlocked is a failure that stopped further checks.
+	CheckBlocked CheckResult = "blocked"
+)
+
+// Check is one thing that Doctor tried.
+type Check struct {
+	// Subject is "state", "git", "notify" or a target's name.
+	Subject string      `json:"subject"`
+	What    string      `json:"check"`
+	Result  CheckResult `json:"result"`
+	Problem string      `json:"problem,omitempty"`
+	// Hint says how to fix the problem.
+	Hint string `json:"mend,omitempty"`
+}
+
+func newCheck(subject, what string, err error, severity CheckResult, hint string) Check {
+	if err == nil {
+		return Check{Subject: subject, What: what, Result: CheckOK}
+	}
+	return Check{subject, what, severity, err.Error(), hint}
+}
+
+// Doctor tries the state folder, Git, each selected target, and each permission
+// that its mode needs. It changes nothing.
+func Doctor(ctx context.Context, options Options, selection Selection) ([]Check, error) {
+	a, err := load(options)
+	if err != nil {
+		return nil, err
+	}
+	targets, err := a.selectTargets(selection)
+	if err != nil {
+		return nil, err
+	}
+	return a.examine(ctx, targets, selection.Narrows()), nil
+}
+
+func (a *app) examine(ctx context.Context, targets []target, named bool) []Check {
+	checks := []Check{newCheck("state", "keep the audit log in "+a.StateDir, a.checkState(ctx), CheckFailed,
+		"set state_dir to a folder that this user can write")}
+	revision := &syncer.Revision{}
+	source, err := a.gitSource(targets, false)
+	if err == nil {
+		var read *syncer.Revision
+		read, err = source.Read(ctx)
+		revision = cmp.Or(read, revision)
+	}
+	checks = append(checks, newCheck("git", "fetch "+cmp.Or(git.Redact(a.Source.URL), "the source"), err, CheckBlocked,
+		"check source.url and source.ref, and that git ls-remote works for this user with no prompt"))
+	for i, webhook := range a.Notify {
+		_, err := webhook.Address()
+		checks = append(checks, newCheck("notify", fmt.Sprintf("have a URL for notify[%d]", i), err, CheckFailed, "set the variable in the daemon's environment"))
+	}
+
+	byTarget := make([][]Check, len(targets))
+	var examining sync.WaitGroup
+	for i, t := range targets {
+		if documents, read := revision.Targets[t.Name]; named || !t.Implicit || len(documents.Declarations)+len(documents.Faults) > 0 {
+			examining.Go(func() { byTarget[i] = examineTarget(ctx, t, documents, read) })
+		}
+	}
+	examining.Wait()
+	return append(checks, slices.Concat(byTarget...)...)
+}
+
+func (a *app) checkState(ctx context.Context) error {
+	if daemon, err := control.Dial(ctx, a.StateDir); err != nil {
+		return err
+	} else if daemon != nil {
+		status, err := daemon.Status(ctx, Selection{})
+		if err == nil && status.AuditError != "" {
+			err = errors.New(status.AuditError)
+		}
+		return err
+	}
+	store, err := audit.Open(a.auditFile(), audit.Options{ReadOnly: true})
+	if err == nil {
+		err = store.Close()
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	for path := a.auditFile(); ; path = filepath.Dir(path) {
+		if err := unix.Access(path, unix.W_OK); err == nil {
+			return nil
+		} else if !errors.Is(err, fs.ErrNotExist) {
+			return fmt.Errorf("%s: %w", path, err)
+		}
+	}
+}
+
+func examineTarget(ctx context.Context, t target, documents syncer.Documents, read bool) (checks []Check) {
+	if read {
+		var err error
+		if len(documents.Faults) > 0 {
+			err = fmt.Errorf("%s, the first: %s", Count(len(documents.Faults), "fault"), documents.Faults[0])
+		}
+		checks = append(checks, newCheck(t.Name, "read the files at "+t.files.Path, err, CheckFailed, "mend them; scalesync diff lists every fault"))
+	}
+	place, err := t.Provider.Connect(ctx)
+	checks = append(checks, newCheck(t.Name, "use "+cmp.Or(place.Label, "the credentials"), err, CheckBlocked, t.accessHint))
+	if err != nil {
+		return checks
+	}
+	needs := policy.Needs{Write: t.Enforce, Prune: t.Prune}
+	for _, declaration := range documents.Declarations {
+		needs.Refs = append(needs.Refs, declaration.Ref)
+	}
+	for _, finding := range t.Provider.Probe(ctx, needs) {
+		severity := CheckFailed
+		if finding.Optional {
+			severity = CheckWarning
+		} else if finding.Mend == "" {
+			severity = CheckBlocked
+		}
+		checks = append(checks, newCheck(t.Name, finding.What, finding.Err, severity, cmp.Or(finding.Mend, t.accessHint)))
+	}
+	return checks
+}

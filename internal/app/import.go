@@ -1,0 +1,244 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/scalesync/scalesync/internal/app/export"
+	"github.com/scalesync/scalesync/internal/policy"
+	"github.com/scalesync/scalesync/internal/source"
+)
+
+// ImportRequest says what to import, and where to.
+type ImportRequest struct {
+	// Dir stands for the repository's root.
+	Dir       string
+	Selection Selection
+	// Workloads adds the kinds whose writes restart something.
+	Workloads bool
+	// Overwrite replaces the files of an earlier import.
+	Overwrite bool
+	// Progress, if set, gets a line on how far the import is, and "" after each target.
+	Progress func(line string)
+}
+
+// ImportResult says what became of each resource.
+type ImportResult struct {
+	Written []ImportEntry `json:"written"`
+	// Unchanged were declared already. Kept are files in the way, with other content.
+	Unchanged []ImportEntry `json:"unchanged"`
+	Kept      []ImportEntry `json:"kept"`
+	Skipped   []ImportEntry `json:"skipped"`
+	Errors    []string      `json:"errors"`
+	Warnings  []string      `json:"warnings"`
+}
+
+// ImportEntry is a resource with its file, or with the reason why it has none.
+type ImportEntry struct {
+	ID     policy.ID `json:"id"`
+	File   string    `json:"file,omitempty"`
+	Reason string    `json:"reason,omitempty"`
+}
+
+// importer is one run of Import.
+type importer struct {
+	request ImportRequest
+	result  ImportResult
+}
+
+// Import writes live state as policy files. Every failure is among the result's Errors.
+func Import(ctx context.Context, options Options, request ImportRequest) ImportResult {
+	if request.Progress == nil {
+		request.Progress = func(string) {}
+	}
+	im := &importer{request, ImportResult{
+		Written: []ImportEntry{}, Unchanged: []ImportEntry{}, Kept: []ImportEntry{}, Skipped: []ImportEntry{},
+		Errors: []string{}, Warnings: []string{},
+	}}
+	targets, err := importTargets(options, request)
+	if err != nil {
+		im.result.Errors = strings.Split(err.Error(), "\n")
+	}
+	for _, t := range targets {
+		if err := im.target(ctx, t); err != nil {
+			im.result.Errors = append(im.result.Errors, fmt.Sprintf("%s: %v", t.Name, err))
+		}
+	}
+	return im.result
+}
+
+func importTargets(options Options, request ImportRequest) ([]target, error) {
+	if request.Dir == "-" {
+		return nil, errors.New("import writes files, so it needs a folder and not standard output")
+	}
+	a, err := load(options)
+	if err != nil {
+		return nil, err
+	}
+	targets, err := a.selectTargets(request.Selection)
+	if err != nil {
+		return nil, err
+	}
+	if !request.Selection.Narrows() && targets[0].Implicit {
+		var choices []string
+		for _, t := range targets {
+			choices = append(choices, "--target "+t.Name)
+		}
+		several := "several"
+		if len(choices) == 2 {
+			several = "both"
+		}
+		return nil, fmt.Errorf("with no settings, say what to read: %s, or %s", strings.Join(choices, ", "), several)
+	}
+	for _, t := range targets {
+		for _, other := range targets {
+			within := other.files.Path == "." || strings.HasPrefix(t.files.Path+"/", other.files.Path+"/")
+			if other.Name != t.Name && other.Platform == t.Platform && within {
+				return nil, fmt.Errorf("target %s would read the files of %s too; give each its own path, or import one with --target", other.Name, t.Name)
+			}
+		}
+	}
+	return targets, nil
+}
+
+// declaredIn returns what the folder declares for a target.
+func (im *importer) declaredIn(t target) (map[policy.Ref]*policy.Declaration, error) {
+	declared := map[policy.Ref]*policy.Declaration{}
+	if !source.IsFolder(filepath.Join(im.request.Dir, t.files.Path)) {
+		return declared, nil
+	}
+	set, err := source.ReadPath(newReader(), im.request.Dir, t.files.Path, t.files.Exclude)
+	if err != nil {
+		return nil, err
+	}
+	// A faulty file may declare anything, and a second declaration would be an error.
+	if i := slices.IndexFunc(set.Problems, func(p policy.Problem) bool { return !p.Warning }); i >= 0 {
+		return nil, fmt.Errorf("mend the files that are there first: %s", set.Problems[i])
+	}
+	for _, declaration := range t.files.Documents(set, "").Declarations {
+		declared[declaration.Ref] = declaration
+	}
+	return declared, nil
+}
+
+func (im *importer) target(ctx context.Context, t target) error {
+	declared, err := im.declaredIn(t)
+	if err != nil {
+		return err
+	}
+	defer im.request.Progress("")
+	im.request.Progress(t.Name + ": reading")
+	refs, err := im.read(ctx, t)
+	if err != nil {
+		return err
+	}
+	if len(refs) == 0 {
+		im.result.Warnings = append(im.result.Warnings, t.Name+": found nothing to import; workloads are taken only with --container-resources")
+	}
+	var written []policy.Ref
+	for i, ref := range refs {
+		im.request.Progress(fmt.Sprintf("%s: %d of %d", t.Name, i+1, len(refs)))
+		if wrote, err := im.resource(t, ref, declared[ref]); err != nil {
+			return err
+		} else if wrote {
+			written = append(written, ref)
+		}
+	}
+	if declared, err = im.declaredIn(t); err != nil {
+		return err
+	}
+	if i := slices.IndexFunc(written, func(ref policy.Ref) bool { return declared[ref] == nil }); i >= 0 {
+		return fmt.Errorf("the target does not read the new file of %s; add it to its folder's kustomization, or check exclude", written[i])
+	}
+	return nil
+}
+
+// resource imports one resource. declared is nil unless the folder has it already.
+func (im *importer) resource(t target, ref policy.Ref, declared *policy.Declaration) (wrote bool, err error) {
+	live, err := t.Provider.Get(ref)
+	if err != nil {
+		return false, err
+	}
+	folder := t.files.Path
+	if folder == "." {
+		folder = t.Name
+	}
+	entry := ImportEntry{ID: ref.In(t.Name), File: filepath.Join(im.request.Dir, path.Join(folder, export.FileOf(ref)))}
+	if declared != nil {
+		same := live.Spec != nil && export.Matches(t.Platform, declared, live, time.Now()) == nil
+		if file := declared.Position.File; same || file != entry.File {
+			im.result.Unchanged = append(im.result.Unchanged, ImportEntry{ID: entry.ID, File: file})
+			if !same {
+				im.result.Warnings = append(im.result.Warnings, fmt.Sprintf("%s differs from its declaration in %s; scalesync adopt brings the change in", entry.ID, file))
+			}
+			return false, nil
+		}
+	}
+	content, err := export.Render(t.Platform, live, time.Now())
+	if err != nil {
+		im.result.Skipped = append(im.result.Skipped, ImportEntry{ID: entry.ID, Reason: err.Error()})
+		return false, nil
+	}
+	for _, warning := range live.Warnings {
+		im.result.Warnings = append(im.result.Warnings, fmt.Sprintf("%s: %s", entry.ID, warning))
+	}
+	return im.write(entry, content)
+}
+
+func (im *importer) read(ctx context.Context, t target) ([]policy.Ref, error) {
+	var interest policy.Interest
+	for _, kind := range t.Platform.Kinds {
+		if im.request.Workloads || !kind.Restarts {
+			interest.Kinds = append(interest.Kinds, kind.Name)
+		}
+	}
+	if _, err := t.Provider.Connect(ctx); err != nil {
+		return nil, err
+	}
+	if err := t.Provider.Load(ctx, interest); err != nil {
+		return nil, err
+	}
+	var refs []policy.Ref
+	for _, kind := range interest.Kinds {
+		refs = append(refs, t.Provider.List(kind)...)
+	}
+	slices.SortFunc(refs, policy.Ref.Compare)
+	return slices.DeleteFunc(refs, func(ref policy.Ref) bool { return !im.request.Selection.IDs.Selects(ref.In(t.Name)) }), nil
+}
+
+func (im *importer) write(entry ImportEntry, content []byte) (wrote bool, err error) {
+	if _, err := os.Lstat(entry.File); err == nil && !im.request.Overwrite {
+		im.result.Kept = append(im.result.Kept, entry)
+		return false, nil
+	}
+	if err := writeBelow(im.request.Dir, entry.File, content); err != nil {
+		return false, err
+	}
+	im.result.Written = append(im.result.Written, entry)
+	return true, nil
+}
+
+// writeBelow follows no link out of dir. The files are for a repository, so all
+// may read them.
+func writeBelow(dir, file string, content []byte) error {
+	name, err := filepath.Rel(dir, file)
+	if err != nil {
+		return err
+	}
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return err
+	}
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return err
+	}
+	return cmp.Or(root.MkdirAll(filepath.Dir(name), 0o755), root.WriteFile(name, content, 0o644), root.Close())
+}

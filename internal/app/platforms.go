@@ -1,0 +1,80 @@
+package app
+
+import (
+	"slices"
+	"time"
+
+	"github.com/scalesync/scalesync/internal/config"
+	"github.com/scalesync/scalesync/internal/policy"
+	"github.com/scalesync/scalesync/sources/aws"
+	"github.com/scalesync/scalesync/sources/kube"
+	"github.com/scalesync/scalesync/sources/manifest"
+)
+
+// platforms is the one table of platforms. It has a row for each platform's field
+// in config.Target, whose JSON key is the platform's Name.
+var platforms = []platform{
+	{
+		Platform:      kube.Platform,
+		accessHint:    "check the network, kubernetes.kubeconfig and kubernetes.context",
+		locateOffline: kube.Options{}.Locate,
+		build: func(t config.Target, observe callObserver) targetParts {
+			k := t.Kubernetes
+			options := kube.Options{
+				Kubeconfig: k.Kubeconfig, Context: k.Context, Namespaces: k.Namespaces, DefaultNamespace: k.DefaultNamespace,
+				Interval: k.Interval.Duration, Observe: observe,
+			}
+			if t.Implicit {
+				options.DefaultNamespace = kube.CurrentNamespace()
+			}
+			return targetParts{provider: kube.New(options), locate: options.Locate, origin: []any{options.DefaultNamespace}}
+		},
+	},
+	{
+		Platform: aws.Platform,
+		accessHint: "check the network, the credentials or aws.profile, aws.region and aws.account_id; " +
+			"aws.role_arn needs sts:AssumeRole, the role's trust, and any aws.external_id that it asks for",
+		build: func(t config.Target, observe callObserver) targetParts {
+			a := t.AWS
+			options := aws.Options{
+				Region: a.Region, Profile: a.Profile, Endpoint: a.Endpoint, RoleARN: a.RoleARN, ExternalID: a.ExternalID,
+				AccountID: a.AccountID, Interval: a.Interval.Duration, Observe: observe,
+			}
+			return targetParts{provider: aws.New(options), trailInterval: a.CloudTrailInterval.Duration}
+		},
+	},
+}
+
+// platform is one row of the table.
+type platform struct {
+	*policy.Platform
+	// accessHint names the settings that decide whether a target answers at all.
+	accessHint string
+	// locateOffline, if set, completes a document's ref where there are no settings.
+	locateOffline func(policy.Ref) (policy.Ref, error)
+	// build contacts nothing. observe may be nil.
+	build func(t config.Target, observe callObserver) targetParts
+}
+
+// targetParts is what a platform makes of one target's settings. Only provider is required.
+type targetParts struct {
+	provider policy.Provider
+	// locate completes a document's ref, or says why it is not the target's.
+	locate func(policy.Ref) (policy.Ref, error)
+	// origin holds the settings that change what a document means. See func origin.
+	origin        []any
+	trailInterval time.Duration
+}
+
+func platformNamed(name string) platform {
+	return platforms[slices.IndexFunc(platforms, func(p platform) bool { return p.Name == name })]
+}
+
+// newReader returns a reader of every platform's documents.
+func newReader() *manifest.Reader {
+	var all []*policy.Platform
+	for _, p := range platforms {
+		all = append(all, p.Platform)
+	}
+	return manifest.NewReader(all...)
+}

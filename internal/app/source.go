@@ -1,0 +1,65 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/scalesync/scalesync/internal/source"
+	"github.com/scalesync/scalesync/sources/git"
+	"github.com/scalesync/scalesync/syncer"
+)
+
+var errNoSource = errors.New("there is no source to read; give a folder of policy files, or set source.url")
+
+// gitSource reads the settings' repository. Only a command that holds the state's
+// lock uses the cache there: another user's files in it would break the daemon.
+func (a *app) gitSource(targets []target, ownsState bool) (syncer.Source, error) {
+	if a.Source.URL == "" {
+		return nil, errNoSource
+	}
+	cache := filepath.Join(a.StateDir, "git")
+	if !ownsState {
+		dir, err := os.UserCacheDir()
+		if err != nil {
+			return nil, fmt.Errorf("find a folder for the Git cache: %w", err)
+		}
+		cache = filepath.Join(dir, "scalesync", "git")
+	}
+	repository := git.New(git.Options{
+		URL: a.Source.URL, Ref: a.Source.Ref, CacheDir: cache, Timeout: a.Source.Timeout.Duration,
+		AllowedSigners: a.Source.Verify.AllowedSigners, GPGKeys: a.Source.Verify.GPGKeys,
+	})
+	return &source.Git{Repository: repository, Reader: newReader(), Targets: filesOf(targets)}, nil
+}
+
+// localSource reads a folder, a file or "-". A lone file has no place in the
+// repository to say which of several clusters it is for, so the user must.
+func localSource(ctx context.Context, path string, targets []target, selection *Selection) (syncer.Source, error) {
+	local := &source.Local{Path: path, Reader: newReader(), Targets: filesOf(targets)}
+	revision, err := local.Read(ctx)
+	if err != nil || source.IsFolder(path) || selection.Narrows() {
+		return local, err
+	}
+	for i, t := range targets {
+		if len(revision.Targets[t.Name].Declarations) == 0 {
+			continue
+		}
+		if j := slices.IndexFunc(targets[:i], func(other target) bool { return other.Platform == t.Platform }); j >= 0 {
+			return nil, fmt.Errorf("%s could be for target %s or %s; say which with --target", path, targets[j].Name, t.Name)
+		}
+		selection.Targets = append(selection.Targets, t.Name)
+	}
+	return local, nil
+}
+
+// source returns the local source if a path is given, and otherwise Git.
+func (a *app) source(ctx context.Context, path *string, targets []target, selection *Selection, ownsState bool) (syncer.Source, error) {
+	if path != nil {
+		return localSource(ctx, *path, targets, selection)
+	}
+	return a.gitSource(targets, ownsState)
+}

@@ -1,0 +1,93 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+
+	"github.com/scalesync/scalesync/internal/control"
+	"github.com/scalesync/scalesync/syncer"
+)
+
+// SyncRequest asks for the plan to be written once.
+type SyncRequest struct {
+	// Path, if set, names a folder, a file or "-" to read in place of Git.
+	Path *string
+	// OverridesSource is set where a flag names another repository or ref.
+	OverridesSource bool
+	Selection       Selection
+	Force           bool
+	// Confirm, if set, is shown the plan first. Only what it was shown is written.
+	Confirm func(ctx context.Context, plan Result) bool
+}
+
+var errDeclined = errors.New("nothing was written")
+
+// Sync writes the plan once, through the daemon where one listens. Every failure
+// is among the result's Errors. If Confirm declines, nothing is written.
+func Sync(ctx context.Context, options Options, request SyncRequest) (result Result, declined bool) {
+	a, err := load(options)
+	if err == nil {
+		result, err = a.sync(ctx, request)
+	}
+	switch {
+	case errors.Is(err, errDeclined):
+		return result, true
+	case err != nil:
+		return failedResult(err), false
+	}
+	return result, false
+}
+
+func (a *app) sync(ctx context.Context, request SyncRequest) (Result, error) {
+	switch daemon, err := control.Dial(ctx, a.StateDir); {
+	case err != nil:
+		return Result{}, err
+	case daemon != nil && (request.Path != nil || request.OverridesSource):
+		return Result{}, fmt.Errorf("a daemon serves %s from its own source; commit the change, then run sync with no DIR", a.StateDir)
+	case daemon != nil:
+		return confirmAndWrite(ctx, request, daemon.Do)
+	}
+
+	targets := a.targets(nil)
+	source, err := a.source(ctx, request.Path, targets, &request.Selection, true)
+	if err != nil {
+		return Result{}, err
+	}
+	store, err := a.openStore()
+	if err != nil {
+		return Result{}, err
+	}
+	defer func() { _ = store.Close() }() // records are on disk before each write; the rest can be read again
+	history, err := syncer.ReadHistory(store)
+	if err != nil {
+		return Result{}, err
+	}
+	s, err := a.newSyncer(targets, syncer.Options{Source: source, Store: store, History: history})
+	if err != nil {
+		return Result{}, err
+	}
+	return confirmAndWrite(ctx, request, func(ctx context.Context, request syncer.Request) (Result, error) {
+		request.Caller = control.UserName(os.Getuid())
+		return s.Do(ctx, request), nil
+	})
+}
+
+// confirmAndWrite calls do, which runs here or in the daemon, to plan and then to write.
+func confirmAndWrite(ctx context.Context, asked SyncRequest, do func(context.Context, syncer.Request) (Result, error)) (Result, error) {
+	request := syncer.Request{Selection: asked.Selection, Force: asked.Force}
+	if asked.Confirm != nil {
+		plan, err := do(ctx, request)
+		if err != nil || len(plan.Targets) == 0 {
+			return plan, err
+		}
+		if slices.ContainsFunc(plan.Changes, func(c Change) bool { return c.Writes() }) && !asked.Confirm(ctx, plan) {
+			return plan, errDeclined
+		}
+		request.Approved = plan.Changes
+	}
+	request.Write = true
+	return do(ctx, request)
+}

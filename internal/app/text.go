@@ -1,0 +1,32 @@
+package app
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/scalesync/scalesync/internal/config"
+	"github.com/scalesync/scalesync/internal/policy"
+)
+
+// Count words a number of things: "1 change", "2 changes".
+func Count(n int, thing string) string {
+	if n == 1 {
+		return "1 " + thing
+	}
+	return fmt.Sprintf("%d %ss", n, thing)
+}
+
+// Plain makes other people's text safe to show on a terminal.
+func Plain(text string) string { return policy.Plain(text) }
+
+// Markdown makes other people's text safe to show in Markdown.
+func Markdown(text string) string { return policy.Markdown(text) }
+
+// Show words a field's value.
+func Show(value any) string { return policy.Show(value) }
+
+// Suggest returns the end of a message about an unknown word.
+func Suggest(word string, known []string) string { return policy.Suggest(word, known) }
+
+// ParseDuration reads a flag's duration as the settings' are read.
+func ParseDuration(text string) (time.Duration, error) { return config.ParseDuration(text) }

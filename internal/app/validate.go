@@ -1,0 +1,82 @@
+package app
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/scalesync/scalesync/internal/policy"
+	"github.com/scalesync/scalesync/internal/source"
+	"github.com/scalesync/scalesync/sources/manifest"
+)
+
+// Validation lists the faults of some policy files.
+type Validation struct {
+	Valid      bool             `json:"valid"`
+	Documents  int              `json:"documents"`
+	PassedOver int              `json:"passed_over"`
+	Errors     []policy.Problem `json:"errors"`
+	Warnings   []policy.Problem `json:"warnings"`
+	// Unreadable is set if some path could not be read at all.
+	Unreadable bool `json:"-"`
+}
+
+// Validate checks policy files with no settings or credentials. Each folder is
+// checked as one target's files, and so are all the lone files together.
+func Validate(paths, exclude []string) (Validation, error) {
+	for _, glob := range exclude {
+		if !doublestar.ValidatePattern(glob) {
+			return Validation{}, fmt.Errorf("--exclude cannot be %q; it is not a valid glob", glob)
+		}
+	}
+	result := Validation{Errors: []policy.Problem{}, Warnings: []policy.Problem{}}
+	reader := newReader()
+	var loneFiles manifest.Set
+	var loneNames []string
+	seen := map[string]bool{}
+	for _, path := range paths {
+		if seen[filepath.Clean(path)] {
+			continue
+		}
+		seen[filepath.Clean(path)] = true
+		set, err := source.ReadPath(reader, path, ".", exclude)
+		switch {
+		case err != nil:
+			result.Unreadable = true
+			result.Errors = append(result.Errors, policy.Problem{Message: err.Error()})
+		case source.IsFolder(path):
+			result.add(set, path)
+		default:
+			loneFiles.Add(set)
+			loneNames = append(loneNames, path)
+		}
+	}
+	if len(loneNames) > 0 {
+		result.add(loneFiles, strings.Join(loneNames, ", "))
+	}
+	result.Valid = len(result.Errors) == 0
+	return result, nil
+}
+
+// add checks a set as a target of each platform would.
+func (v *Validation) add(set manifest.Set, name string) {
+	v.Documents, v.PassedOver = v.Documents+len(set.Documents)+set.Invalid, v.PassedOver+set.PassedOver
+	seen := map[policy.Problem]bool{}
+	for _, p := range platforms {
+		t := source.Target{Platform: p.Platform, Locate: p.locateOffline, Implicit: true}
+		documents := t.Documents(set, name)
+		for _, problem := range slices.Concat(documents.Faults, documents.Warnings) {
+			switch {
+			case seen[problem]:
+			case problem.Warning:
+				v.Warnings = append(v.Warnings, problem)
+			default:
+				v.Errors = append(v.Errors, problem)
+			}
+			seen[problem] = true
+		}
+	}
+}
