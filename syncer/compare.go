@@ -14,15 +14,15 @@ import (
 func (p *plan) keepMoves(have policy.Spec) {
 	// A run may be late, and a read may see the schedule gone before the bound moves.
 	const lag = 10 * time.Minute
-	var kept []policy.Move
-	for _, move := range p.live.Moves {
+	var kept []policy.ScheduledBound
+	for _, move := range p.live.ScheduledBounds {
 		if !move.Ends.IsZero() {
 			kept = append(kept, move)
 		}
 	}
 	for _, move := range p.Moves {
-		isLive := slices.ContainsFunc(p.live.Moves, func(live policy.Move) bool { return live.By == move.By })
-		if !isLive && move.Over(p.now) && (move.To == have[move.Bound] || !move.Over(p.now.Add(-lag))) {
+		isLive := slices.ContainsFunc(p.live.ScheduledBounds, func(live policy.ScheduledBound) bool { return live.By == move.By })
+		if !isLive && move.Over(p.now) && (move.To == p.kind.Get(have, move.Bound) || !move.Over(p.now.Add(-lag))) {
 			kept = append(kept, move)
 		}
 	}
@@ -31,7 +31,7 @@ func (p *plan) keepMoves(have policy.Spec) {
 
 // compare returns the differences with their causes, and moves Synced on for
 // every field that has none.
-func (p *plan) compare(have, want policy.Spec, moves []policy.Move) (fields []Field) {
+func (p *plan) compare(have, want policy.Spec, moves []policy.ScheduledBound) (fields []Field) {
 	base, synced := p.history(), want
 	var dropped, doubted []policy.Field
 	for _, difference := range p.kind.Diff(have, want) {
@@ -51,8 +51,8 @@ func (p *plan) compare(have, want policy.Spec, moves []policy.Move) (fields []Fi
 		}
 		synced = p.kind.Set(synced, field.Path, lastInSync)
 
-		i := slices.IndexFunc(moves, func(move policy.Move) bool {
-			return field.Path.Is(move.Bound) && move.To != nil && move.To == field.From
+		i := slices.IndexFunc(moves, func(move policy.ScheduledBound) bool {
+			return field.Path.Equal(move.Bound) && move.To != nil && move.To == field.From
 		})
 		if i < 0 {
 			fields = append(fields, field)

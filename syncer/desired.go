@@ -45,7 +45,7 @@ type desired struct {
 	rejected *Rejection
 
 	declared map[policy.Ref]*declared
-	moves    map[policy.Ref][]policy.Move
+	moves    map[policy.Ref][]policy.ScheduledBound
 	claims   map[claim][]policy.Ref
 	// removals holds the commits that took resources out of Git, until they are gone.
 	removals map[policy.Ref][]policy.Commit
@@ -64,16 +64,16 @@ func (t *target) desired() *desired { return (*t.syncer.wanted.Load())[t.Name] }
 func (t *target) newDesired(revision string, declarations map[policy.Ref]*declared) *desired {
 	d := &desired{
 		revision: revision, usable: true, declared: declarations,
-		moves: map[policy.Ref][]policy.Move{}, claims: make(map[claim][]policy.Ref, len(declarations)),
+		moves: map[policy.Ref][]policy.ScheduledBound{}, claims: make(map[claim][]policy.Ref, len(declarations)),
 	}
 	for _, ref := range slices.SortedFunc(maps.Keys(declarations), policy.Ref.Compare) {
 		kind, spec := t.Platform.Kind(ref.Kind), declarations[ref].Spec
-		if what := kind.ClaimOf(spec); what != "" {
+		if what := kind.ExclusiveKeyOf(spec); what != "" {
 			key := claim{ref.Kind, ref.Scope, what}
 			d.claims[key] = append(d.claims[key], ref)
 		}
-		if kind.Moves != nil {
-			for _, move := range kind.Moves(ref, spec) {
+		if kind.ScheduledBounds != nil {
+			for _, move := range kind.ScheduledBounds(ref, spec) {
 				d.moves[move.Of] = append(d.moves[move.Of], move)
 			}
 		}
@@ -198,7 +198,7 @@ func (t *target) step(revision *Revision, commitsSince func(string) map[string][
 		}
 	}
 	// A declared schedule bears on the bounds that it moves.
-	for _, moves := range []map[policy.Ref][]policy.Move{u.from.moves, u.to.moves} {
+	for _, moves := range []map[policy.Ref][]policy.ScheduledBound{u.from.moves, u.to.moves} {
 		u.changed = slices.AppendSeq(u.changed, maps.Keys(moves))
 	}
 	return u

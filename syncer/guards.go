@@ -24,7 +24,7 @@ type situation struct {
 	daemon bool
 	grace  time.Duration
 	// moves are the live and declared schedules that move its bounds.
-	moves []policy.Move
+	moves []policy.ScheduledBound
 	// ceiling is the maximum that a creation or a deletion would put in the place
 	// of a drifted one, or zero.
 	ceiling float64
@@ -80,7 +80,7 @@ func (s situation) hold(field Field, force bool) (reason, message string) {
 }
 
 func (s situation) isBound(field Field) bool {
-	return s.kind.Max != "" && (field.Path.Is(s.kind.Min) || field.Path.Is(s.kind.Max))
+	return rangeOf(s.kind).Max.Last() != "" && (field.Path.Is(rangeOf(s.kind).Min.Last()) || field.Path.Is(rangeOf(s.kind).Max.Last()))
 }
 
 // lowers reports whether the field lowers the named bound.
@@ -128,7 +128,7 @@ func holdMassDeletion(s situation, _ Field) string {
 
 func holdScheduled(s situation, field Field) string {
 	for _, move := range slices.Concat(s.moves, s.state.Moves) {
-		if field.Cause == audit.CauseDrift && field.Path.Is(move.Bound) && (!move.Over(s.now) || move.To == field.From) {
+		if field.Cause == audit.CauseDrift && field.Path.Equal(move.Bound) && (!move.Over(s.now) || move.To == field.From) {
 			return fmt.Sprintf("%s moves this bound, so %s may be meant. Adopt the change, or sync --force.", move.By, policy.Show(field.From))
 		}
 	}
@@ -139,18 +139,18 @@ func holdCapacity(s situation, field Field) string {
 	running := float64(s.live.Running)
 	if s.ceiling > 0 && running > s.ceiling {
 		return fmt.Sprintf("%d %s are running, and Git's maximum is %s. It ends when no more than that run. Raise it in Git, or sync --force.",
-			s.live.Running, s.kind.Unit, policy.Show(s.ceiling))
+			s.live.Running, rangeOf(s.kind).Unit, policy.Show(s.ceiling))
 	}
-	if !lowers(field.Field, s.kind.Max) || field.Cause != audit.CauseDrift && !hasField(s.kind, s.state.Doubted, field.Field) {
+	if !lowers(field.Field, rangeOf(s.kind).Max.Last()) || field.Cause != audit.CauseDrift && !hasField(s.kind, s.state.Doubted, field.Field) {
 		return ""
 	}
 	// At the maximum, the load may want more, unless the minimum holds it there.
 	most := policy.Dig[float64](field.To)
-	if running < most || running == most && bound(s.kind, s.want, s.kind.Min) >= most {
+	if running < most || running == most && bound(s.kind, s.want, rangeOf(s.kind).Min.Last()) >= most {
 		return ""
 	}
 	return fmt.Sprintf("%d %s are running, and Git's maximum is %s. It ends when the load falls. Adopt the change, or sync --force.",
-		s.live.Running, s.kind.Unit, policy.Show(most))
+		s.live.Running, rangeOf(s.kind).Unit, policy.Show(most))
 }
 
 // bound returns a spec's minimum or maximum, or zero if it has none.
@@ -168,7 +168,7 @@ func holdContested(s situation, field Field) string {
 }
 
 func holdGrace(s situation, field Field) string {
-	shields := lowers(field.Field, s.kind.Min) || s.action == policy.Update && s.kind.Shields != nil && s.kind.Shields(field.Field)
+	shields := lowers(field.Field, rangeOf(s.kind).Min.Last()) || s.action == policy.Update && s.kind.AddsHeadroom != nil && s.kind.AddsHeadroom(field.Field)
 	if !s.daemon || field.Cause != audit.CauseDrift || !shields {
 		return ""
 	}
@@ -192,4 +192,9 @@ func (s *state) driftSince(path policy.Path, now time.Time) time.Time {
 		}
 	}
 	return now
+}
+
+// rangeOf returns the first range of a kind, or the zero range.
+func rangeOf(kind *policy.Kind) policy.Range {
+	return append(kind.RangesOf(policy.Spec{}), policy.Range{})[0]
 }

@@ -45,8 +45,8 @@ func (p *plan) noteDrift(have policy.Spec, fields []Field, noHistory bool) {
 	if noHistory {
 		record.Message = "found so with no history, so it may be Git that changed"
 	}
-	if blamer, ok := p.target.Provider.(policy.Blamer); ok && !noHistory {
-		record.Actor, record.Candidates = single(blamer.Blame(p.live, drifted))
+	if p.kind.FieldOwners != nil && !noHistory {
+		record.Actor, record.Candidates = single(p.kind.FieldOwners(p.live, drifted))
 	}
 	p.openDrift(record)
 }

@@ -106,12 +106,14 @@ func (l *loop) run(ctx context.Context) {
 	var kinds []string
 	stopWatch := func() {}
 	for started := false; ; started = true {
-		// Kinds are only ever added: a restart costs a full read.
-		needed := slices.Compact(slices.Sorted(slices.Values(slices.Concat(kinds, interestIn(l.refs()).Kinds))))
-		if !started || len(needed) > len(kinds) {
-			stopWatch()
-			watcher.Wait()
-			kinds, stopWatch = needed, l.watch(watching, &watcher, needed)
+		added := slices.DeleteFunc(interestIn(l.refs()).Kinds, func(kind string) bool { return slices.Contains(kinds, kind) })
+		if !started || len(added) > 0 {
+			if len(kinds) == 0 {
+				stopWatch()
+				watcher.Wait()
+			}
+			kinds = slices.Concat(kinds, added)
+			stopWatch = l.watch(watching, &watcher, added, kinds)
 		}
 		if !l.supervise(ctx) {
 			return
@@ -119,9 +121,9 @@ func (l *loop) run(ctx context.Context) {
 	}
 }
 
-func (l *loop) watch(ctx context.Context, watcher *sync.WaitGroup, kinds []string) (stop func()) {
+func (l *loop) watch(ctx context.Context, watcher *sync.WaitGroup, added, kinds []string) (stop func()) {
 	ctx, stop = context.WithCancel(ctx)
-	watcher.Go(func() { l.Provider.Watch(ctx, kinds, observer{l, kinds}) })
+	watcher.Go(func() { l.Provider.Watch(ctx, added, observer{l, kinds}) })
 	return stop
 }
 
@@ -219,6 +221,9 @@ func (o observer) Refreshed() {
 	signal(o.refreshed)
 }
 
+// LoadChanged needs no action, since held resources are looked at again anyway.
+func (observer) LoadChanged(policy.Ref) {}
+
 func (o observer) Changed(before, after policy.Live) {
 	ours := after.Spec == nil && o.wasPruned(before.UID)
 	if o.cares(after.Ref) {
@@ -260,8 +265,8 @@ func (t *target) noteUndeclared(before, after policy.Live) {
 			return
 		}
 	}
-	if blamer, ok := t.Provider.(policy.Blamer); ok && after.Spec != nil {
-		record.Actor, record.Candidates = single(blamer.Blame(after, policy.Reversed(record.Fields)))
+	if kind.FieldOwners != nil && after.Spec != nil {
+		record.Actor, record.Candidates = single(kind.FieldOwners(after, policy.Reversed(record.Fields)))
 	}
 	t.syncer.options.Store.Defer(func(tx *audit.Tx) { tx.Append(record) })
 }

@@ -41,9 +41,9 @@ func revertNotice(id policy.ID, action policy.Action, fields []policy.Field) str
 }
 
 func (t *target) announce(ctx context.Context, p *plan) {
-	if announcer, ok := t.Provider.(policy.Announcer); ok {
+	if announcer, ok := t.Provider.(policy.EventRecorder); ok {
 		for _, n := range p.notices {
-			if err := announcer.Announce(ctx, n.live, n.reason, n.message); err != nil {
+			if err := announcer.RecordEvent(ctx, n.live, n.reason, n.message); err != nil {
 				t.syncer.options.Log.Debug("could not leave a note on the object", "id", p.id, "error", err)
 			}
 		}

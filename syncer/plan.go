@@ -136,18 +136,18 @@ func (t *target) judge(ctx context.Context, ref policy.Ref, m mode) *plan {
 }
 
 func (p *plan) mayCut() bool {
-	if p.change == nil || p.change.Held == settling || p.kind.Max == "" {
+	if p.change == nil || p.change.Held == settling || rangeOf(p.kind).Max.Last() == "" {
 		return false
 	}
 	return p.change.Action == policy.Create || p.successor != nil ||
-		slices.ContainsFunc(p.change.Fields, func(field Field) bool { return lowers(field.Field, p.kind.Max) })
+		slices.ContainsFunc(p.change.Fields, func(field Field) bool { return lowers(field.Field, rangeOf(p.kind).Max.Last()) })
 }
 
 func (p *plan) situation(action policy.Action, want policy.Spec) situation {
 	return situation{
 		id: p.id, kind: p.kind, action: action, live: p.live, want: want, state: &p.state, now: p.now,
 		daemon: p.mode.daemon, grace: p.target.Grace, pruneLimit: p.target.PruneLimit,
-		moves: slices.Concat(p.live.Moves, p.desired.moves[p.live.Ref]),
+		moves: slices.Concat(p.live.ScheduledBounds, p.desired.moves[p.live.Ref]),
 	}
 }
 
@@ -182,8 +182,8 @@ func (p *plan) planCreation() {
 	}
 	p.Fight = p.Fight.at(p.now, p.kind, spec, cause == audit.CauseDrift)
 	s := p.situation(policy.Create, spec)
-	s.conflict = p.conflict(p.kind.ClaimOf(spec))
-	most := bound(p.kind, spec, p.kind.Max)
+	s.conflict = p.conflict(p.kind.ExclusiveKeyOf(spec))
+	most := bound(p.kind, spec, rangeOf(p.kind).Max.Last())
 	if cause == audit.CauseDrift {
 		s.ceiling = most
 	}
@@ -214,7 +214,7 @@ func (p *plan) planUpdate() {
 	if drifted {
 		p.change.Cause = audit.CauseDrift
 	}
-	if claim := p.kind.ClaimOf(want); claim != p.kind.ClaimOf(have) {
+	if claim := p.kind.ExclusiveKeyOf(want); claim != p.kind.ExclusiveKeyOf(have) {
 		s.conflict = p.conflict(claim)
 	}
 	for i := range fields {
@@ -268,7 +268,7 @@ func (p *plan) conflict(what string) string {
 // effects says what writing the fields does to what is running.
 func effects(kind *policy.Kind, live policy.Live, fields []policy.Field) (lines []string) {
 	for _, field := range fields {
-		if lowers(field, kind.Max) {
+		if lowers(field, rangeOf(kind).Max.Last()) {
 			lines = shedding(kind, live, policy.Dig[float64](field.To))
 		}
 	}
@@ -280,7 +280,7 @@ func effects(kind *policy.Kind, live policy.Live, fields []policy.Field) (lines 
 
 func shedding(kind *policy.Kind, live policy.Live, most float64) []string {
 	if excess := live.Running - int(most); excess > 0 {
-		return []string{fmt.Sprintf("sheds %d of the %d running %s", excess, live.Running, kind.Unit)}
+		return []string{fmt.Sprintf("sheds %d of the %d running %s", excess, live.Running, rangeOf(kind).Unit)}
 	}
 	return nil
 }

@@ -27,10 +27,10 @@ func (p *plan) planLeaver() {
 	}
 	s.conflict = doubt
 	// A rename would take a drifted maximum away with the old name.
-	if heirs := p.desired.claims[claim{p.kind.Name, p.live.Ref.Scope, p.kind.ClaimOf(p.live.Spec)}]; len(heirs) > 0 {
+	if heirs := p.desired.claims[claim{p.kind.Name, p.live.Ref.Scope, p.kind.ExclusiveKeyOf(p.live.Spec)}]; len(heirs) > 0 {
 		p.successor = p.desired.declared[heirs[0]]
-		if bound(p.kind, p.live.Spec, p.kind.Max) > bound(p.kind, p.Synced, p.kind.Max) {
-			s.ceiling = bound(p.kind, p.successor.Spec, p.kind.Max)
+		if bound(p.kind, p.live.Spec, rangeOf(p.kind).Max.Last()) > bound(p.kind, p.Synced, rangeOf(p.kind).Max.Last()) {
+			s.ceiling = bound(p.kind, p.successor.Spec, rangeOf(p.kind).Max.Last())
 		}
 	}
 	p.change = &Change{ID: p.id, Action: policy.Delete, Cause: audit.CauseGit, Fields: []Field{}}
@@ -40,8 +40,8 @@ func (p *plan) planLeaver() {
 // rehearse fails if the platform would refuse the leaver's successor, so that a
 // rename cannot leave nothing in its place.
 func (p *plan) rehearse(ctx context.Context) error {
-	if rehearser, ok := p.target.Provider.(policy.Rehearser); ok && p.successor != nil {
-		if err := rehearser.Rehearse(ctx, p.successor.Declaration); err != nil {
+	if rehearser, ok := p.target.Provider.(policy.DryRunner); ok && p.successor != nil {
+		if err := rehearser.DryRun(ctx, p.successor.Declaration); err != nil {
 			return fmt.Errorf("it stays, as %s could not take its place: %w", p.successor.Ref.In(p.target.Name), err)
 		}
 	}

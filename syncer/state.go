@@ -34,7 +34,7 @@ type state struct {
 	// show. It may have been lost, or applied and then undone by someone.
 	Doubted []policy.Field `json:"doubted,omitempty"`
 	// Moves are the live schedules' last runs, kept as the schedules then vanish.
-	Moves []policy.Move `json:"moves,omitempty"`
+	Moves []policy.ScheduledBound `json:"moves,omitempty"`
 	// Limited is what a prune-limit hold was judged on.
 	Limited *limited `json:"limited,omitempty"`
 }

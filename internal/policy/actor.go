@@ -32,18 +32,13 @@ func (a Actor) String() string {
 	return text
 }
 
-// Blamer is a provider whose objects say which tool set their fields.
-type Blamer interface {
-	// Blame returns the tools that gave the fields their live values, which are
-	// in From. Complete is false if any field is unaccounted for.
-	Blame(live Live, fields []Field) (tools []Actor, complete bool)
-}
-
-// Trail is a provider that keeps a record of the calls made to it.
+// Trail is a record of the calls made to a platform, such as CloudTrail.
 type Trail interface {
 	// Calls returns the successful calls that changed resources of our kinds
-	// within a period, oldest first. A call may take minutes to show up.
+	// within a period, oldest first.
 	Calls(ctx context.Context, from, to time.Time) ([]Call, error)
+	// Reach returns how late a call may show up, and for how long it is kept.
+	Reach() (delay, history time.Duration)
 }
 
 // Call is what one API call did to one resource.

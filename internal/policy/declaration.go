@@ -67,7 +67,7 @@ func (p *Platform) CheckRef(ref Ref) error {
 		return fmt.Errorf("there is no kind %q%s", ref.Kind, Suggest(ref.Kind, names))
 	case kind.Unscoped && ref.Scope != "":
 		return fmt.Errorf("write its ID as TARGET/%s/NAME", ref.Kind)
-	case !kind.Unscoped && ref.Scope == "":
+	case !kind.Unscoped && ref.Scope == "", !kind.Subscoped && ref.Subscope != "":
 		return fmt.Errorf("write its ID with the namespace or group, as TARGET/%s/SCOPE/NAME", ref.Kind)
 	}
 	return nil
@@ -91,7 +91,18 @@ type Format struct {
 
 // Decode reads one document strictly. The declaration is nil if any problem is
 // a fault. Neither has its file set.
-func (f *Format) Decode(root *Node) (*Declaration, []Problem) {
+func (f *Format) Decode(root *Node) (declared *Declaration, problems []Problem) {
+	err := Recover(func() error {
+		declared, problems = f.decode(root)
+		return nil
+	})
+	if err != nil {
+		return nil, []Problem{{Position: Position{Line: root.Line, Column: root.Column}, Message: "the document cannot be read: " + err.Error()}}
+	}
+	return declared, problems
+}
+
+func (f *Format) decode(root *Node) (*Declaration, []Problem) {
 	c := NewChecker(root)
 	document, _ := f.Schema.Read(c, f.Dialect).(Spec)
 	declared, kind := f.Declare(document, c)

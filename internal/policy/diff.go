@@ -16,7 +16,7 @@ func (f Field) String() string {
 
 // Diff returns what must change in from for it to mean the same as to. Order,
 // spelling and defaults make no difference. A subtree that only one side has is
-// one field.
+// one field, and so is an ordered list.
 func (k *Kind) Diff(from, to Spec) []Field { return k.diff(nil, nil, from, to) }
 
 // Equal reports whether two values of the field at path mean the same.
@@ -43,7 +43,11 @@ func (k *Kind) diff(fields []Field, path Path, from, to any) []Field {
 			return fields
 		}
 	case []any:
-		if b, ok := to.([]any); ok {
+		if b, ok := to.([]any); ok && k.isOrdered(path) {
+			if slices.EqualFunc(a, b, func(x, y any) bool { return k.sameItem(path, x, y) }) {
+				return fields
+			}
+		} else if ok {
 			before, after := k.byKey(path, a), k.byKey(path, b)
 			for _, key := range sortedKeys(before, after) {
 				fields = k.diffItems(fields, path.Item(key), before[key], after[key])
@@ -60,6 +64,12 @@ func (k *Kind) diff(fields []Field, path Path, from, to any) []Field {
 		}
 	}
 	return append(fields, Field{Path: path, From: from, To: to})
+}
+
+// sameItem reports whether two items of the list at path mean the same.
+func (k *Kind) sameItem(list Path, a, b any) bool {
+	key := k.keyOf(list, a)
+	return key == k.keyOf(list, b) && k.Equal(list.Item(key), a, b)
 }
 
 // diffItems compares the items that share one key, as multisets.

@@ -14,10 +14,13 @@ type Ref struct {
 	Kind string `json:"kind"`
 	// Scope is the namespace or group. It is empty for a kind that has none.
 	Scope string `json:"scope,omitempty"`
-	Name  string `json:"name"`
+	// Subscope holds any segments between the scope and the name, as an ID spells
+	// them. Set it with NewRef, and read it with Segments.
+	Subscope string `json:"subscope,omitempty"`
+	Name     string `json:"name"`
 }
 
-// ID names a resource as TARGET/KIND/[SCOPE/]NAME. A prefix of whole segments
+// ID names a resource as TARGET/KIND/[SCOPE/...]NAME. A prefix of whole segments
 // is an ID too, and stands for everything below it.
 type ID string
 
@@ -27,19 +30,52 @@ var (
 	segmentUnescaper = strings.NewReplacer("%25", "%", "%2F", "/", "%2f", "/")
 )
 
-func (r Ref) String() string {
-	if r.Scope == "" {
-		return r.Kind + "/" + segmentEscaper.Replace(r.Name)
+// NewRef returns the ref with these segments after its kind. There is at least
+// one, the name, and none is empty.
+func NewRef(kind string, segments ...string) Ref {
+	last := len(segments) - 1
+	ref := Ref{Kind: kind, Name: segments[last]}
+	if last > 0 {
+		ref.Scope, ref.Subscope = segments[0], joinSegments(segments[1:last])
 	}
-	return r.Kind + "/" + segmentEscaper.Replace(r.Scope) + "/" + segmentEscaper.Replace(r.Name)
+	return ref
 }
+
+// Segments returns what follows the kind in the ID, unescaped.
+func (r Ref) Segments() []string {
+	switch {
+	case r.Scope == "":
+		return []string{r.Name}
+	case r.Subscope == "":
+		return []string{r.Scope, r.Name}
+	}
+	return slices.Concat([]string{r.Scope}, splitSegments(r.Subscope), []string{r.Name})
+}
+
+func joinSegments(segments []string) string {
+	escaped := make([]string, len(segments))
+	for i, segment := range segments {
+		escaped[i] = segmentEscaper.Replace(segment)
+	}
+	return strings.Join(escaped, "/")
+}
+
+func splitSegments(text string) []string {
+	segments := strings.Split(text, "/")
+	for i, segment := range segments {
+		segments[i] = segmentUnescaper.Replace(segment)
+	}
+	return segments
+}
+
+func (r Ref) String() string { return r.Kind + "/" + joinSegments(r.Segments()) }
 
 // In returns the resource's ID in a target.
 func (r Ref) In(target string) ID { return ID(target + "/" + r.String()) }
 
-// Compare orders refs by kind, scope and name.
+// Compare orders refs by kind, scope, subscope and name.
 func (r Ref) Compare(other Ref) int {
-	return cmp.Or(cmp.Compare(r.Kind, other.Kind), cmp.Compare(r.Scope, other.Scope), cmp.Compare(r.Name, other.Name))
+	return cmp.Or(cmp.Compare(r.Kind, other.Kind), cmp.Compare(r.Scope, other.Scope), cmp.Compare(r.Subscope, other.Subscope), cmp.Compare(r.Name, other.Name))
 }
 
 // Target returns the first segment.
@@ -50,15 +86,11 @@ func (id ID) Target() string {
 
 // Ref returns the resource that a whole ID names.
 func (id ID) Ref() (Ref, error) {
-	parts := strings.Split(string(id), "/")
-	if len(parts) < 3 || len(parts) > 4 || slices.Contains(parts, "") {
+	segments := splitSegments(string(id))
+	if len(segments) < 3 || slices.Contains(segments, "") {
 		return Ref{}, fmt.Errorf("%q is not a resource ID; write TARGET/KIND/SCOPE/NAME, such as prod/hpa/shop/web", id)
 	}
-	ref := Ref{Kind: parts[1], Name: segmentUnescaper.Replace(parts[len(parts)-1])}
-	if len(parts) == 4 {
-		ref.Scope = segmentUnescaper.Replace(parts[2])
-	}
-	return ref, nil
+	return NewRef(segments[1], segments[2:]...), nil
 }
 
 // Quoted returns the ID as one word of a shell command that a message suggests.

@@ -1,6 +1,7 @@
 package policy_test
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/scalesync/scalesync/internal/policy"
@@ -13,10 +14,33 @@ func TestIDRef(t *testing.T) {
 		"aws/policy/a%2fb/50%25 load": {Kind: "policy", Scope: "a/b", Name: "50% load"},
 		"prod/hpa":                    {},
 		"prod/hpa//web":               {},
-		"prod/hpa/shop/web/more":      {},
+		"aws/t/ecs/service/a%2fb/x:y": policy.NewRef("t", "ecs", "service", "a/b", "x:y"),
 	} {
 		if got, err := id.Ref(); got != want || (err != nil) != (want == policy.Ref{}) {
 			t.Errorf("%s names %+v, %v; want %+v", id, got, err, want)
+		}
+	}
+}
+
+func TestLongIDKeepsItsSegmentsApart(t *testing.T) {
+	segments := []string{"ecs", "service", "a/b", "100%", "ecs:service:DesiredCount"}
+	ref := policy.NewRef("app-target", segments...)
+	if id := ref.In("aws"); id != "aws/app-target/ecs/service/a%2Fb/100%25/ecs:service:DesiredCount" || !id.Under("aws/app-target/ecs/service") {
+		t.Errorf("its ID is %s", id)
+	}
+	if !slices.Equal(ref.Segments(), segments) {
+		t.Errorf("its segments are %q", ref.Segments())
+	}
+	if other := policy.NewRef("app-target", "ecs", "service", "a", "b", "100%", "ecs:service:DesiredCount"); other.Compare(ref) == 0 {
+		t.Errorf("%s is taken for %s", other, ref)
+	}
+}
+
+func TestOnlySubscopedKindsTakeLongIDs(t *testing.T) {
+	platform := policy.Platform{Kinds: []*policy.Kind{{Name: "hpa"}, {Name: "asg", Unscoped: true}, {Name: "app-target", Subscoped: true}}}
+	for kind, want := range map[string]bool{"hpa": false, "asg": false, "app-target": true} {
+		if err := platform.CheckRef(policy.NewRef(kind, "shop", "web", "more")); (err == nil) != want {
+			t.Errorf("%s: %v", kind, err)
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"slices"
 	"time"
 )
@@ -10,21 +11,26 @@ import (
 type Kind struct {
 	// Name is the kind's segment in an ID.
 	Name string
-	// Unscoped resources have no namespace or group in their ID.
-	Unscoped bool
+	// Unscoped resources have no namespace or group in their ID. Subscoped ones may
+	// have further segments between that and their name.
+	Unscoped, Subscoped bool
 	// Fixed resources are made by something else: never created or deleted.
 	Fixed bool
-	// Restarts is set where a write restarts what the resource runs.
+	// Restarts is set where a write restarts what the resource runs, and Unit names
+	// that, in the plural.
 	Restarts bool
-	// Min and Max name the top-level fields that bound the running count, and
-	// Unit says what is counted, in the plural.
-	Min, Max, Unit string
+	Unit     string
+	// LongRunning is set where a write is an operation that can outlast its
+	// request. The provider is then an OperationTracker.
+	LongRunning bool
 
 	// ItemKey identifies an item of the named list by meaning.
 	ItemKey func(list string, item any) string
 	// ItemBody names the member that holds all of an item but what its key says,
 	// or is "". Paths pass through it without a step.
 	ItemBody func(item Path) string
+	// Ordered reports whether the order of a list's items has a meaning.
+	Ordered func(list Path) bool
 	// Default returns what an absent field means, or nil if absent is a meaning
 	// of its own.
 	Default func(Path) any
@@ -35,34 +41,35 @@ type Kind struct {
 	Align func(declared Spec, live Live, now time.Time) (have, want Spec, err error)
 	// Check reports what the platform would refuse in a spec, or trip over.
 	Check func(Spec, Checker)
-	// Shields reports whether the field's live value, From, gives more room than
-	// the declared one in a way other than a higher minimum: a higher request or
-	// limit, or scale-in turned off.
-	Shields func(Field) bool
-	// Claim names what only one resource of this kind and scope may scale on.
-	Claim func(Spec) string
-	// Moves lists the bounds of other resources that a spec sets as time passes.
-	Moves func(Ref, Spec) []Move
-	// Expires returns when the platform drops the resource by itself, if ever.
-	Expires func(Spec) time.Time
 	// Relocate turns an edit of the spec into edits of the whole document. Where
 	// it is nil, the spec is the document's "spec".
 	Relocate func(Edit) []Edit
-}
 
-// Move says that a schedule or forecast changes a bound of another resource.
-type Move struct {
-	By    Ref    `json:"by"`
-	Of    Ref    `json:"of"`
-	Bound string `json:"bound"`
-	// To is the value that is set, or nil where it cannot be known.
-	To any `json:"to,omitempty"`
-	// Ends is when it happens for the last time, if ever.
-	Ends time.Time `json:"ends,omitzero"`
-}
+	// Ranges lists the bounds that a spec has.
+	Ranges func(Spec) []Range
+	// AddsHeadroom reports whether the field's live value, From, gives more room
+	// than the declared one in a way other than a higher minimum: a higher request
+	// or limit, or scale-in turned off.
+	AddsHeadroom func(Field) bool
+	// ScheduledBounds lists the bounds of other resources that a spec sets as time
+	// passes.
+	ScheduledBounds func(Ref, Spec) []ScheduledBound
+	// Expires returns when the platform drops the resource by itself, if ever.
+	Expires func(Spec) time.Time
+	// FieldOwners returns the tools that gave the fields their live values, which
+	// are in From. Complete is false if any field is unaccounted for.
+	FieldOwners func(Live, []Field) (tools []Actor, complete bool)
 
-// Over reports whether the move will not happen again.
-func (m Move) Over(now time.Time) bool { return !m.Ends.IsZero() && !now.Before(m.Ends) }
+	// ExclusiveKey names what only one resource of this kind and scope may scale on.
+	ExclusiveKey func(Spec) string
+	// KeysSharedWith names a kind whose exclusive keys this one competes for too.
+	KeysSharedWith string
+	// Parent returns the resource that another belongs to, such as a policy's
+	// group. A parent and its children take one write at a time.
+	Parent func(Ref) Ref
+	// After lists the resources that must exist before this one is written.
+	After func(Ref, Spec) []Ref
+}
 
 // Faults returns the messages of the faults in a spec, without its warnings.
 func (k *Kind) Faults(spec Spec) []string {
@@ -96,12 +103,23 @@ func (k *Kind) Expired(spec Spec, now time.Time) bool {
 	return k.Expires != nil && !k.Expires(spec).IsZero() && !now.Before(k.Expires(spec))
 }
 
-// ClaimOf returns the spec's claim, or "" if it has none.
-func (k *Kind) ClaimOf(spec Spec) string {
-	if k.Claim == nil || spec == nil {
+// ExclusiveKeyOf returns the spec's exclusive key, or "" if it has none.
+func (k *Kind) ExclusiveKeyOf(spec Spec) string {
+	if k.ExclusiveKey == nil || spec == nil {
 		return ""
 	}
-	return k.Claim(spec)
+	return k.ExclusiveKey(spec)
+}
+
+// KeySpace is the same for the kinds that compete for exclusive keys.
+func (k *Kind) KeySpace() string { return cmp.Or(k.KeysSharedWith, k.Name) }
+
+// ParentOf returns the resource's parent, or the resource itself if it has none.
+func (k *Kind) ParentOf(ref Ref) Ref {
+	if k.Parent == nil {
+		return ref
+	}
+	return k.Parent(ref)
 }
 
 // Sides returns the specs to compare for a resource that exists: what is live,
@@ -128,6 +146,8 @@ func (k *Kind) defaultAt(path Path) any {
 	}
 	return k.Default(path)
 }
+
+func (k *Kind) isOrdered(list Path) bool { return k.Ordered != nil && k.Ordered(list) }
 
 // keyOf identifies an item of the list at path.
 func (k *Kind) keyOf(list Path, item any) string {

@@ -55,6 +55,12 @@ func (p Path) Parent() Path { return p[:max(len(p)-1, 0)] }
 // Is reports whether p is the top-level field of that name.
 func (p Path) Is(name string) bool { return len(p) == 1 && p[0].Name == name }
 
+// Contains reports whether other is p, or a field below it. The empty path
+// contains nothing.
+func (p Path) Contains(other Path) bool {
+	return len(p) > 0 && len(p) <= len(other) && p.Equal(other[:len(p)])
+}
+
 // Equal reports whether two paths name the same field.
 func (p Path) Equal(other Path) bool { return slices.Equal(p, other) }
 

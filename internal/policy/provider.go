@@ -1,10 +1,8 @@
 package policy
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"time"
 )
 
@@ -16,10 +14,11 @@ type Provider interface {
 	// succeed before any other method is called.
 	Connect(ctx context.Context) (Place, error)
 	// Load reads what is of interest into the view. While Watch runs, it brings
-	// the view up to date.
+	// the view up to date. If a part fails, the others are still read.
 	Load(ctx context.Context, interest Interest) error
-	// Watch keeps the view of some kinds current until ctx ends. It retries
-	// failures by itself.
+	// Watch keeps the view of some kinds current until ctx ends, and retries
+	// failures by itself. Several may run at once, each for other kinds. With no
+	// kinds it watches the platform's main ones, and must be the only Watch.
 	Watch(ctx context.Context, kinds []string, observer Observer)
 	// Write sends one change and reads it back into the view. An error that is
 	// not ErrUnknown means that nothing changed.
@@ -39,13 +38,16 @@ type Place struct {
 
 // View is what a provider last read. Its methods do no I/O.
 type View interface {
-	// Get fails unless the latest read of ref's kind succeeded: unknown is not absent.
+	// Get fails unless the latest read of ref's part succeeded: unknown is not absent.
 	Get(ref Ref) (Live, error)
 	// List returns the resources of a kind that exist, in any order.
 	List(kind string) []Ref
-	// Claimants returns the live resources of ref's kind and scope with a claim.
-	Claimants(ref Ref, claim string) []Ref
-	// Health returns when the last good read began, and why reads now fail.
+	// Claimants returns the live resources of ref's scope and key space that have
+	// an exclusive key.
+	Claimants(ref Ref, key string) []Ref
+	// Parts returns how each part of the view stands.
+	Parts() []Part
+	// Health is HealthOf the parts.
 	Health() (lastRead time.Time, err error)
 }
 
@@ -56,89 +58,16 @@ type Interest struct {
 	Scopes []string
 }
 
-// Observer hears from Watch. Its methods must not block.
+// Observer hears from Watch, once the view shows what it tells of. Its methods
+// must not block.
 type Observer interface {
 	// Changed says that a resource or its facts changed.
 	Changed(before, after Live)
-	// Refreshed says that a first read has ended, or that Health's error changed.
+	// LoadChanged may be called in place of Changed where only what runs changed.
+	LoadChanged(ref Ref)
+	// Refreshed says that a part's first read has ended, or that its error changed.
 	// Any resource may have changed with it.
 	Refreshed()
-}
-
-// Live is a resource as the platform has it.
-type Live struct {
-	Ref Ref
-	// Spec is nil if the resource does not exist.
-	Spec Spec
-	// UID tells this object from one of the same name in another place.
-	UID string
-	// ChangedAfter is the last time at which the spec was seen to be otherwise.
-	// It is zero where that is not known.
-	ChangedAfter time.Time
-	Facts
-	// Native is the provider's own record, for its own use.
-	Native any
-}
-
-// Facts are what the guards need to know about a live resource.
-type Facts struct {
-	// Running counts what runs, or is starting, within the kind's bounds.
-	Running int
-	// Uncounted is set where the object does not say that, and a Counter may.
-	Uncounted bool
-	Pause     *Pause
-	// Owner names what generates the object, or only its bounds if OwnsBounds is set.
-	Owner      string
-	OwnsBounds bool
-	// Moves are the live schedules and forecasts that change its bounds.
-	Moves []Move
-	// Dependents name what would break if the resource were deleted.
-	Dependents []string
-	// Obstacle says why the absent resource cannot be created.
-	Obstacle string
-	Warnings []string
-}
-
-// Pause is a request to leave a resource alone.
-type Pause struct {
-	// Until is the time as it was written, which may be unreadable.
-	Until  string `json:"until"`
-	Reason string `json:"reason,omitempty"`
-}
-
-// PauseIn returns the pause among annotations or tags, or nil.
-func PauseIn(marks map[string]string) *Pause {
-	until, marked := marks[PauseUntilKey]
-	if !marked {
-		return nil
-	}
-	return &Pause{Until: until, Reason: marks[PauseReasonKey]}
-}
-
-// End returns when the pause ends.
-func (p *Pause) End() (time.Time, error) { return time.Parse(time.RFC3339, p.Until) }
-
-// Active reports whether the pause holds at now. One with an unreadable time
-// does: its author meant to pause. p may be nil.
-func (p *Pause) Active(now time.Time) bool {
-	if p == nil {
-		return false
-	}
-	end, err := p.End()
-	return err != nil || now.Before(end)
-}
-
-func (p *Pause) String() string {
-	until := "until " + p.Until
-	if _, err := p.End(); err != nil {
-		until = fmt.Sprintf("for good, as %q is no RFC 3339 time", p.Until)
-	}
-	return fmt.Sprintf("paused %s (%s)", until, cmp.Or(p.Reason, "no reason given"))
-}
-
-// Same reports whether two pauses, which may be nil, are the same mark.
-func (p *Pause) Same(other *Pause) bool {
-	return p == other || p != nil && other != nil && *p == *other
 }
 
 // Action is what a change does to a resource.
@@ -160,6 +89,9 @@ type Write struct {
 	Declared *Declaration
 	// Fields are the changes of an update.
 	Fields []Field
+	// Operation is the ID to give the operation, for a kind that is LongRunning.
+	// It is on disk before the write is sent.
+	Operation string
 }
 
 // Receipt is what is known of a write that the platform accepted.
@@ -182,20 +114,6 @@ var (
 	ErrUnknown = errors.New("the platform did not confirm the write")
 )
 
-// Worst picks the error for Health from those of a view's parts, in a stable
-// way. A failure comes before ErrNotRead.
-func Worst(failures []error) error {
-	var worst error
-	for _, err := range failures {
-		switch {
-		case err == nil:
-		case worst == nil, errors.Is(worst, ErrNotRead), !errors.Is(err, ErrNotRead) && err.Error() < worst.Error():
-			worst = err
-		}
-	}
-	return worst
-}
-
 // Needs says what a target will do, for Probe.
 type Needs struct {
 	Refs         []Ref
@@ -214,16 +132,32 @@ type Finding struct {
 
 // Counter is a provider that can ask the scaled thing itself what it runs.
 type Counter interface {
-	// Count returns zero where there is no such thing, or it may not be asked.
+	// Count returns zero if what the spec scales does not exist. On error, the
+	// count is unknown.
 	Count(ctx context.Context, ref Ref, spec Spec) (running int, err error)
 }
 
-// Rehearser is a provider that can find out whether a creation would be refused.
-type Rehearser interface {
-	Rehearse(ctx context.Context, declared *Declaration) error
+// DryRunner is a provider that can find out whether a creation would be refused.
+type DryRunner interface {
+	DryRun(ctx context.Context, declared *Declaration) error
 }
 
-// Announcer is a provider that can leave a note where the object's users look.
-type Announcer interface {
-	Announce(ctx context.Context, live Live, reason, message string) error
+// EventRecorder is a provider that can leave a note where the object's users look.
+type EventRecorder interface {
+	RecordEvent(ctx context.Context, live Live, reason, message string) error
+}
+
+// OperationTracker is a provider whose writes may go on after Write has returned
+// ErrUnknown.
+type OperationTracker interface {
+	// Operation looks up a Write.Operation. One that the platform never received
+	// is neither running nor failed.
+	Operation(ctx context.Context, ref Ref, id string) (Operation, error)
+}
+
+// Operation is how a long write stands.
+type Operation struct {
+	Running bool
+	// Failure is set if it ended and changed nothing.
+	Failure error
 }

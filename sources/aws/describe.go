@@ -7,16 +7,17 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
+	"github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
 
 	"github.com/scalesync/scalesync/internal/policy"
+	"github.com/scalesync/scalesync/sources/internal/poll"
 )
 
 const pageSize = 100
 
-// entry is one resource as it was read.
-type entry struct {
-	spec policy.Spec
-	uid  string
+// record is what a read gave beside the spec.
+type record struct {
+	uid string
 	// Of a group.
 	tags     map[string]string
 	desired  int
@@ -27,35 +28,9 @@ type entry struct {
 	start time.Time
 }
 
-// listing is what some Describe calls returned.
-type listing map[policy.Ref]*entry
-
-// describeAll reads a region's resources of some kinds. One failed page fails it all.
-func (c *client) describeAll(ctx context.Context, kinds []string) (listing, error) {
-	found := listing{}
-	for _, kind := range kinds {
-		if err := c.describe(ctx, policy.Ref{Kind: kind}, found); err != nil {
-			return nil, err
-		}
-	}
-	return found, nil
-}
-
-// withRelated adds the kinds that the guards need: groups always, and for groups
-// whatever moves their bounds.
-func withRelated(kinds []string) []string {
-	all := []string{groupKind.Name, policyKind.Name, scheduleKind.Name}
-	if len(kinds) == 0 {
-		return all[:2]
-	}
-	return slices.DeleteFunc(all, func(kind string) bool {
-		return kind != groupKind.Name && !slices.Contains(kinds, kind) && !slices.Contains(kinds, groupKind.Name)
-	})
-}
-
 // describe adds one resource to found if it exists, or all of a kind if ref has
 // no name.
-func (c *client) describe(ctx context.Context, ref policy.Ref, found listing) (err error) {
+func (c *client) describe(ctx context.Context, ref policy.Ref, found poll.Listing) (err error) {
 	var group *string
 	var names []string
 	if ref.Name != "" {
@@ -91,53 +66,54 @@ func eachPage[Page any](ctx context.Context, pages paginator[Page], each func(*P
 	return nil
 }
 
-func (c *client) describeGroups(ctx context.Context, names []string, found listing) error {
+func (c *client) describeGroups(ctx context.Context, names []string, found poll.Listing) error {
 	input := &autoscaling.DescribeAutoScalingGroupsInput{AutoScalingGroupNames: names, MaxRecords: aws.Int32(pageSize), IncludeInstances: new(false)}
 	return eachPage(ctx, autoscaling.NewDescribeAutoScalingGroupsPaginator(c.scaling, input), func(page *autoscaling.DescribeAutoScalingGroupsOutput) {
 		for _, group := range page.AutoScalingGroups {
-			if aws.ToString(group.Status) == "Delete in progress" {
-				continue
+			if aws.ToString(group.Status) != "Delete in progress" {
+				found.Add(groupRef(aws.ToString(group.AutoScalingGroupName)), func() poll.Item { return groupItem(group) })
 			}
-			e := &entry{
-				spec: specOf[groupSpec](groupSpec{group.MinSize, group.MaxSize, group.DefaultCooldown, group.DefaultInstanceWarmup}),
-				uid:  aws.ToString(group.AutoScalingGroupARN), desired: int(aws.ToInt32(group.DesiredCapacity)),
-				tags: map[string]string{},
-			}
-			if e.spec[warmupField] == clearWarmup {
-				delete(e.spec, warmupField)
-			}
-			for _, tag := range group.Tags {
-				e.tags[aws.ToString(tag.Key)] = aws.ToString(tag.Value)
-			}
-			if group.Operator != nil {
-				e.operator = aws.ToString(group.Operator.Principal)
-			}
-			found[groupRef(aws.ToString(group.AutoScalingGroupName))] = e
 		}
 	})
 }
 
-func (c *client) describePolicies(ctx context.Context, group *string, names []string, found listing) error {
+func groupItem(group types.AutoScalingGroup) poll.Item {
+	spec := specOf[groupSpec](groupSpec{group.MinSize, group.MaxSize, group.DefaultCooldown, group.DefaultInstanceWarmup})
+	if spec[warmupField] == clearWarmup {
+		delete(spec, warmupField)
+	}
+	r := &record{uid: aws.ToString(group.AutoScalingGroupARN), desired: int(aws.ToInt32(group.DesiredCapacity)), tags: map[string]string{}}
+	for _, tag := range group.Tags {
+		r.tags[aws.ToString(tag.Key)] = aws.ToString(tag.Value)
+	}
+	if group.Operator != nil {
+		r.operator = aws.ToString(group.Operator.Principal)
+	}
+	return poll.Item{Spec: spec, Native: r}
+}
+
+func (c *client) describePolicies(ctx context.Context, group *string, names []string, found poll.Listing) error {
 	input := &autoscaling.DescribePoliciesInput{AutoScalingGroupName: group, PolicyNames: names, MaxRecords: aws.Int32(pageSize)}
 	return eachPage(ctx, autoscaling.NewDescribePoliciesPaginator(c.scaling, input), func(page *autoscaling.DescribePoliciesOutput) {
 		for _, described := range page.ScalingPolicies {
 			ref := policy.Ref{Kind: policyKind.Name, Scope: aws.ToString(described.AutoScalingGroupName), Name: aws.ToString(described.PolicyName)}
-			e := &entry{spec: describedPolicy(described), uid: c.uid(ref)}
+			r := &record{uid: c.uid(ref)}
 			for _, alarm := range described.Alarms {
-				e.alarms = append(e.alarms, aws.ToString(alarm.AlarmName))
+				r.alarms = append(r.alarms, aws.ToString(alarm.AlarmName))
 			}
-			slices.Sort(e.alarms)
-			found[ref] = e
+			slices.Sort(r.alarms)
+			found.Add(ref, func() poll.Item { return poll.Item{Spec: describedPolicy(described), Native: r} })
 		}
 	})
 }
 
-func (c *client) describeSchedules(ctx context.Context, group *string, names []string, found listing) error {
+func (c *client) describeSchedules(ctx context.Context, group *string, names []string, found poll.Listing) error {
 	input := &autoscaling.DescribeScheduledActionsInput{AutoScalingGroupName: group, ScheduledActionNames: names, MaxRecords: aws.Int32(pageSize)}
 	return eachPage(ctx, autoscaling.NewDescribeScheduledActionsPaginator(c.scaling, input), func(page *autoscaling.DescribeScheduledActionsOutput) {
 		for _, described := range page.ScheduledUpdateGroupActions {
 			ref := policy.Ref{Kind: scheduleKind.Name, Scope: aws.ToString(described.AutoScalingGroupName), Name: aws.ToString(described.ScheduledActionName)}
-			found[ref] = &entry{spec: describedSchedule(described), uid: c.uid(ref), start: aws.ToTime(described.StartTime).UTC()}
+			r := &record{uid: c.uid(ref), start: aws.ToTime(described.StartTime).UTC()}
+			found.Add(ref, func() poll.Item { return poll.Item{Spec: describedSchedule(described), Native: r} })
 		}
 	})
 }

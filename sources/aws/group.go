@@ -30,7 +30,8 @@ type declaredGroup struct {
 }
 
 var groupKind = &policy.Kind{
-	Name: groupKindName, Unscoped: true, Fixed: true, Min: "minSize", Max: "maxSize", Unit: "instances",
+	Name: groupKindName, Unscoped: true, Fixed: true,
+	Ranges: policy.OneRange("minSize", "maxSize", "instances"),
 	Check: func(spec policy.Spec, c policy.Checker) {
 		c.At("defaultCooldown").AtLeast(spec["defaultCooldown"], 0)
 		if warmup := policy.Dig[float64](spec, warmupField); warmup < 0 {
@@ -85,8 +86,10 @@ func groupOf(ref policy.Ref) string {
 	return ref.Scope
 }
 
+func parentOf(ref policy.Ref) policy.Ref { return groupRef(groupOf(ref)) }
+
 // ownerOf names what generates a resource, and whether only its bounds.
-func ownerOf(ref policy.Ref, group *entry) (owner string, boundsOnly bool) {
+func ownerOf(ref policy.Ref, group *record) (owner string, boundsOnly bool) {
 	_, isBeanstalk := group.tags["elasticbeanstalk:environment-id"]
 	nodeGroup, isEKS := group.tags["eks:nodegroup-name"]
 	switch {

@@ -5,6 +5,7 @@ package aws
 
 import (
 	"errors"
+	"fmt"
 	"maps"
 	"reflect"
 	"strings"
@@ -18,7 +19,7 @@ import (
 // Platform describes the AWS kinds and their documents.
 var Platform = &policy.Platform{
 	Name:    "aws",
-	Kinds:   []*policy.Kind{groupKind, policyKind, scheduleKind},
+	Kinds:   autoScaling{}.Kinds(),
 	Formats: []*policy.Format{policyFormat, scheduleFormat, groupFormat},
 	Export:  export,
 }
@@ -46,6 +47,9 @@ var leaves = policy.Leaves{
 		at, err := time.Parse(time.RFC3339, strings.Replace(text, " ", "T", 1))
 		if err != nil {
 			return "", errors.New("write a time with its zone, such as 2030-03-02T07:00:00Z")
+		}
+		if year := at.UTC().Year(); year < 0 || year > 9999 {
+			return "", fmt.Errorf("in UTC that is in the year %d; write a time from the year 0 to 9999, or leave it out", year)
 		}
 		return at.UTC().Format(time.RFC3339), nil
 	}},

@@ -66,18 +66,19 @@ var policyDefaults = policy.Spec{
 }
 
 var policyKind = &policy.Kind{
-	Name:    "policy",
-	ItemKey: policyItemKey,
-	Default: policyDefault,
-	Check:   checkPolicy,
-	Shields: turnsScaleInOff,
-	Claim:   trackedMetric,
-	Moves: func(ref policy.Ref, spec policy.Spec) []policy.Move {
+	Name:         "policy",
+	ItemKey:      policyItemKey,
+	Default:      policyDefault,
+	Check:        checkPolicy,
+	AddsHeadroom: turnsScaleInOff,
+	Parent:       parentOf,
+	ExclusiveKey: trackedMetric,
+	ScheduledBounds: func(ref policy.Ref, spec policy.Spec) []policy.ScheduledBound {
 		forecast := policy.Dig[policy.Spec](spec, predictiveField)
 		if spec["enabled"] == false || forecast["mode"] != "ForecastAndScale" || forecast["maxCapacityBreachBehavior"] != "IncreaseMaxCapacity" {
 			return nil
 		}
-		return []policy.Move{{By: ref, Of: groupRef(ref.Scope), Bound: "maxSize"}}
+		return []policy.ScheduledBound{{By: ref, Of: parentOf(ref), Bound: policy.Path{{Name: "maxSize"}}}}
 	},
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/cloudtrail"
 
 	"github.com/scalesync/scalesync/internal/policy"
+	"github.com/scalesync/scalesync/sources/internal/poll"
 )
 
 var operations = map[string]struct{ describe, put, remove string }{
@@ -27,9 +28,9 @@ func (p *provider) Probe(ctx context.Context, needs policy.Needs) []policy.Findi
 		kinds = append(kinds, ref.Kind)
 	}
 	var findings []policy.Finding
-	for _, kind := range withRelated(kinds) {
+	for _, kind := range (autoScaling{}).Related(kinds) {
 		ref := policy.Ref{Kind: kind, Scope: nowhere, Name: nowhere}
-		findings = append(findings, finding("autoscaling:"+operations[kind].describe, client.describe(ctx, ref, listing{})))
+		findings = append(findings, finding("autoscaling:"+operations[kind].describe, client.describe(ctx, ref, poll.Listing{})))
 		if !needs.Write || !slices.Contains(kinds, kind) {
 			continue
 		}

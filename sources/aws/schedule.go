@@ -37,7 +37,8 @@ type declaredSchedule struct {
 const utc = "Etc/UTC"
 
 var scheduleKind = &policy.Kind{
-	Name: "schedule",
+	Name:   "schedule",
+	Parent: parentOf,
 	Default: func(path policy.Path) any {
 		if path.Is("timeZone") {
 			return utc
@@ -53,17 +54,17 @@ var scheduleKind = &policy.Kind{
 	Align: alignSchedule,
 	Check: checkSchedule,
 	// Raising a schedule's sizes is how people get ready for a peak.
-	Shields: func(field policy.Field) bool {
+	AddsHeadroom: func(field policy.Field) bool {
 		raised := policy.Dig[float64](field.From) > policy.Dig[float64](field.To)
 		return raised && field.Path.Is("minSize")
 	},
-	Moves: func(ref policy.Ref, spec policy.Spec) (moves []policy.Move) {
-		for _, bound := range []string{"minSize", "maxSize"} {
-			if spec[bound] != nil {
-				moves = append(moves, policy.Move{By: ref, Of: groupRef(ref.Scope), Bound: bound, To: spec[bound], Ends: lastRun(spec)})
+	ScheduledBounds: func(ref policy.Ref, spec policy.Spec) (bounds []policy.ScheduledBound) {
+		for _, name := range []string{"minSize", "maxSize"} {
+			if spec[name] != nil {
+				bounds = append(bounds, policy.ScheduledBound{By: ref, Of: parentOf(ref), Bound: policy.Path{{Name: name}}, To: spec[name], Ends: lastRun(spec)})
 			}
 		}
-		return moves
+		return bounds
 	},
 	Expires: lastRun,
 }
@@ -122,7 +123,7 @@ func alignSchedule(declared policy.Spec, live policy.Live, now time.Time) (have,
 // deferredStart returns an action's start time, or "", and whether it recurs and
 // that lies too far ahead to be the one that AWS computed.
 func deferredStart(live policy.Live, now time.Time) (start string, deferred bool) {
-	read, _ := live.Native.(*entry)
+	read, _ := live.Native.(*record)
 	if read == nil || read.start.IsZero() {
 		return "", false
 	}

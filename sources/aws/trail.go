@@ -31,6 +31,9 @@ const trailPace = 550 * time.Millisecond
 // targets may share.
 var trailLimiters sync.Map
 
+// Reach implements policy.Trail. Events are usually there within 15 minutes.
+func (*provider) Reach() (delay, history time.Duration) { return 30 * time.Minute, 90 * 24 * time.Hour }
+
 // Calls implements policy.Trail.
 func (p *provider) Calls(ctx context.Context, from, to time.Time) ([]policy.Call, error) {
 	client := p.client.Load()
@@ -47,10 +50,14 @@ func (p *provider) Calls(ctx context.Context, from, to time.Time) ([]policy.Call
 			}
 			for _, found := range page.Events {
 				// One record that we cannot read must not stop the rest for good.
-				var event trailEvent
-				if json.Unmarshal([]byte(aws.ToString(found.CloudTrailEvent)), &event) == nil {
-					calls = append(calls, event.calls(client.arn)...)
-				}
+				_ = policy.Recover(func() error {
+					var event trailEvent
+					err := json.Unmarshal([]byte(aws.ToString(found.CloudTrailEvent)), &event)
+					if err == nil {
+						calls = append(calls, event.calls(client.arn)...)
+					}
+					return err
+				})
 			}
 			input.NextToken = page.NextToken
 		}

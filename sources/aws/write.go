@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net"
 	"net/http"
-	"slices"
 	"time"
 
 	awsmiddleware "github.com/aws/aws-sdk-go-v2/aws/middleware"
@@ -19,75 +18,18 @@ import (
 	"github.com/scalesync/scalesync/internal/policy"
 )
 
-// Write reads fresh first, since AWS has no version check and replaces policies
-// and schedules whole.
-func (p *provider) Write(ctx context.Context, write policy.Write) (policy.Receipt, error) {
-	client, ref := p.client.Load(), write.Live.Ref
-	// The group comes last: its tags hold the pause.
-	fresh, err := p.readDirect(ctx, slices.Compact([]policy.Ref{ref, groupRef(groupOf(ref))})...)
-	if err != nil {
-		return policy.Receipt{}, err
+func (s autoScaling) Send(ctx context.Context, write policy.Write, spec policy.Spec) (requestID string, err error) {
+	if write.Action == policy.Create {
+		spec = withoutPastStart(spec, time.Now())
 	}
-	spec, current := specToSend(write, fresh.live(ref))
-	if !current {
-		return policy.Receipt{}, policy.ErrStale
-	}
-
-	metadata, err := client.send(ctx, write, spec)
+	metadata, err := s.client.Load().send(ctx, write, spec)
 	if err != nil && mayHaveApplied(err) {
-		return policy.Receipt{}, fmt.Errorf("%w: %w", policy.ErrUnknown, explain(err))
+		return "", fmt.Errorf("%w: %w", policy.ErrUnknown, explain(err))
 	} else if err != nil {
-		return policy.Receipt{}, explain(err)
+		return "", explain(err)
 	}
-	var receipt policy.Receipt
-	receipt.RequestID, _ = awsmiddleware.GetRequestIDMetadata(metadata)
-	after, err := p.readDirect(ctx, ref)
-	if err != nil {
-		return receipt, fmt.Errorf("%w: read back: %w", policy.ErrUnknown, err)
-	}
-	fresh[ref] = after[ref]
-	receipt.Live = fresh.live(ref)
-	return receipt, nil
-}
-
-// readDirect reads resources of one group into the view, and returns them.
-func (p *provider) readDirect(ctx context.Context, refs ...policy.Ref) (family, error) {
-	started, found := time.Now(), listing{}
-	read, fresh := listing{}, family{}
-	for _, ref := range refs {
-		if err := p.client.Load().describe(ctx, ref, found); err != nil {
-			return nil, err
-		}
-		read[ref], fresh[ref] = found[ref], member{entry: found[ref]}
-	}
-	p.takeDirect(groupOf(refs[0]), read, started)
-	return fresh, nil
-}
-
-// specToSend lays the changed fields over what is live now. It is not current if
-// anything that the plan or its guards rested on has moved.
-func specToSend(write policy.Write, fresh policy.Live) (spec policy.Spec, current bool) {
-	planned, kind := write.Live, kindOf(fresh.Ref)
-	if fresh.Obstacle != "" || (fresh.Spec == nil) != (planned.Spec == nil) || !fresh.Pause.Same(planned.Pause) || fresh.Owner != planned.Owner {
-		return nil, false
-	}
-	switch write.Action {
-	case policy.Create:
-		return withoutPastStart(write.Declared.Spec, time.Now()), true
-	case policy.Delete:
-		return nil, slices.Equal(fresh.Dependents, planned.Dependents)
-	}
-	have, _, err := kind.Sides(write.Declared, fresh, time.Now())
-	if err != nil {
-		return nil, false
-	}
-	for _, field := range write.Fields {
-		if !kind.Equal(field.Path, kind.Get(have, field.Path), field.From) || field.Path.Is(kind.Max) && fresh.Running != planned.Running {
-			return nil, false
-		}
-	}
-	spec, _ = kind.Apply(have, write.Fields)
-	return spec, len(kind.NewFaults(have, spec)) == 0
+	requestID, _ = awsmiddleware.GetRequestIDMetadata(metadata)
+	return requestID, nil
 }
 
 func (c *client) send(ctx context.Context, write policy.Write, spec policy.Spec) (middleware.Metadata, error) {
@@ -151,11 +93,11 @@ func (p *provider) SetPause(ctx context.Context, ref policy.Ref, pause *policy.P
 	if pause != nil && len([]rune(pause.Reason)) > longestTag {
 		return "", nil, fmt.Errorf("the reason is longer than the %d characters that a tag holds", longestTag)
 	}
-	fresh, err := p.readDirect(ctx, groupRef(group))
+	fresh, err := p.Read(ctx, groupRef(group))
 	if err != nil {
 		return "", nil, err
 	}
-	if fresh[groupRef(group)].entry == nil {
+	if fresh.Spec == nil {
 		return "", nil, fmt.Errorf("there is no Auto Scaling group %q", group)
 	}
 	tag := func(key string) types.Tag {
@@ -170,5 +112,5 @@ func (p *provider) SetPause(ctx context.Context, ref policy.Ref, pause *policy.P
 		reason.Value, reason.PropagateAtLaunch = &pause.Reason, new(false)
 		_, err = scaling.CreateOrUpdateTags(ctx, &autoscaling.CreateOrUpdateTagsInput{Tags: []types.Tag{until, reason}})
 	}
-	return fmt.Sprintf("the group %s, with its policies and schedules", group), policy.PauseIn(fresh[groupRef(group)].tags), explain(err)
+	return fmt.Sprintf("the group %s, with its policies and schedules", group), fresh.Pause, explain(err)
 }

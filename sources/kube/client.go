@@ -90,7 +90,15 @@ func newClient(options Options) (*client, error) {
 
 // at addresses a request to a resource in a namespace, or in all if that is "".
 func (r *apiResource) at(request *rest.Request, namespace string) *rest.Request {
-	return request.AbsPath("/apis", r.version.Group, r.version.Version).NamespaceIfScoped(namespace, namespace != "").Resource(r.plural)
+	return request.AbsPath(pathOf(r.version)).NamespaceIfScoped(namespace, namespace != "").Resource(r.plural)
+}
+
+// pathOf returns where a group's version is served.
+func pathOf(version schema.GroupVersion) string {
+	if version.Group == "" {
+		return "/api/" + version.Version
+	}
+	return "/apis/" + version.String()
 }
 
 func withOptions(request *rest.Request, options *metav1.ListOptions) *rest.Request {

@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"cmp"
 	"slices"
 	"sync"
 	"time"
@@ -12,12 +13,12 @@ import (
 	"github.com/scalesync/scalesync/internal/policy"
 )
 
-const claimIndex = "claim"
+const keyIndex = "exclusive key"
 
 func indexers() cache.Indexers {
-	return cache.Indexers{claimIndex: func(item any) ([]string, error) {
-		if o := item.(*object); o.hpa != nil {
-			return []string{o.Namespace + "/" + o.claim()}, nil
+	return cache.Indexers{keyIndex: func(item any) ([]string, error) {
+		if o := item.(*object); o.body.exclusiveKey() != "" {
+			return []string{o.Namespace + "/" + o.body.exclusiveKey()}, nil
 		}
 		return nil, nil
 	}}
@@ -31,7 +32,7 @@ type collection struct {
 	mu    sync.Mutex
 	store cache.Indexer
 	// watched is set where an informer owns the store. What we learn first hand
-	// then waits in ahead until the informer has caught up, so that a pass never
+	// then waits in ahead until the informer has caught up, so that a reconcile never
 	// mistakes a lagging cache for drift.
 	watched  bool
 	ahead    map[string]firstHand
@@ -68,16 +69,19 @@ func (c *collection) confirm(at time.Time) {
 	}
 }
 
-func (c *collection) fail(err error) {
+// fail makes the view unknown, and reports whether the error is a new one.
+func (c *collection) fail(err error) (isNew bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	isNew = c.err == nil || c.err.Error() != err.Error()
 	c.store, c.ahead, c.err = nil, nil, err
+	return isNew
 }
 
-func (c *collection) health() (time.Time, error) {
+func (c *collection) part() policy.Part {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.lastRead, c.err
+	return policy.Part{Name: c.resource.plural + " in " + cmp.Or(c.namespace, "all namespaces"), LastRead: c.lastRead, Err: c.err}
 }
 
 // learn takes in an object from a response. If it is nil, the one with the UID is gone.
@@ -97,13 +101,14 @@ func (c *collection) learn(ref policy.Ref, o *object, gone types.UID) {
 	}
 }
 
-func (c *collection) get(ref policy.Ref) (*object, error) {
+// get returns an object, or nil if it does not exist, and when that was last confirmed.
+func (c *collection) get(ref policy.Ref) (*object, time.Time, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.err != nil {
-		return nil, c.err
+		return nil, time.Time{}, c.err
 	}
-	return c.current(keyOf(ref)), nil
+	return c.current(keyOf(ref)), c.lastRead, nil
 }
 
 // current returns the newest known state of an object. The lock is held.
@@ -127,18 +132,18 @@ func (c *collection) current(key string) *object {
 	return cached
 }
 
-// refs lists the objects in a namespace with a claim, or all if claim is "".
-func (c *collection) refs(namespace, claim string) []policy.Ref {
+// refs lists the objects in a namespace with an exclusive key, or all if that is "".
+func (c *collection) refs(namespace, exclusiveKey string) []policy.Ref {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.err != nil {
 		return nil
 	}
 	var keys []string
-	if claim == "" {
+	if exclusiveKey == "" {
 		keys = c.store.ListKeys()
 	} else {
-		keys, _ = c.store.IndexKeys(claimIndex, namespace+"/"+claim)
+		keys, _ = c.store.IndexKeys(keyIndex, namespace+"/"+exclusiveKey)
 	}
 	for key := range c.ahead {
 		keys = append(keys, key)
@@ -147,7 +152,7 @@ func (c *collection) refs(namespace, claim string) []policy.Ref {
 	var refs []policy.Ref
 	for _, key := range slices.Compact(keys) {
 		o := c.current(key)
-		if o != nil && o.DeletionTimestamp == nil && (claim == "" || o.Namespace == namespace && o.claim() == claim) {
+		if o != nil && o.DeletionTimestamp == nil && (exclusiveKey == "" || o.Namespace == namespace && o.body.exclusiveKey() == exclusiveKey) {
 			refs = append(refs, c.resource.refOf(o))
 		}
 	}

@@ -66,9 +66,10 @@ func containersKind(name string) *policy.Kind {
 			order, ok := compareQuantities(a, b, resource.Milli)
 			return len(path) == 4 && ok && order == 0
 		},
-		Align:   alignContainers,
-		Check:   checkContainers,
-		Shields: raisesResource,
+		Align:        alignContainers,
+		Check:        checkContainers,
+		FieldOwners:  fieldOwners,
+		AddsHeadroom: raisesResource,
 	}
 }
 

@@ -13,9 +13,9 @@ import (
 	"github.com/scalesync/scalesync/internal/policy"
 )
 
-// Announce leaves an Event on the object, for kubectl describe. Events are a
+// RecordEvent leaves an Event on the object, for kubectl describe. Events are a
 // courtesy, so lacking the permission is no error.
-func (p *provider) Announce(ctx context.Context, live policy.Live, reason, message string) error {
+func (p *provider) RecordEvent(ctx context.Context, live policy.Live, reason, message string) error {
 	const longestMessage = 1024
 	if len(message) > longestMessage {
 		message = strings.ToValidUTF8(message[:longestMessage-3], "") + "..."

@@ -24,22 +24,24 @@ type hpaSpec struct {
 }
 
 var hpaKind = &policy.Kind{
-	Name: "hpa", Min: "minReplicas", Max: "maxReplicas", Unit: "replicas",
-	ItemKey:  hpaItemKey,
-	ItemBody: metricSource,
-	Default:  hpaDefault,
-	Same:     sameHPAQuantity,
-	Check:    checkHPA,
-	Shields:  turnsScaleDownOff,
-	Relocate: relocateHPAEdit,
-	Claim: func(spec policy.Spec) string {
-		return workloadClaim(policy.Dig[string](spec, "scaleTargetRef", "kind"), policy.Dig[string](spec, "scaleTargetRef", "name"))
+	Name:         "hpa",
+	Ranges:       policy.OneRange("minReplicas", "maxReplicas", "replicas"),
+	ItemKey:      hpaItemKey,
+	ItemBody:     metricSource,
+	Default:      hpaDefault,
+	Same:         sameHPAQuantity,
+	Check:        checkHPA,
+	FieldOwners:  fieldOwners,
+	AddsHeadroom: turnsScaleDownOff,
+	Relocate:     relocateHPAEdit,
+	ExclusiveKey: func(spec policy.Spec) string {
+		return workloadKey(policy.Dig[string](spec, "scaleTargetRef", "kind"), policy.Dig[string](spec, "scaleTargetRef", "name"))
 	},
 }
 
 var hpaV2 = hpaFormat[autoscalingv2.HorizontalPodAutoscalerSpec]("v2", nil)
 
-func workloadClaim(kind, name string) string { return kind + " " + name }
+func workloadKey(kind, name string) string { return kind + " " + name }
 
 // converter rewrites an old version's spec in v2's shape.
 type converter func(spec, annotations policy.Spec, c policy.Checker)

@@ -21,8 +21,11 @@ func TestZeroValueFromAnOldConversionIsNoDifferenceAndIsNeverKept(t *testing.T) 
 			}}},
 		}
 	}
-	stored := &object{hpa: policy.As[*autoscalingv2.HorizontalPodAutoscalerSpec](spec(10, policy.Spec{"value": "0"}))}
-	live := hpas.live(policy.Ref{Kind: hpaKind.Name, Scope: "shop", Name: "web"}, stored)
+	stored := &object{body: &hpaBody{policy.As[autoscalingv2.HorizontalPodAutoscalerSpec](spec(10, policy.Spec{"value": "0"}))}}
+	live, err := hpas.live(policy.Ref{Kind: hpaKind.Name, Scope: "shop", Name: "web"}, stored)
+	if err != nil {
+		t.Fatal(err)
+	}
 	if fields := hpaKind.Diff(live.Spec, spec(10, policy.Spec{})); len(fields) > 0 {
 		t.Errorf("it differs in %v", fields)
 	}

@@ -146,35 +146,6 @@ func export(live policy.Live) (*policy.Format, policy.Spec) {
 	r, object := resourceOf(live.Ref.Kind), live.Native.(*object)
 	spec := policy.Dig[policy.Spec](r.kind.Compact(nil, live.Spec))
 	metadata := policy.Spec{"name": live.Ref.Name, "namespace": live.Ref.Scope}
-	format := resourcesFormat
-	if r == hpas {
-		format = hpaV2
-		exportHPAMetadata(object, spec, metadata)
-	} else if r != deployments {
-		spec["workloadKind"] = r.apiKind
-	}
+	format := object.body.export(r, object, spec, metadata)
 	return format, policy.Spec{"apiVersion": format.APIVersion, "kind": format.Kind, "metadata": metadata, "spec": spec}
-}
-
-// exportHPAMetadata keeps what an HPA that is created again would need, and moves
-// the metric-config annotations out of the spec.
-func exportHPAMetadata(object *object, spec, metadata policy.Spec) {
-	annotations, labels := policy.Spec{}, policy.Spec{}
-	maps.Copy(annotations, policy.Dig[policy.Spec](spec, annotationsField))
-	delete(spec, annotationsField)
-	for key, value := range object.Annotations {
-		if isCreationAnnotation(key) && deployToolOf(key, value) == "" {
-			annotations[key] = value
-		}
-	}
-	for key, value := range object.Labels {
-		if deployToolOf(key, value) == "" {
-			labels[key] = value
-		}
-	}
-	for name, marks := range map[string]policy.Spec{"annotations": annotations, "labels": labels} {
-		if len(marks) > 0 {
-			metadata[name] = marks
-		}
-	}
 }

@@ -43,10 +43,10 @@ func (p *provider) Probe(ctx context.Context, needs policy.Needs) []policy.Findi
 		}
 		need(r, ref.Scope, "get", "patch")
 		need(&apiResource{plural: "events"}, ref.Scope, "create")
-		if r == hpas {
+		if !r.kind.Fixed {
 			need(r, ref.Scope, "create")
 		}
-		if r == hpas && needs.Prune {
+		if !r.kind.Fixed && needs.Prune {
 			need(r, ref.Scope, "delete")
 		}
 	}

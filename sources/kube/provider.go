@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -11,7 +12,6 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -45,12 +45,14 @@ func (o Options) Locate(ref policy.Ref) (policy.Ref, error) {
 }
 
 type provider struct {
-	options Options
-	client  atomic.Pointer[client]
+	options    Options
+	client     atomic.Pointer[client]
+	discovered discoveryCache
 
 	mu          sync.RWMutex
 	collections map[collectionKey]*collection
-	watching    bool
+	// watching is set once a Watch has begun. Load then leaves the reading to it.
+	watching bool
 }
 
 type collectionKey struct{ kind, namespace string }
@@ -89,8 +91,9 @@ func (p *provider) namespaces(scopes []string) []string {
 	return []string{metav1.NamespaceAll}
 }
 
-// reset replaces the view with unread collections.
-func (p *provider) reset(interest policy.Interest, watching bool) map[collectionKey]*collection {
+// newCollections returns unread collections for an interest. With no kinds, that
+// is the HPAs.
+func (p *provider) newCollections(interest policy.Interest) map[collectionKey]*collection {
 	kinds := interest.Kinds
 	if len(kinds) == 0 {
 		kinds = []string{hpaKind.Name}
@@ -101,20 +104,22 @@ func (p *provider) reset(interest policy.Interest, watching bool) map[collection
 			collections[collectionKey{kind, namespace}] = newCollection(resourceOf(kind), namespace)
 		}
 	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.collections, p.watching = collections, watching
 	return collections
 }
 
+// Load fails only for the parts that are of interest.
 func (p *provider) Load(ctx context.Context, interest policy.Interest) error {
-	p.mu.RLock()
+	wanted := p.newCollections(interest)
+	p.mu.Lock()
 	watching := p.watching
-	p.mu.RUnlock()
+	if !watching {
+		p.collections = maps.Clone(wanted)
+	}
+	p.mu.Unlock()
 	if !watching {
 		var group errgroup.Group
 		group.SetLimit(namespaceListLimit)
-		for _, c := range p.reset(interest, false) {
+		for _, c := range wanted {
 			group.Go(func() error {
 				if err := p.fill(ctx, c); err != nil {
 					c.fail(p.listError(c, err))
@@ -123,8 +128,21 @@ func (p *provider) Load(ctx context.Context, interest policy.Interest) error {
 			})
 		}
 		_ = group.Wait() // each collection keeps its own error
+	} else if len(interest.Kinds) == 0 {
+		_, err := p.Health()
+		return err
 	}
-	_, err := p.Health()
+	var parts []policy.Part
+	for key := range wanted {
+		// A namespace outside the target has no part; Get says so for its resources.
+		if _, err := p.options.Locate(policy.Ref{Scope: key.namespace}); err == nil || key.namespace == metav1.NamespaceAll {
+			parts = append(parts, p.collectionOf(policy.Ref{Kind: key.kind, Scope: key.namespace}).part())
+		}
+	}
+	if len(parts) == 0 {
+		return nil
+	}
+	_, err := policy.HealthOf(parts)
 	return err
 }
 
@@ -168,11 +186,13 @@ func (p *provider) Get(ref policy.Ref) (policy.Live, error) {
 		return policy.Live{}, fmt.Errorf("%w: %w", policy.ErrOutOfReach, err)
 	}
 	c := p.collectionOf(ref)
-	o, err := c.get(ref)
+	o, readAt, err := c.get(ref)
 	if err != nil {
 		return policy.Live{}, err
 	}
-	return c.resource.live(ref, o), nil
+	live, err := c.resource.live(ref, o)
+	live.ReadAt = readAt
+	return live, err
 }
 
 func (p *provider) List(kind string) []policy.Ref {
@@ -187,39 +207,19 @@ func (p *provider) List(kind string) []policy.Ref {
 	return refs
 }
 
-func (p *provider) Claimants(ref policy.Ref, claim string) []policy.Ref {
-	return p.collectionOf(ref).refs(ref.Scope, claim)
+func (p *provider) Claimants(ref policy.Ref, key string) []policy.Ref {
+	return p.collectionOf(ref).refs(ref.Scope, key)
 }
 
-// Count implements policy.Counter for the HPAs of Deployments and StatefulSets.
-func (p *provider) Count(ctx context.Context, ref policy.Ref, spec policy.Spec) (int, error) {
-	scaled := policy.Dig[policy.Spec](spec, "scaleTargetRef")
-	workload := policy.Ref{Kind: strings.ToLower(policy.Dig[string](scaled, "kind")), Scope: ref.Scope, Name: policy.Dig[string](scaled, "name")}
-	if r := resourceOf(workload.Kind); r != deployments && r != statefulSets || scaled["apiVersion"] != r.version.String() {
-		return 0, nil
-	}
-	client := p.client.Load()
-	switch o, err := client.get(ctx, workload); {
-	case o != nil:
-		return int(o.running), nil
-	case err == nil || apierrors.IsForbidden(err):
-		return 0, nil
-	default:
-		return 0, client.explain(err)
-	}
-}
-
-func (p *provider) Health() (time.Time, error) {
+func (p *provider) Parts() []policy.Part {
 	p.mu.RLock()
 	defer p.mu.RUnlock()
-	if len(p.collections) == 0 {
-		return time.Time{}, policy.ErrNotRead
-	}
-	var reads []time.Time
-	var failures []error
+	parts := make([]policy.Part, 0, len(p.collections))
 	for _, c := range p.collections {
-		lastRead, err := c.health()
-		reads, failures = append(reads, lastRead), append(failures, err)
+		parts = append(parts, c.part())
 	}
-	return slices.MinFunc(reads, time.Time.Compare), policy.Worst(failures)
+	slices.SortFunc(parts, func(a, b policy.Part) int { return cmp.Compare(a.Name, b.Name) })
+	return parts
 }
+
+func (p *provider) Health() (time.Time, error) { return policy.HealthOf(p.Parts()) }

@@ -2,6 +2,7 @@ package kube
 
 import (
 	"context"
+	"maps"
 	"sync"
 	"time"
 
@@ -16,27 +17,42 @@ import (
 )
 
 func (p *provider) Watch(ctx context.Context, kinds []string, observer policy.Observer) {
+	collections := p.newCollections(policy.Interest{Kinds: kinds})
+	p.mu.Lock()
+	if !p.watching {
+		p.collections, p.watching = map[collectionKey]*collection{}, true
+	}
+	maps.Copy(p.collections, collections)
+	p.mu.Unlock()
+
 	var informers sync.WaitGroup
-	for _, c := range p.reset(policy.Interest{Kinds: kinds}, true) {
+	for _, c := range collections {
 		informers.Go(func() { p.follow(ctx, c, observer) })
 	}
 	informers.Wait()
+	// The next Watch may be for workloads alone, with no right to read HPAs.
+	if len(kinds) == 0 {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		clear(p.collections)
+	}
 }
 
 // follow runs one informer after another. An informer would retry by itself,
 // but silently, while its cache went stale and still read as the truth.
 func (p *provider) follow(ctx context.Context, c *collection, observer policy.Observer) {
-	const firstDelay, longestDelay = 500 * time.Millisecond, 15 * time.Second
-	for delay := firstDelay; ; delay = min(2*delay, longestDelay) {
+	backoff := policy.Backoff{First: 500 * time.Millisecond, Longest: 15 * time.Second}
+	for delay := backoff.First; ; delay = backoff.After(delay) {
 		client, started := p.client.Load(), time.Now()
 		err := p.inform(ctx, client, c, observer)
 		if ctx.Err() != nil {
 			return
 		}
-		c.fail(p.listError(c, err))
-		observer.Refreshed()
-		if time.Since(started) > longestDelay {
-			delay = firstDelay
+		if c.fail(p.listError(c, err)) {
+			observer.Refreshed()
+		}
+		if time.Since(started) > backoff.Longest {
+			delay = backoff.First
 		}
 		select {
 		case <-ctx.Done():
@@ -151,7 +167,15 @@ func newInformer(client *client, c *collection, observer policy.Observer, stop f
 		return nil, err
 	}
 
-	changed := func(ref policy.Ref, before, after *object) { observer.Changed(r.live(ref, before), r.live(ref, after)) }
+	changed := func(ref policy.Ref, before, after *object) {
+		was, errBefore := r.live(ref, before)
+		is, errAfter := r.live(ref, after)
+		if errBefore == nil && errAfter == nil {
+			observer.Changed(was, is)
+		} else {
+			observer.Refreshed()
+		}
+	}
 	_, err := informer.AddEventHandler(cache.ResourceEventHandlerDetailedFuncs{
 		AddFunc: func(item any, inFirstList bool) {
 			if added := item.(*object); !inFirstList {
@@ -161,6 +185,8 @@ func newInformer(client *client, c *collection, observer policy.Observer, stop f
 		UpdateFunc: func(oldItem, newItem any) {
 			if before, after := oldItem.(*object), newItem.(*object); !before.sameSettings(after) {
 				changed(r.refOf(after), before, after)
+			} else if !before.sameLoad(after) {
+				observer.LoadChanged(r.refOf(after))
 			}
 		},
 		DeleteFunc: func(item any) {

@@ -35,7 +35,11 @@ func (p *provider) Write(ctx context.Context, write policy.Write) (policy.Receip
 	uid := types.UID(write.Live.UID)
 	if err == nil {
 		p.collectionOf(ref).learn(ref, stored, uid)
-		return policy.Receipt{Live: resourceOf(ref.Kind).live(ref, stored), Final: true}, nil
+		live, err := resourceOf(ref.Kind).live(ref, stored)
+		if err != nil {
+			return policy.Receipt{}, fmt.Errorf("%w: %w", policy.ErrUnknown, err)
+		}
+		return policy.Receipt{Live: live, Final: true}, nil
 	}
 	if mayHaveApplied(err) {
 		return policy.Receipt{}, fmt.Errorf("%w: %w", policy.ErrUnknown, client.explain(err))
@@ -53,8 +57,8 @@ func (p *provider) Write(ctx context.Context, write policy.Write) (policy.Receip
 
 func jsonBody(value any) []byte { return policy.As[json.RawMessage](value) }
 
-// Rehearse implements policy.Rehearser with the server's dry run.
-func (p *provider) Rehearse(ctx context.Context, declared *policy.Declaration) error {
+// DryRun implements policy.DryRunner with the server's dry run.
+func (p *provider) DryRun(ctx context.Context, declared *policy.Declaration) error {
 	client := p.client.Load()
 	if _, err := receive(ctx, client.creation(declared).Param("dryRun", metav1.DryRunAll)); err != nil && !apierrors.IsAlreadyExists(err) {
 		return client.explain(err)
@@ -64,16 +68,16 @@ func (p *provider) Rehearse(ctx context.Context, declared *policy.Declaration) e
 
 // creation sends the spec as it was declared, and leaves defaults to the server.
 func (c *client) creation(declared *policy.Declaration) *rest.Request {
-	spec := maps.Clone(declared.Spec)
+	r, spec := resourceOf(declared.Ref.Kind), maps.Clone(declared.Spec)
 	annotations := map[string]string{}
 	maps.Copy(annotations, declared.Annotations)
 	maps.Copy(annotations, texts(spec[annotationsField]))
 	delete(spec, annotationsField)
 	body := jsonBody(policy.Spec{
-		"apiVersion": hpas.version.String(), "kind": hpas.apiKind, "spec": spec,
+		"apiVersion": r.version.String(), "kind": r.apiKind, "spec": spec,
 		"metadata": metav1.ObjectMeta{Name: declared.Ref.Name, Namespace: declared.Ref.Scope, Labels: declared.Labels, Annotations: annotations},
 	})
-	return hpas.at(c.rest.Post(), declared.Ref.Scope).Param("fieldManager", fieldManager).Body(body)
+	return r.at(c.rest.Post(), declared.Ref.Scope).Param("fieldManager", fieldManager).Body(body)
 }
 
 // delete can only be made conditional on the resource version, so it tries again
@@ -83,7 +87,7 @@ func (c *client) delete(ctx context.Context, ref policy.Ref, planned *object) (e
 	current := planned
 	for range attempts {
 		options := metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &planned.UID, ResourceVersion: &current.ResourceVersion}}
-		err = hpas.at(c.rest.Delete(), ref.Scope).Name(ref.Name).Body(jsonBody(options)).Timeout(requestTimeout).Do(ctx).Error()
+		err = resourceOf(ref.Kind).at(c.rest.Delete(), ref.Scope).Name(ref.Name).Body(jsonBody(options)).Timeout(requestTimeout).Do(ctx).Error()
 		if !apierrors.IsConflict(err) {
 			break
 		}
@@ -122,5 +126,9 @@ func (p *provider) SetPause(ctx context.Context, ref policy.Ref, pause *policy.P
 	if _, err := receive(ctx, request.Body(jsonBody(policy.Spec{"metadata": policy.Spec{"annotations": annotations}}))); err != nil {
 		return "", nil, client.explain(err)
 	}
-	return fmt.Sprintf("%s %s/%s", r.apiKind, ref.Scope, ref.Name), r.live(ref, before).Pause, nil
+	var former *policy.Pause
+	if before != nil {
+		former = policy.PauseIn(before.Annotations)
+	}
+	return fmt.Sprintf("%s %s/%s", r.apiKind, ref.Scope, ref.Name), former, nil
 }

@@ -17,6 +17,10 @@ rules:
 - apiGroups: [apps]
   resources: [daemonsets, deployments, statefulsets]
   verbs: [list, watch]
+# Optional: counts what an HPA's target runs, where the HPA's status does not say.
+- apiGroups: ["*"]
+  resources: ["*/scale"]
+  verbs: [get]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

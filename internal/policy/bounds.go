@@ -1,0 +1,54 @@
+package policy
+
+import (
+	"math"
+	"time"
+)
+
+// Range is a pair of fields that bound an amount, such as an HPA's replicas.
+// Either path may be nil.
+type Range struct {
+	Min, Max Path
+	// Unit says what is counted, in the plural.
+	Unit string
+}
+
+// OneRange returns the Ranges of a kind with one pair of top-level bounds.
+func OneRange(minimum, maximum, unit string) func(Spec) []Range {
+	ranges := []Range{{Min: Path{{Name: minimum}}, Max: Path{{Name: maximum}}, Unit: unit}}
+	return func(Spec) []Range { return ranges }
+}
+
+// RangesOf returns the ranges of a spec, which may be nil.
+func (k *Kind) RangesOf(spec Spec) []Range {
+	if k.Ranges == nil || spec == nil {
+		return nil
+	}
+	return k.Ranges(spec)
+}
+
+// Min returns a spec's minimum in a range, or zero if it has none.
+func (k *Kind) Min(spec Spec, r Range) float64 { return Dig[float64](k.Get(spec, r.Min)) }
+
+// Max returns a spec's maximum in a range, or infinity if it has none.
+func (k *Kind) Max(spec Spec, r Range) float64 {
+	if maximum, bounded := k.Get(spec, r.Max).(float64); bounded {
+		return maximum
+	}
+	return math.Inf(1)
+}
+
+// ScheduledBound says that a schedule or forecast changes a bound of another
+// resource.
+type ScheduledBound struct {
+	By    Ref  `json:"by"`
+	Of    Ref  `json:"of"`
+	Bound Path `json:"bound"`
+	// To is the value that is set, or nil where it cannot be known.
+	To any `json:"to,omitempty"`
+	// Ends is when it happens for the last time, if ever.
+	Ends time.Time `json:"ends,omitzero"`
+}
+
+// Over reports whether it will not happen again.
+func (b ScheduledBound) Over(now time.Time) bool { return !b.Ends.IsZero() && !now.Before(b.Ends) }

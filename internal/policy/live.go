@@ -1,0 +1,50 @@
+package policy
+
+import "time"
+
+// Live is a resource as the platform has it.
+type Live struct {
+	Ref Ref
+	// Spec is nil if the resource does not exist.
+	Spec Spec
+	// UID tells this object from one of the same name in another place.
+	UID string
+	// ReadAt is when the latest read that vouches for this resource began.
+	ReadAt time.Time
+	// ChangedAfter is the last time at which the spec was seen to be otherwise.
+	// It is zero where that is not known.
+	ChangedAfter time.Time
+	Facts
+	// Native is the provider's own record, for its own use.
+	Native any
+}
+
+// Facts are what the guards need to know about a live resource.
+type Facts struct {
+	// Running counts what runs, or is starting. If Uncounted is set, the object
+	// does not say, and a Counter may.
+	Running   int
+	Uncounted bool
+	// Usage takes the place of Running for the ranges whose Unit it has. It is for
+	// kinds that bound several things.
+	Usage map[string]float64
+	Pause *Pause
+	// Owner names what generates the object, or only its bounds if OwnsBounds is set.
+	Owner      string
+	OwnsBounds bool
+	// ScheduledBounds are what live schedules and forecasts do to its bounds.
+	ScheduledBounds []ScheduledBound
+	// Dependents name what would break if the resource were deleted.
+	Dependents []string
+	// Obstacle says why the absent resource cannot be created.
+	Obstacle string
+	Warnings []string
+}
+
+// InUse returns how much of a range is in use. Unknown is not zero.
+func (f Facts) InUse(r Range) (amount float64, known bool) {
+	if amount, known = f.Usage[r.Unit]; known {
+		return amount, true
+	}
+	return float64(f.Running), !f.Uncounted
+}

@@ -1,0 +1,57 @@
+package poll
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/scalesync/scalesync/internal/policy"
+)
+
+// news is what the observer has to hear once the view's lock is released.
+type news struct {
+	observer  policy.Observer
+	changed   []changedResource
+	refreshed bool
+}
+
+type changedResource struct{ before, after policy.Live }
+
+// news tells of every member of some kinds in the families that changed, since
+// members share their facts. The lock is held.
+func (v *view) news(changes []change, kinds []string, refreshed bool) news {
+	n := news{observer: v.observer, refreshed: refreshed}
+	if n.observer == nil {
+		return n
+	}
+	for _, c := range changes {
+		members := Listing{}
+		maps.Copy(members, c.before)
+		maps.Copy(members, c.after)
+		for ref := range members {
+			if !slices.Contains(kinds, ref.Kind) {
+				continue
+			}
+			before, errBefore := v.describe(ref, c.before)
+			after, errAfter := v.describe(ref, c.after)
+			after.ChangedAfter = v.reads[ref].changedAfter
+			if errBefore == nil && errAfter == nil {
+				n.changed = append(n.changed, changedResource{before, after})
+			} else {
+				n.refreshed = true
+			}
+		}
+	}
+	return n
+}
+
+func (n news) tell() {
+	if n.observer == nil {
+		return
+	}
+	for _, c := range n.changed {
+		n.observer.Changed(c.before, c.after)
+	}
+	if n.refreshed {
+		n.observer.Refreshed()
+	}
+}

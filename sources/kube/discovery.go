@@ -1,0 +1,80 @@
+package kube
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation"
+)
+
+// discoveryTTL is how long a kind is taken to stay where it was found. That a kind
+// is not served is never cached, since it would count as nothing running.
+const discoveryTTL = time.Minute
+
+// discoveryCache finds the resources of the kinds that HPAs scale. It asks for one
+// group at a time, so that a broken API elsewhere in the cluster does not matter.
+type discoveryCache struct {
+	mu    sync.Mutex
+	kinds map[schema.GroupKind]*discovered
+}
+
+// discovered is a kind that the server serves. Only its address is filled in.
+type discovered struct {
+	apiResource
+	scalable bool
+	foundAt  time.Time
+}
+
+// find returns nil, and no error, for a kind that the server does not serve.
+func (d *discoveryCache) find(ctx context.Context, c *client, kind schema.GroupKind) (*discovered, error) {
+	d.mu.Lock()
+	found := d.kinds[kind]
+	d.mu.Unlock()
+	if found != nil && time.Since(found.foundAt) < discoveryTTL {
+		return found, nil
+	}
+	found, err := c.discover(ctx, kind)
+	if found != nil {
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		if d.kinds == nil {
+			d.kinds = map[schema.GroupKind]*discovered{}
+		}
+		d.kinds[kind] = found
+	}
+	return found, err
+}
+
+func (c *client) discover(ctx context.Context, kind schema.GroupKind) (*discovered, error) {
+	group := metav1.APIGroup{Versions: []metav1.GroupVersionForDiscovery{{Version: "v1"}}}
+	if kind.Group != "" {
+		if len(validation.IsDNS1123Subdomain(kind.Group)) > 0 {
+			return nil, nil
+		}
+		if err := getJSON(ctx, c.rest.Get().AbsPath("/apis", kind.Group), &group); apierrors.IsNotFound(err) {
+			return nil, nil
+		} else if err != nil {
+			return nil, err
+		}
+	}
+	for _, served := range group.Versions {
+		version := schema.GroupVersion{Group: kind.Group, Version: served.Version}
+		var list metav1.APIResourceList
+		if err := getJSON(ctx, c.rest.Get().AbsPath(pathOf(version)), &list); err != nil {
+			return nil, err
+		}
+		for _, r := range list.APIResources {
+			if r.Kind == kind.Kind && !strings.Contains(r.Name, "/") {
+				scalable := slices.ContainsFunc(list.APIResources, func(other metav1.APIResource) bool { return other.Name == r.Name+"/scale" })
+				return &discovered{apiResource{version: version, plural: r.Name}, scalable, time.Now()}, nil
+			}
+		}
+	}
+	return nil, nil
+}
