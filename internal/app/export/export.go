@@ -4,11 +4,8 @@ package export
 
 import (
 	"cmp"
-	"crypto/sha256"
 	"errors"
 	"fmt"
-	"path"
-	"regexp"
 	"strings"
 	"time"
 
@@ -61,26 +58,4 @@ func faultsOf(set manifest.Set) string {
 		}
 	}
 	return strings.Join(faults, "; ")
-}
-
-var unsafeInName = regexp.MustCompile(`^\.+|[^a-z0-9._-]+`)
-
-// FileOf returns a resource's place below its target's folder, such as
-// shop/hpa-web.yaml. No two resources share one, on any file system.
-func FileOf(ref policy.Ref) string {
-	if ref.Scope == "" {
-		return path.Join(safeName(ref.Name), ref.Kind+".yaml")
-	}
-	return path.Join(safeName(ref.Scope), ref.Kind+"-"+safeName(ref.Name)+".yaml")
-}
-
-// safeName adds a digest to a name that it had to alter.
-func safeName(name string) string {
-	const longest = 200
-	safe := unsafeInName.ReplaceAllString(strings.ToLower(name), "-")
-	if safe = safe[:min(len(safe), longest)]; safe == name && !manifest.IsKustomization(name) {
-		return name
-	}
-	digest := sha256.Sum256([]byte(name))
-	return fmt.Sprintf("%s-%x", strings.TrimLeft(safe, "-"), digest[:3])
 }
