@@ -93,26 +93,44 @@ func TestFullDiskIsRecordedAsAGap(t *testing.T) {
 	})
 }
 
-func TestFaultyChangeDoesNotBlockTheLog(t *testing.T) {
+func TestFaultyChangeFailsAlone(t *testing.T) {
 	for name, faulty := range map[string]func(*Tx){
 		"no JSON":         func(tx *Tx) { tx.Put(Resources, "key", math.NaN()) },
+		"panic":           func(tx *Tx) { tx.Put(Resources, "key", panicking{}) },
 		"no key":          func(tx *Tx) { tx.Put(Resources, "", 1) },
 		"unreadable path": func(tx *Tx) { tx.Append(Record{Event: Drift, Fields: []policy.Field{{To: 1}}}) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				l := newLog(t)
-				l.Defer(faulty)
-				l.Defer(func(tx *Tx) { tx.Append(Record{Event: Start}) })
-				if l.flush() == nil {
-					t.Fatal("the commit worked")
+				halfFaulty := func(tx *Tx) {
+					tx.Append(Record{Event: Hold})
+					faulty(tx)
 				}
-				l.beat(epoch)
-				equal(t, "records", l.messages(), []string{"gap:audit", "start:"})
+				l.Defer(halfFaulty)
+				must(t, l.Update(func(tx *Tx) { tx.Append(Record{Event: Start}) }))
+				l.Defer(func(tx *Tx) { tx.Append(Record{Event: Stop}) })
+				if l.Update(halfFaulty) == nil {
+					t.Error("the faulty change was reported as stored")
+				}
+				must(t, l.Err())
+				equal(t, "records", l.messages(), []string{"start:", "stop:"})
 				l.requireSound()
 			})
 		})
 	}
+}
+
+type panicking struct{}
+
+func (panicking) MarshalJSON() ([]byte, error) { panic("no encoding") }
+
+func TestTimePastTheYear9999IsClamped(t *testing.T) {
+	l := newLog(t)
+	until, err := time.Parse(time.RFC3339, "9999-12-31T23:59:59-05:00")
+	must(t, err)
+	l.add(epoch, Record{Event: Pause, ID: web, Until: until})
+	equal(t, "its end", l.records(Query{})[0].Until.Format(time.RFC3339), "9999-12-31T23:59:59Z")
 }
 
 func TestOpenIsLockedOutAndCreatesNothingToRead(t *testing.T) {

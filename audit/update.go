@@ -12,8 +12,6 @@ import (
 	"time"
 
 	bolt "go.etcd.io/bbolt"
-
-	"github.com/scalesync/scalesync/internal/policy"
 )
 
 const (
@@ -25,27 +23,17 @@ const (
 	Heartbeat = 30 * time.Second
 )
 
-// Tx is one atomic change to the log and the working state. Its first error
-// fails the commit.
-type Tx struct {
-	tx      *bolt.Tx
-	now     time.Time
-	head    link
-	records []Record
-	err     error
-}
-
 // pending is a change that waits for a commit. done is nil if it is deferred.
 type pending struct {
 	change func(*Tx)
 	done   chan error
-	// faulty is set if the change itself failed, as it would every time.
-	faulty bool
+	// fault is set if the change itself failed, as it would every time.
+	fault error
 }
 
 // Update returns once the change is on disk. On error, none of it is, and a write
 // that it announced must not be sent. Concurrent changes share one commit, so
-// change may run on another goroutine.
+// change may run on another goroutine, and again if another of them fails.
 func (s *Store) Update(change func(*Tx)) error {
 	waiting := &pending{change: change, done: make(chan error, 1)}
 	s.mu.Lock()
@@ -56,17 +44,15 @@ func (s *Store) Update(change func(*Tx)) error {
 		return err
 	case s.committing <- struct{}{}:
 		defer func() { <-s.committing }()
-		select {
-		case err := <-waiting.done:
-			return err
-		default:
-			return s.commit()
+		if len(waiting.done) == 0 {
+			_ = s.commit() // each change is told its own result
 		}
+		return <-waiting.done
 	}
 }
 
 // Defer makes a change soon, in order with all others, without waiting for it. It
-// runs again if its commit fails, unless it caused that failure.
+// runs again if its commit fails, unless it cannot be encoded.
 func (s *Store) Defer(change func(*Tx)) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -102,35 +88,44 @@ func (s *Store) commit() error {
 		return nil
 	}
 
-	tx := &Tx{now: s.options.Now().UTC().Truncate(time.Millisecond)}
-	err := s.db.Update(func(boltTx *bolt.Tx) error {
-		if failure != nil {
-			if err := s.checkRoom(); err != nil {
-				return err
-			}
+	now := s.options.Now().UTC().Truncate(time.Millisecond)
+	for {
+		tx := &Tx{now: now}
+		err := guarded(func() error {
+			return s.db.Update(func(boltTx *bolt.Tx) error {
+				tx.begin(boltTx)
+				if failure != nil {
+					if err := s.checkRoom(); err != nil {
+						return err
+					}
+					tx.Append(Record{Event: Gap, Reason: GapAudit, Since: failedAt, Until: now, Message: failure.Error()})
+				}
+				return tx.apply(batch)
+			})
+		})
+		if errors.Is(err, errFaultyChange) {
+			batch = slices.DeleteFunc(batch, s.refuseFaulty)
+			continue
 		}
-		tx.tx, tx.head = boltTx, linkAt(boltTx, headKey)
-		// These only ever grow at their end, so their pages can be filled.
-		for _, name := range [][]byte{recordsBucket, byTimeBucket, lateBucket} {
-			boltTx.Bucket(name).FillPercent = 1
+		if err != nil {
+			err = fmt.Errorf("the audit log cannot be written: %w", err)
 		}
-		if failure != nil {
-			tx.Append(Record{Event: Gap, Reason: GapAudit, Since: failedAt, Until: tx.now, Message: failure.Error()})
-		}
-		for _, waiting := range batch {
-			if tx.err == nil {
-				waiting.change(tx)
-				waiting.faulty = tx.err != nil
-			}
-		}
-		tx.put(metaBucket, headKey, tx.head.bytes())
-		return tx.err
-	})
-	if err != nil {
-		err = fmt.Errorf("the audit log cannot be written: %w", err)
+		s.finish(batch, tx, err)
+		return err
 	}
-	s.finish(batch, tx, err)
-	return err
+}
+
+// refuseFaulty fails a change that has a fault of its own, and reports whether it has.
+func (s *Store) refuseFaulty(p *pending) bool {
+	switch {
+	case p.fault == nil:
+		return false
+	case p.done != nil:
+		p.done <- fmt.Errorf("it cannot be recorded in the audit log: %w", p.fault)
+	case s.options.Log != nil:
+		s.options.Log.Error("a change could not be recorded in the audit log", "error", p.fault)
+	}
+	return true
 }
 
 // checkRoom fails unless the file can grow. On a full disk, small commits still fit
@@ -157,7 +152,7 @@ func (s *Store) finish(batch []*pending, tx *Tx, err error) {
 		s.failedAt = tx.now
 	}
 	if err != nil {
-		deferred := slices.DeleteFunc(slices.Clone(batch), func(p *pending) bool { return p.done != nil || p.faulty })
+		deferred := slices.DeleteFunc(slices.Clone(batch), func(p *pending) bool { return p.done != nil })
 		s.queue = append(deferred[max(len(deferred)-maxDeferred, 0):], s.queue...)
 	} else if len(tx.records) > 0 {
 		close(s.appended)
@@ -186,51 +181,3 @@ type logged Record
 
 func (l logged) MarshalJSON() ([]byte, error) { return json.Marshal(Record(l)) }
 func (l logged) MarshalText() ([]byte, error) { return l.MarshalJSON() }
-
-func (t *Tx) put(bucket, key, value []byte) {
-	if t.err == nil {
-		t.err = t.tx.Bucket(bucket).Put(key, value)
-	}
-}
-
-func (t *Tx) delete(bucket, key []byte) {
-	if t.err == nil {
-		t.err = t.tx.Bucket(bucket).Delete(key)
-	}
-}
-
-func (t *Tx) encode(value any) []byte {
-	body, err := json.Marshal(value)
-	t.err = errors.Join(t.err, err)
-	return body
-}
-
-// Append gives a record its time and place in the log, and returns that place.
-func (t *Tx) Append(record Record) (seq uint64) {
-	record.Seq, record.Time = t.head.seq+1, t.now
-	record.Since, record.Until = record.Since.UTC().Truncate(time.Millisecond), record.Until.UTC().Truncate(time.Millisecond)
-	for _, field := range record.Fields {
-		// A record that cannot be read back would stop every query for good.
-		t.err = errors.Join(t.err, new(policy.Path).UnmarshalText([]byte(field.Path.String())))
-	}
-	body := t.encode(record)
-	t.head = t.head.next(body)
-	t.put(recordsBucket, seqKey(record.Seq), slices.Concat(t.head.hash[:], body))
-	for _, entry := range record.indexEntries() {
-		t.put(entry.bucket, entry.key, []byte{})
-	}
-	t.records = append(t.records, record)
-	return record.Seq
-}
-
-// Put stores a value of the working state.
-func (t *Tx) Put(bucket Bucket, key string, value any) {
-	t.put([]byte(bucket), []byte(key), t.encode(value))
-}
-
-// Delete removes a value of the working state.
-func (t *Tx) Delete(bucket Bucket, key string) { t.delete([]byte(bucket), []byte(key)) }
-
-// Beat notes that a daemon is watching now. After a crash, the last beat is where
-// the gap begins.
-func (t *Tx) Beat() { t.put(metaBucket, aliveKey, []byte(t.now.Format(time.RFC3339Nano))) }

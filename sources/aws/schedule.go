@@ -61,7 +61,7 @@ var scheduleKind = &policy.Kind{
 	ScheduledBounds: func(ref policy.Ref, spec policy.Spec) (bounds []policy.ScheduledBound) {
 		for _, name := range []string{"minSize", "maxSize"} {
 			if spec[name] != nil {
-				bounds = append(bounds, policy.ScheduledBound{By: ref, Of: parentOf(ref), Bound: policy.Path{{Name: name}}, To: spec[name], Ends: lastRun(spec)})
+				bounds = append(bounds, policy.ScheduledBound{By: ref, Of: parentOf(ref), Bound: policy.Path{{Name: name}}, To: spec[name], Ends: policy.ClampTime(lastRun(spec))})
 			}
 		}
 		return bounds
