@@ -2,24 +2,27 @@ package syncer
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"time"
 
 	"github.com/scalesync/scalesync/audit"
 	"github.com/scalesync/scalesync/internal/policy"
+	"github.com/scalesync/scalesync/syncer/internal/plan"
 )
 
 // explain decides what a call adds to the log: nothing if it was ours, an actor
 // for a change that a poll saw, or else a record of its own. It is not ready while
 // a poll may yet see the change.
-func (t *target) explain(ctx context.Context, call policy.Call, began time.Time) (records []audit.Record, ready bool, err error) {
-	lastRead, unread := t.health()
+func (r *trailReader) explain(ctx context.Context, call policy.Call) (records []audit.Record, ready bool, err error) {
+	t := r.target
+	readAt, unread := r.readAt(call.Ref)
 	if unread != nil || !t.desired().usable {
 		return nil, false, nil
 	}
-	if t.cares(call.Ref) {
-		t.pass(ctx, call.Ref, t.daemonMode()) // whatever the view shows is now on record
+	if t.isTracked(call.Ref) {
+		t.loop.reconcile(ctx, t.loop.repairs, call.Ref, nil) // whatever the view shows is now on record
 	}
 	id, kind := call.Ref.In(t.Name), t.Platform.Kind(call.Ref.Kind)
 	var around []audit.Record
@@ -33,17 +36,27 @@ func (t *target) explain(ctx context.Context, call policy.Call, began time.Time)
 	}
 	if sighting, complete := closest(kind, around, call); sighting != nil {
 		late := audit.Record{Event: audit.LateActor, ID: id, Of: sighting.Seq, Action: sighting.Action, Fields: sighting.Fields}
-		late.Actor, late.Candidates = single(append(sighting.Suspects(), call.Actor), complete)
-		t.nameRival(call)
+		late.Actor, late.Candidates = plan.Attribute(append(sighting.Suspects(), call.Actor), complete)
+		r.nameRival(ctx, call)
 		return []audit.Record{late}, true, nil
 	}
-	if stored := t.stateOf(call.Ref); !lastRead.After(call.Actor.Time.Add(skew)) || stored != nil && stored.Intent != nil {
+	if state := t.resources.state(call.Ref); !readAt.After(call.Actor.Time.Add(skew)) || state != nil && state.Intent != nil {
 		return nil, false, nil
 	}
-	if call.Actor.Time.Before(began) {
+	if call.Actor.Time.Before(r.cursor.Began) {
 		return nil, true, nil
 	}
-	return t.unseen(kind, call), true, nil
+	return r.unseen(kind, call), true, nil
+}
+
+// readAt returns when a resource was last read. For a kind that nothing watches,
+// that is when the target was.
+func (r *trailReader) readAt(ref policy.Ref) (time.Time, error) {
+	live, err := r.target.get(ref)
+	if errors.Is(err, policy.ErrNotRead) && !r.target.isTracked(ref) || errors.Is(err, policy.ErrOutOfReach) {
+		return r.target.health()
+	}
+	return live.ReadAt, err
 }
 
 // isOurs reports whether a call is that of a write record. One whose reply was
@@ -94,20 +107,26 @@ func fit(kind *policy.Kind, record *audit.Record, call policy.Call) (fits, all b
 }
 
 // nameRival keeps the caller for the message of a contested hold.
-func (t *target) nameRival(call policy.Call) {
-	r := t.lock(call.Ref)
-	defer t.unlock(call.Ref, r)
-	if stored := r.state.Load(); stored != nil {
-		l := ledger{id: call.Ref.In(t.Name), state: *stored}
-		l.Fight.Rival = call.Actor.String()
-		t.syncer.options.Store.Defer(l.write)
-		r.state.Store(new(l.state))
+func (r *trailReader) nameRival(ctx context.Context, call policy.Call) {
+	t := r.target
+	resource, err := t.resources.lock(ctx, call.Ref)
+	if err != nil {
+		return // the daemon is stopping
+	}
+	defer func() { t.resources.unlock(call.Ref, t.isTracked(call.Ref)) }()
+	if state := resource.state.Load(); state != nil {
+		next := plan.Transition{ID: call.Ref.In(t.Name), State: *state}
+		next.Fight.Rival = call.Actor.String()
+		t.syncer.options.Store.Defer(save(next))
+		resource.state.Store(new(next.State))
+		t.loop.enqueue(call.Ref)
 	}
 }
 
 // unseen returns the records of a call whose effect no poll saw as a change.
 // A second one ends the first.
-func (t *target) unseen(kind *policy.Kind, call policy.Call) []audit.Record {
+func (r *trailReader) unseen(kind *policy.Kind, call policy.Call) []audit.Record {
+	t := r.target
 	record := audit.Record{
 		Event: audit.Change, ID: call.Ref.In(t.Name), Action: policy.Update, Reason: audit.GapTrail, Actor: &call.Actor,
 		Fields: kind.Leaves(call.Spec), Message: "Git does not declare it",

@@ -5,6 +5,7 @@ import (
 
 	"github.com/scalesync/scalesync/audit"
 	"github.com/scalesync/scalesync/internal/policy"
+	"github.com/scalesync/scalesync/syncer/internal/plan"
 )
 
 // Change is the plan for one resource that is not in sync.
@@ -48,22 +49,6 @@ func (c *Change) Writes() bool {
 	return slices.ContainsFunc(c.Fields, func(field Field) bool { return field.Held == "" })
 }
 
-// free returns the fields that nothing holds, and their cause.
-func (c *Change) free() (fields []policy.Field, cause audit.Cause) {
-	if cause = audit.CauseGit; c.Action != policy.Update {
-		cause = c.Cause
-	}
-	for _, field := range c.Fields {
-		if field.Held != "" {
-			continue
-		}
-		if fields = append(fields, field.Field); field.Cause == audit.CauseDrift {
-			cause = audit.CauseDrift
-		}
-	}
-	return fields, cause
-}
-
 // Holds returns the message of each guard that holds any of the change, which
 // may be nil.
 func (c *Change) Holds() map[string]string {
@@ -79,14 +64,33 @@ func (c *Change) Holds() map[string]string {
 	return holds
 }
 
-// holdAll holds whatever is still free.
-func (c *Change) holdAll(reason, message string) {
-	if c.Held == "" {
-		c.Held, c.Message = reason, message
+// HoldReasons lists every value of Held.
+func HoldReasons() []string { return plan.HoldReasons() }
+
+// changeOf returns a plan's change as callers see it, or nil if there is none.
+func changeOf(p *plan.Plan) *Change {
+	planned := p.Result.Change
+	if planned == nil {
+		return nil
 	}
-	for i := range c.Fields {
-		if field := &c.Fields[i]; field.Held == "" && c.Action == policy.Update {
-			field.Held, field.Message = reason, message
-		}
+	change := &Change{
+		ID: p.Input.ID, Action: planned.Action, Cause: planned.Cause, Held: planned.Hold.Reason, Message: planned.Hold.Message,
+		Fields: make([]Field, len(planned.Fields)), Effects: planned.Effects,
 	}
+	for i, field := range planned.Fields {
+		change.Fields[i] = Field{Field: field.Field, Cause: field.Cause, Held: field.Hold.Reason, Message: field.Hold.Message}
+	}
+	if p.Input.Declared != nil {
+		change.Source = p.Input.Declared.Position
+	}
+	return change
+}
+
+// allows reports whether a change that was shown covers all that a plan writes.
+func (c *Change) allows(p *plan.Plan) bool {
+	fields, _ := p.Result.Change.Free()
+	wasShown := func(field policy.Field) bool {
+		return slices.ContainsFunc(c.Fields, func(shown Field) bool { return shown.Held == "" && p.Input.Kind.SameField(shown.Field, field) })
+	}
+	return c.Action == p.Result.Change.Action && c.Writes() && !slices.ContainsFunc(fields, func(field policy.Field) bool { return !wasShown(field) })
 }

@@ -4,10 +4,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"reflect"
 
 	"github.com/scalesync/scalesync/audit"
 	"github.com/scalesync/scalesync/internal/policy"
+	"github.com/scalesync/scalesync/syncer/internal/plan"
 )
 
 // History is the working state as the store holds it. Its zero value is none.
@@ -32,15 +32,6 @@ func (s *Syncer) History() (History, error) {
 	return ReadHistory(s.options.Store)
 }
 
-func (s *Syncer) target(name string) *target {
-	for _, t := range s.targets {
-		if t.Name == name {
-			return t
-		}
-	}
-	return nil
-}
-
 // eachStored decodes the values that belong to a target and one of its kinds.
 func eachStored[V any](s *Syncer, stored map[string]json.RawMessage, each func(*target, policy.Ref, *V)) error {
 	for key, body := range stored {
@@ -59,40 +50,36 @@ func eachStored[V any](s *Syncer, stored map[string]json.RawMessage, each func(*
 	return nil
 }
 
+// restore starts the syncer from its stored state, with each target at its last
+// good revision.
 func (s *Syncer) restore(history History) error {
-	lastGood := map[*target]map[policy.Ref]*declared{}
+	lastGood := map[*target]map[policy.Ref]*plan.Declared{}
 	for _, t := range s.targets {
-		lastGood[t] = map[policy.Ref]*declared{}
+		lastGood[t] = map[policy.Ref]*plan.Declared{}
 		if body := history.Targets[t.Name]; body != nil {
-			if err := json.Unmarshal(body, &t.stored); err != nil {
+			if err := json.Unmarshal(body, t.stored.Load()); err != nil {
 				return fmt.Errorf("read the stored state of %s: %w", t.Name, err)
 			}
 		}
 	}
-	err := eachStored(s, history.Declarations, func(t *target, ref policy.Ref, d *declared) { lastGood[t][ref] = d })
+	err := eachStored(s, history.Declarations, func(t *target, ref policy.Ref, d *plan.Declared) { lastGood[t][ref] = d })
 	if err != nil {
 		return err
 	}
-	err = eachStored(s, history.Resources, func(t *target, ref policy.Ref, stored *state) {
-		if t.resource(ref).state.Store(stored); lastGood[t][ref] != nil {
-			t.share(ref, lastGood[t][ref].Spec)
+	err = eachStored(s, history.Resources, func(t *target, ref policy.Ref, state *plan.State) {
+		t.resources.get(ref).state.Store(state)
+		if declared := lastGood[t][ref]; declared != nil {
+			t.resources.shareSpec(ref, declared.Spec)
 		}
 	})
-	wanted := map[string]*desired{}
-	for t, declarations := range lastGood {
-		wanted[t.Name] = t.newDesired(t.stored.Revision, declarations)
-		// They stay in the set, so that the next revision clears them from the store.
-		wanted[t.Name].usable = t.stored.Revision != "" && t.stored.Origin == t.Origin
+	restored := &snapshot{targets: map[string]*desired{}}
+	for t, declared := range lastGood {
+		stored := t.stored.Load()
+		d, unusable := newDesired(t.Platform, stored.Revision, declared)
+		// Unusable declarations stay, so that the next revision clears them from the store.
+		d.usable = unusable == nil && stored.Revision != "" && stored.Origin == t.Origin
+		restored.targets[t.Name] = d
 	}
-	s.wanted.Store(&wanted)
+	s.latest.Store(restored)
 	return err
-}
-
-// share lets a resource that is in sync keep one copy of its spec, not two.
-func (t *target) share(ref policy.Ref, declared policy.Spec) {
-	if stored := t.stateOf(ref); stored != nil && reflect.DeepEqual(stored.Synced, declared) {
-		shared := *stored
-		shared.Synced = declared
-		t.resource(ref).state.CompareAndSwap(stored, &shared)
-	}
 }

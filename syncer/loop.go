@@ -1,56 +1,67 @@
 package syncer
 
 import (
-	"cmp"
 	"context"
-	"errors"
-	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
-	"golang.org/x/time/rate"
 	"k8s.io/client-go/util/workqueue"
 
 	"github.com/scalesync/scalesync/audit"
 	"github.com/scalesync/scalesync/internal/policy"
+	"github.com/scalesync/scalesync/syncer/internal/plan"
 )
 
 const (
 	bulkWorkers   = 16
 	repairWorkers = 4
-	// A resource that is held or failing gets another pass after a time that grows
-	// between these, since no event marks a fall in load or the end of a grace.
-	firstRecheck   = 100 * time.Millisecond
-	longestRecheck = 2 * time.Second
-	// recheckRate bounds those passes a second, for when thousands are held.
-	recheckRate = 200
 
-	longestConnect = 30 * time.Second
+	// A plan that rests on an API call is made again after a time that doubles between
+	// these two. A target makes one such recheck per recheckSpacing at most.
+	firstRecheck, longestRecheck = time.Second, time.Minute
+	recheckSpacing               = time.Second / 3
+	// resync is how often a resource that is not in sync is reconciled with no event.
+	resync = 5 * time.Minute
+	// dependentDelay lets a burst of events wake each dependent resource once.
+	dependentDelay = 200 * time.Millisecond
 )
 
-type queue = workqueue.TypedRateLimitingInterface[policy.Ref]
+// lane is a pair of queues. A resource whose write must wait for the gate moves to
+// the second, so that the first goes on recording what it sees.
+type lane struct {
+	reconciles workqueue.TypedDelayingInterface[policy.Ref]
+	writes     workqueue.TypedInterface[policy.Ref]
+	priority   priority
+	workers    int
+}
 
-// loop is the daemon's work on one target. Edits of live objects have a queue and
-// workers of their own, so that a repair never waits behind a large commit.
+func newLane(p priority, workers int) *lane {
+	return &lane{workqueue.TypedNewDelayingQueue[policy.Ref](), workqueue.NewTyped[policy.Ref](), p, workers}
+}
+
+// loop is the daemon's queues for one target. Edits of live objects have a lane of
+// their own, so that a repair never waits behind a large commit.
 type loop struct {
-	*target
-	bulk, repairs queue
-	// woken asks the supervisor to look at the kinds in use; refreshed also asks
-	// for a pass over everything.
-	woken, refreshed chan struct{}
-	// watched holds the kinds that the current Watch has reported on.
-	watched atomic.Pointer[[]string]
+	target        *target
+	bulk, repairs *lane
+	rechecks      workqueue.TypedRateLimitingInterface[policy.Ref]
+	// The supervisor hears of a new revision on accepted, and of Observer.Refreshed
+	// on refreshed.
+	accepted, refreshed chan struct{}
+
+	mu sync.Mutex
+	// dependents are the resources whose results rest on others, and wakes counts the
+	// times that they were woken.
+	dependents map[policy.Ref]bool
+	wakes      uint64
 }
 
 func newLoop(t *target) *loop {
-	newQueue := func() queue {
-		return workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedMaxOfRateLimiter(
-			workqueue.NewTypedItemExponentialFailureRateLimiter[policy.Ref](firstRecheck, longestRecheck),
-			&workqueue.TypedBucketRateLimiter[policy.Ref]{Limiter: rate.NewLimiter(recheckRate, recheckRate)},
-		))
+	return &loop{
+		target: t, bulk: newLane(commitPriority, bulkWorkers), repairs: newLane(repairPriority, repairWorkers),
+		rechecks: workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedItemExponentialFailureRateLimiter[policy.Ref](firstRecheck, longestRecheck)),
+		accepted: make(chan struct{}, 1), refreshed: make(chan struct{}, 1), dependents: map[policy.Ref]bool{},
 	}
-	return &loop{target: t, bulk: newQueue(), repairs: newQueue(), woken: make(chan struct{}, 1), refreshed: make(chan struct{}, 1)}
 }
 
 func signal(c chan struct{}) {
@@ -60,213 +71,119 @@ func signal(c chan struct{}) {
 	}
 }
 
-// enqueue asks the daemon, if it runs, for a pass.
-func (t *target) enqueue(ref policy.Ref) {
-	if l := t.loop.Load(); l != nil {
-		l.bulk.Add(ref)
-	}
-}
-
-// revised tells the daemon, if it runs, of a new revision.
-func (t *target) revised(changed []policy.Ref) {
-	if l := t.loop.Load(); l != nil {
-		for _, ref := range slices.Concat(t.leavers(t.desired()), changed) {
-			l.bulk.Add(ref)
-		}
-		signal(l.woken)
-	}
-}
-
-func (t *target) daemonMode() mode { return mode{daemon: true, write: t.Enforce} }
-
-// run returns once ctx has ended and the writes in flight are recorded.
-func (l *loop) run(ctx context.Context) {
-	// The view outlives ctx, for those writes' last look at it.
-	watching, stopWatching := context.WithCancel(context.WithoutCancel(ctx))
-	var watcher, workers sync.WaitGroup
-	defer watcher.Wait()
-	defer stopWatching()
-	defer workers.Wait()
-	defer l.bulk.ShutDown()
-	defer l.repairs.ShutDown()
-
-	if !l.connectPatiently(ctx) {
+// enqueue asks for reconciles. l is nil where no daemon runs.
+func (l *loop) enqueue(refs ...policy.Ref) {
+	if l == nil {
 		return
 	}
-	for queue, count := range map[queue]int{l.bulk: bulkWorkers, l.repairs: repairWorkers} {
-		limiter := rate.NewLimiter(rate.Limit(l.WriteRate), 1)
-		for range count {
-			workers.Go(func() { l.work(ctx, queue, limiter) })
-		}
-	}
-	if trail, ok := l.Provider.(policy.Trail); ok && l.TrailInterval > 0 {
-		workers.Go(func() { l.followTrail(ctx, trail) })
-	}
-
-	var kinds []string
-	stopWatch := func() {}
-	for started := false; ; started = true {
-		added := slices.DeleteFunc(interestIn(l.refs()).Kinds, func(kind string) bool { return slices.Contains(kinds, kind) })
-		if !started || len(added) > 0 {
-			if len(kinds) == 0 {
-				stopWatch()
-				watcher.Wait()
-			}
-			kinds = slices.Concat(kinds, added)
-			stopWatch = l.watch(watching, &watcher, added, kinds)
-		}
-		if !l.supervise(ctx) {
-			return
-		}
+	for _, ref := range refs {
+		l.bulk.reconciles.Add(ref)
 	}
 }
 
-func (l *loop) watch(ctx context.Context, watcher *sync.WaitGroup, added, kinds []string) (stop func()) {
-	ctx, stop = context.WithCancel(ctx)
-	watcher.Go(func() { l.Provider.Watch(ctx, added, observer{l, kinds}) })
-	return stop
+func (l *loop) enqueueAll() { l.enqueue(l.target.refs(l.target.desired())...) }
+
+// revised tells of a new revision, and of the resources that it changed.
+func (l *loop) revised(changed []policy.Ref) {
+	l.enqueue(l.target.allOrphans(l.target.desired())...)
+	l.enqueue(changed...)
+	l.wakeDependents()
+	signal(l.accepted)
 }
 
-// supervise serves the view's signals until a revision arrives. It reports
-// whether that was before ctx ended.
-func (l *loop) supervise(ctx context.Context) bool {
-	for {
-		select {
-		case <-ctx.Done():
-			return false
-		case <-l.woken:
-			return true
-		case <-l.refreshed:
-			l.noteHealth()
-			for _, ref := range l.refs() {
-				l.bulk.Add(ref)
-			}
+// startWorkers serves the queues until they are shut down.
+func (l *loop) startWorkers(ctx context.Context, workers *sync.WaitGroup) {
+	t := l.target
+	for _, ln := range []*lane{l.bulk, l.repairs} {
+		for range ln.workers {
+			workers.Go(func() { serve(ctx, ln.reconciles, func(ref policy.Ref) { l.reconcile(ctx, ln, ref, nil) }) })
+			workers.Go(func() {
+				serve(ctx, ln.writes, func(ref policy.Ref) {
+					if slot := t.gate.acquire(ctx, t.parentOf(ref), ln.priority); slot != nil {
+						l.reconcile(ctx, ln, ref, slot)
+					}
+				})
+			})
 		}
+	}
+	workers.Go(func() {
+		serve(ctx, l.rechecks, func(ref policy.Ref) {
+			l.enqueue(ref)
+			sleep(ctx, recheckSpacing)
+		})
+	})
+}
+
+func (l *loop) shutDown() {
+	for _, queue := range []workqueue.TypedInterface[policy.Ref]{l.bulk.reconciles, l.bulk.writes, l.repairs.reconciles, l.repairs.writes, l.rechecks} {
+		queue.ShutDown()
 	}
 }
 
-func (t *target) noteHealth() {
-	lastRead, err := t.health()
-	t.noteGap(audit.GapTarget, lastRead, err)
-}
-
-// connectPatiently reports whether it connected before ctx ended.
-func (l *loop) connectPatiently(ctx context.Context) bool {
-	for l.idle() || l.Implicit && !l.desired().usable {
-		select {
-		case <-ctx.Done():
-			return false
-		case <-l.woken:
-		}
-	}
-	for delay := time.Second; l.connect(ctx) != nil; delay = min(2*delay, longestConnect) {
-		if ctx.Err() == nil {
-			l.noteHealth()
-		}
-		if !sleep(ctx, delay) {
-			return false
-		}
-	}
-	return true
-}
-
-func (l *loop) work(ctx context.Context, queue queue, limiter *rate.Limiter) {
+func serve(ctx context.Context, queue workqueue.TypedInterface[policy.Ref], work func(policy.Ref)) {
 	for {
 		ref, shutDown := queue.Get()
 		if shutDown || ctx.Err() != nil {
 			return
 		}
-		tried, standing := l.pass(ctx, ref, l.daemonMode())
+		work(ref)
 		queue.Done(ref)
-		// What cannot be read gets its pass when the view is refreshed.
-		due := standing.change != nil && (l.Enforce || standing.change.Held != "" || standing.change.Action == policy.Create)
-		if !standing.unread && (due || standing.err != nil || standing.paused != nil) {
-			l.bulk.AddRateLimited(ref)
-		} else {
-			l.bulk.Forget(ref)
-		}
-		if tried != nil {
-			_ = limiter.Wait(ctx) // the next round sees that ctx has ended
-		}
 	}
 }
 
-// awaitWatch waits for the daemon's first read of some kinds, good or bad.
-func (t *target) awaitWatch(ctx context.Context, kinds []string) error {
-	ctx, cancel := context.WithTimeout(ctx, longestConnect)
-	defer cancel()
-	for {
-		watched := t.loop.Load().watched.Load()
-		covered := watched != nil && !slices.ContainsFunc(kinds, func(kind string) bool { return !slices.Contains(*watched, kind) })
-		_, err := t.health()
-		if l := t.link.Load(); l != nil && l.err != nil {
-			return l.err
-		} else if covered && !errors.Is(err, policy.ErrNotRead) {
-			return nil
-		}
-		if t.idle() || !sleep(ctx, 10*time.Millisecond) {
-			return cmp.Or(err, policy.ErrNotRead)
-		}
-	}
-}
+// reconcile runs one of the daemon's reconciles, and queues what it leaves to do.
+func (l *loop) reconcile(ctx context.Context, from *lane, ref policy.Ref, slot *slot) {
+	t, wakes := l.target, l.wakeCount()
+	done := t.reconcile(ctx, job{ref: ref, slot: slot, planner: planner{target: t, mode: plan.Mode{Daemon: true, Write: t.Enforce}}})
 
-// observer hears from one Watch.
-type observer struct {
-	*loop
-	kinds []string
-}
-
-func (o observer) Refreshed() {
-	o.watched.Store(&o.kinds)
-	signal(o.refreshed)
-}
-
-// LoadChanged needs no action, since held resources are looked at again anyway.
-func (observer) LoadChanged(policy.Ref) {}
-
-func (o observer) Changed(before, after policy.Live) {
-	ours := after.Spec == nil && o.wasPruned(before.UID)
-	if o.cares(after.Ref) {
-		o.repairs.Add(after.Ref)
-	} else if !ours {
-		o.noteUndeclared(before, after)
-	}
-}
-
-func (t *target) expectDeletion(uid string) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.pruned[uid] = true
-}
-
-func (t *target) wasPruned(uid string) bool {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	defer delete(t.pruned, uid)
-	return t.pruned[uid]
-}
-
-// noteUndeclared records a change to a policy that Git does not declare.
-func (t *target) noteUndeclared(before, after policy.Live) {
-	kind := t.Platform.Kind(after.Ref.Kind)
-	record := audit.Record{Event: audit.Change, ID: after.Ref.In(t.Name), Since: after.ChangedAfter, Message: "Git does not declare it"}
 	switch {
-	case kind.Fixed || !t.desired().usable || before.Spec == nil && after.Spec == nil:
-		return
-	case before.Spec == nil:
-		record.Action, record.Fields = policy.Create, kind.Leaves(after.Spec)
-	case after.Spec == nil:
-		if kind.Expired(before.Spec, t.syncer.now()) {
-			return
-		}
-		record.Action, record.Fields = policy.Delete, policy.Reversed(kind.Leaves(before.Spec))
+	case !done.due:
+	// The events of our own writes come by the repairs lane too.
+	case from == l.repairs && (done.change.Cause == audit.CauseDrift || done.change.Action == policy.Create):
+		l.repairs.writes.Add(ref)
 	default:
-		if record.Action, record.Fields = policy.Update, kind.Diff(before.Spec, after.Spec); len(record.Fields) == 0 {
-			return
-		}
+		l.bulk.writes.Add(ref)
 	}
-	if kind.FieldOwners != nil && after.Spec != nil {
-		record.Actor, record.Candidates = single(kind.FieldOwners(after, policy.Reversed(record.Fields)))
+	if done.successor != nil {
+		l.repairs.reconciles.Add(*done.successor)
 	}
-	t.syncer.options.Store.Defer(func(tx *audit.Tx) { tx.Append(record) })
+	if done.wake > 0 {
+		l.bulk.reconciles.AddAfter(ref, done.wake)
+	}
+	if done.recheck {
+		l.rechecks.AddRateLimited(ref)
+	} else if l.rechecks.Forget(ref); done.condition() != InSync {
+		l.bulk.reconciles.AddAfter(ref, resync)
+	}
+	if done.dependent && !done.due {
+		l.addDependent(ref, wakes)
+	}
+}
+
+func (l *loop) wakeCount() uint64 {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.wakes
+}
+
+// addDependent has the next wakeDependents queue a resource. wakes is the count
+// from before its plan, so that a wake in between is not lost.
+func (l *loop) addDependent(ref policy.Ref, wakes uint64) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if wakes == l.wakes {
+		l.dependents[ref] = true
+	} else {
+		l.bulk.reconciles.AddAfter(ref, dependentDelay)
+	}
+}
+
+func (l *loop) wakeDependents() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.wakes++
+	for ref := range l.dependents {
+		l.bulk.reconciles.AddAfter(ref, dependentDelay)
+	}
+	clear(l.dependents)
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"sync"
@@ -12,16 +11,15 @@ import (
 
 	"github.com/scalesync/scalesync/audit"
 	"github.com/scalesync/scalesync/internal/policy"
+	"github.com/scalesync/scalesync/syncer/internal/plan"
 )
 
 const (
-	// firstReadPatience is how long the last good revision waits for the source at
+	// sourcePatience is how long the last good revision waits for the source at
 	// start. Enforcing it at once could undo what Git has since adopted.
-	firstReadPatience = 15 * time.Second
+	sourcePatience = 15 * time.Second
 	// sourceLimit is longer than any read of the source that is not stuck.
 	sourceLimit = 20 * time.Minute
-	// smallestStep is the least jump of the clock that is recorded.
-	smallestStep = 10 * time.Second
 )
 
 // Daemon holds the settings of Run.
@@ -46,9 +44,9 @@ func (s *Syncer) Run(ctx context.Context, daemon Daemon) error {
 		return err
 	}
 	for _, t := range s.targets {
-		t.loop.Store(newLoop(t))
+		t.loop = newLoop(t)
 	}
-	s.stopping = ctx
+	s.running = ctx
 	if daemon.Started != nil {
 		daemon.Started()
 	}
@@ -56,21 +54,20 @@ func (s *Syncer) Run(ctx context.Context, daemon Daemon) error {
 	var running sync.WaitGroup
 	firstRead := make(chan struct{})
 	running.Go(func() { s.pollSource(ctx, daemon.Interval, sync.OnceFunc(func() { close(firstRead) })) })
-	running.Go(func() { s.keepHouse(ctx, daemon.Progress) })
+	running.Go(func() { s.tick(ctx, daemon.Progress) })
 	if daemon.Retention > 0 {
 		running.Go(func() { s.trim(ctx, daemon.Retention) })
 	}
 	select {
 	case <-firstRead:
-	case <-time.After(firstReadPatience):
+	case <-time.After(sourcePatience):
 	case <-ctx.Done():
 	}
 	for _, t := range s.targets {
-		running.Go(func() { t.loop.Load().run(ctx) })
+		running.Go(func() { t.loop.supervise(ctx) })
 	}
 	running.Wait()
-	s.serving.Lock()
-	defer s.serving.Unlock()
+	s.requests.close()
 	// With no Stop record, the next start takes its gap from the last beat.
 	if err := s.beat(audit.Record{Event: audit.Stop}); err != nil {
 		s.options.Log.Warn("the stop could not be recorded", "error", err)
@@ -119,11 +116,10 @@ func (s *Syncer) retire(name string, body json.RawMessage) error {
 	}
 	return store.Update(func(tx *audit.Tx) {
 		for _, id := range slices.Sorted(maps.Keys(resources)) {
-			l := ledger{id: policy.ID(id), forget: true}
-			_ = json.Unmarshal(resources[id], &l.state) // whatever of it can be read is closed
-			l.closeOut("")
-			l.add(audit.Record{Event: audit.Release, Message: "it stays live, as its target left the settings"}, nil)
-			l.write(tx)
+			next := plan.Transition{ID: policy.ID(id)}
+			_ = json.Unmarshal(resources[id], &next.State) // whatever of it can be read is closed
+			next.Release("", "it stays live, as its target left the settings")
+			save(next)(tx)
 		}
 		for id := range declarations {
 			tx.Delete(audit.Declarations, id)
@@ -150,111 +146,12 @@ func (s *Syncer) pollSource(ctx context.Context, interval time.Duration, tried f
 			failure = errors.New(status.Error)
 		}
 		for _, t := range s.targets {
-			if !t.idle() || !t.desired().usable {
-				t.noteGap(audit.GapGit, status.LastRead, failure)
+			if d := t.desired(); !t.isIdle(d) || !d.usable {
+				s.recordGap(t, audit.GapGit, status.LastRead, failure)
 			}
 		}
 		if !sleep(ctx, interval) {
 			return
 		}
 	}
-}
-
-// beat notes that the daemon is alive, and when each target was last read.
-func (s *Syncer) beat(records ...audit.Record) error {
-	var saving sync.WaitGroup
-	for _, t := range s.targets {
-		saving.Go(func() { _ = t.amend(func(*audit.Tx, *targetState) {}) }) // the update below fails too
-	}
-	saving.Wait()
-	return s.options.Store.Update(func(tx *audit.Tx) {
-		for _, record := range records {
-			tx.Append(record)
-		}
-		tx.Beat()
-	})
-}
-
-func (s *Syncer) keepHouse(ctx context.Context, progress func()) {
-	expected := s.steadyClock()
-	for lastBeat := time.Now(); sleep(ctx, time.Second); {
-		s.noteStep(expected(), s.now().Round(0))
-		expected = s.steadyClock()
-		// While the log fails, beats are how its recovery is found.
-		if time.Since(lastBeat) >= audit.Heartbeat || s.options.Store.Err() != nil {
-			lastBeat = time.Now()
-			if s.beat() == nil {
-				for _, t := range s.targets {
-					t.noteHealth()
-				}
-			}
-		}
-		if err := s.Stuck(); err != nil {
-			s.options.Log.Error("the daemon is stuck", "error", err)
-		} else if progress != nil {
-			progress()
-		}
-	}
-}
-
-// steadyClock returns a clock that agrees with the syncer's now, and never steps.
-func (s *Syncer) steadyClock() func() time.Time {
-	shown, began := s.now().Round(0), time.Now()
-	return func() time.Time { return shown.Add(time.Since(began)) }
-}
-
-// noteStep records a jump of the clock, without which the log's times would
-// mislead. Nothing watched in the time that it skipped.
-func (s *Syncer) noteStep(expected, now time.Time) {
-	step := now.Sub(expected).Round(time.Second)
-	if step.Abs() < smallestStep {
-		return
-	}
-	message := fmt.Sprintf("at %s the clock stepped back by %s", clock(expected), -step)
-	if step > 0 {
-		message = fmt.Sprintf("at %s the clock stepped forward by %s, or the machine slept", clock(expected), step)
-	}
-	for _, t := range s.targets {
-		t.clockStep.Store(&message)
-	}
-	record := audit.Record{Event: audit.Gap, Reason: audit.GapDaemon, Since: earliest(expected, now), Until: now, Message: message}
-	s.options.Store.Defer(func(tx *audit.Tx) { tx.Append(record) })
-}
-
-func (s *Syncer) trim(ctx context.Context, retention time.Duration) {
-	// A clock that leaps ahead must not take the log with it.
-	for steady := s.steadyClock(); ; {
-		if _, err := s.options.Store.Trim(ctx, earliest(steady(), s.now()).Add(-retention)); err != nil && ctx.Err() == nil {
-			s.options.Log.Warn("old records could not be trimmed", "error", err)
-		}
-		if !sleep(ctx, min(retention, time.Hour)) {
-			return
-		}
-	}
-}
-
-// tasks tracks the work in hand, each piece with the time by which even a timeout
-// would have ended it.
-type tasks struct{ running sync.Map }
-
-type task struct {
-	what string
-	due  time.Time
-}
-
-func (t *tasks) begin(what string, limit time.Duration) (done func()) {
-	begun := &task{what, time.Now().Add(limit)}
-	t.running.Store(begun, nil)
-	return func() { t.running.Delete(begun) }
-}
-
-// Stuck names work that should long have ended. A target that cannot be reached
-// is no such thing: a restart would not mend it.
-func (s *Syncer) Stuck() error {
-	for key := range s.tasks.running.Range {
-		if begun := key.(*task); time.Now().After(begun.due) {
-			return fmt.Errorf("%s has not ended", begun.what)
-		}
-	}
-	return nil
 }

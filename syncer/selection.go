@@ -40,26 +40,24 @@ func (s Selection) Check(targets []string) error {
 }
 
 // selected returns the targets that a selection reaches and that are in use.
-func (s *Syncer) selected(selection Selection) ([]*target, error) {
+func (s *Syncer) selected(selection Selection, pinned *snapshot) ([]*target, error) {
 	var names []string
 	for _, t := range s.targets {
 		names = append(names, t.Name)
 	}
 	return slices.DeleteFunc(slices.Clone(s.targets), func(t *target) bool {
-		return !selection.Reaches(t.Name) || !selection.Narrows() && t.idle()
+		return !selection.Reaches(t.Name) || !selection.Narrows() && t.isIdle(pinned.targets[t.Name])
 	}), selection.Check(names)
 }
 
-// idle reports whether the target is one that nothing has called for.
-func (t *target) idle() bool { return t.Implicit && t.desired().rejected == nil && len(t.refs()) == 0 }
-
 // checkDeclared fails for a prefix that selects nothing, which would otherwise
 // read as in sync. A target with no good revision may yet hold anything.
-func checkDeclared(targets []*target, prefixes policy.Filter) error {
+func checkDeclared(targets []*target, pinned *snapshot, prefixes policy.Filter) error {
 	for _, prefix := range prefixes {
 		selects := func(t *target) bool {
 			under := func(ref policy.Ref) bool { return ref.In(t.Name).Under(prefix) }
-			return !t.desired().usable || slices.ContainsFunc(t.refs(), under)
+			d := pinned.targets[t.Name]
+			return !d.usable || slices.ContainsFunc(t.refs(d), under)
 		}
 		if !slices.ContainsFunc(targets, selects) {
 			return fmt.Errorf("nothing is declared under %s; an ID's segments must be whole", prefix)

@@ -3,10 +3,14 @@ package syncer
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/scalesync/scalesync/internal/policy"
+	"github.com/scalesync/scalesync/syncer/internal/plan"
 )
 
 // Status says whether everything is as Git says, and if not, why and since when.
@@ -84,41 +88,46 @@ type Paused struct {
 	policy.Pause
 }
 
-// Status answers from the daemon's latest passes. Where none runs, it reads the
+// Status answers from the daemon's latest reconciles. Where none runs, it reads the
 // source and the targets first, and writes nothing.
 func (s *Syncer) Status(ctx context.Context, selection Selection) (Status, error) {
 	status := Status{Daemon: s.isDaemon(), Targets: []TargetStatus{}}
 	if !status.Daemon {
-		_, _ = s.refresh(ctx) // the source's status keeps the error
+		if _, err := s.refresh(ctx); err != nil && ctx.Err() != nil {
+			return Status{}, err // the source's status keeps any other error
+		}
 	}
-	targets, err := s.selected(selection)
-	if err := cmp.Or(err, checkDeclared(targets, selection.IDs)); err != nil {
+	pinned := s.latest.Load()
+	targets, err := s.selected(selection, pinned)
+	if err := cmp.Or(err, checkDeclared(targets, pinned, selection.IDs)); err != nil {
 		return Status{}, err
 	}
+	plannerOf := func(t *target) planner { return planner{target: t, pinned: pinned, mode: plan.Mode{Daemon: true}} }
 	if !status.Daemon {
 		// Each target's health keeps the error of its read.
-		s.eachRead(ctx, targets, selection.IDs, true, func(i int, refs []policy.Ref, _ error) {
-			for n, v := range targets[i].judgeAll(ctx, refs, mode{daemon: true}) {
-				targets[i].resource(refs[n]).verdict.Store(v)
+		loadEach(ctx, targets, pinned, selection.IDs, true, func(_ int, l loaded) {
+			for _, it := range plannerOf(l.target).planAll(ctx, l.refs) {
+				l.target.resources.get(it.ref).result.Store(it.result)
 			}
 		})
 	} else if err := s.options.Store.Err(); err != nil {
 		status.AuditError = err.Error()
 	}
 	status.Time, status.Source = s.now(), *s.source.Load()
+	if step := s.clockStep.Load(); step != nil {
+		status.Clock = *step
+	}
 	for _, t := range targets {
-		status.Targets = append(status.Targets, t.status(selection.IDs))
-		if step := t.clockStep.Load(); step != nil {
-			status.Clock = *step
-		}
+		status.Targets = append(status.Targets, t.status(plannerOf(t), selection.IDs))
 	}
 	return status, nil
 }
 
-func (t *target) status(only policy.Filter) TargetStatus {
-	d := t.desired()
+func (t *target) status(pl planner, only policy.Filter) TargetStatus {
+	d := pl.desired()
+	place, connectErr := t.place()
 	status := TargetStatus{
-		Name: t.Name, Mode: "observe", Place: t.place().Label, Rejected: d.rejected, Trail: t.trail.Load(),
+		Name: t.Name, Mode: "observe", Place: place.Label, Rejected: d.rejected, Trail: t.trailStatus.Load(),
 		Counts: map[Condition]int{}, Resources: []Standing{}, Pauses: []Paused{}, Undeclared: []policy.ID{},
 	}
 	if t.Enforce {
@@ -129,69 +138,95 @@ func (t *target) status(only policy.Filter) TargetStatus {
 	}
 	var err error
 	if status.LastRead, err = t.health(); err != nil {
-		status.Error = err.Error()
+		status.Error = t.describeFailure(err)
 	}
 	status.Reachable = err == nil
 	for _, condition := range Conditions {
 		status.Counts[condition] = 0
 	}
 
-	for _, ref := range t.refs() {
+	for _, ref := range t.refs(d) {
 		id := ref.In(t.Name)
 		if !only.Selects(id) {
 			continue
 		}
-		v := t.resource(ref).verdict.Load()
-		// The pass that is due will say the same, but may be far down the queue.
-		if v == nil || v.unread || err != nil || !v.declared.sameAs(d.declared[ref]) {
-			v = new(t.plan(ref, mode{daemon: true}).verdict)
+		res := t.currentResult(pl, ref, status.Reachable)
+		if res.pause != nil {
+			status.Pauses = append(status.Pauses, Paused{id, *res.pause})
 		}
-		// A write counts once its outcome is on record.
-		if stored := t.stateOf(ref); t.syncer.isDaemon() && stored != nil && stored.Intent != nil && v.condition() == InSync {
-			writing := &Change{ID: id, Action: stored.Intent.Action, Cause: stored.Intent.Cause, Fields: []Field{}, Message: "a write is under way"}
-			v = &verdict{change: writing, declared: v.declared}
-		}
-		if v.paused != nil {
-			status.Pauses = append(status.Pauses, Paused{id, *v.paused})
-		}
-		condition := v.condition()
-		if condition != InSync || v.declared != nil {
+		condition := res.condition()
+		if condition != InSync || res.declared != nil {
 			status.Counts[condition]++
 		}
 		if condition != InSync && condition != Unknown {
-			status.Resources = append(status.Resources, v.standing(id, t.stateOf(ref)))
+			status.Resources = append(status.Resources, res.standing(id, t.resources.state(ref)))
 		}
 	}
-	if t.place().ID != "" && d.usable {
+	if connectErr == nil && d.usable {
 		status.Undeclared = t.undeclared(d, only)
 	}
 	return status
 }
 
-func (v *verdict) condition() Condition {
-	switch {
-	case v.unread:
-		return Unknown
-	case v.err != nil:
-		return Failing
-	case v.change == nil:
-		return InSync
-	case v.change.Held != "":
-		return OnHold
+// describeFailure adds, to the error of a target's health, the parts that fail otherwise.
+func (t *target) describeFailure(err error) string {
+	if _, connectErr := t.place(); connectErr != nil {
+		return err.Error()
 	}
-	return Differs
+	const named = 5
+	var failing []string
+	for _, part := range t.Provider.Parts() {
+		if part.Err != nil && !errors.Is(part.Err, policy.ErrNotRead) && part.Err.Error() != err.Error() {
+			failing = append(failing, part.Name)
+		}
+	}
+	if len(failing) == 0 {
+		return err.Error()
+	}
+	if len(failing) > named {
+		failing = append(failing[:named], fmt.Sprintf("%d more", len(failing)-named))
+	}
+	return fmt.Sprintf("%v (also unreadable: %s)", err, strings.Join(failing, ", "))
 }
 
-func (v *verdict) standing(id policy.ID, stored *state) Standing {
-	standing := Standing{Change: Change{ID: id, Fields: []Field{}}, State: v.condition()}
-	if v.change != nil {
-		standing.Change = *v.change
+// currentResult returns that of a resource's last reconcile. If that may be out of
+// date it plans from the view, as the next reconcile may be far down the queue.
+func (t *target) currentResult(pl planner, ref policy.Ref, allReadable bool) *result {
+	var res *result
+	r := t.resources.find(ref)
+	if r != nil {
+		res = r.result.Load()
 	}
-	if v.err != nil {
-		standing.Error = v.err.Error()
+	outdated := res == nil || res.unread || !res.declared.SameAs(pl.desired().declared[ref]) ||
+		res.condition() == InSync && res.version != t.viewVersion(r)
+	if !outdated && !allReadable {
+		_, err := t.get(ref)
+		outdated = err != nil
 	}
-	if stored != nil {
-		standing.Since = stored.Differs
+	if outdated {
+		res = resultOf(pl.plan(ref), 0)
+	}
+	// A write counts once its outcome is on record.
+	if state := t.resources.state(ref); t.syncer.isDaemon() && state != nil && state.Intent != nil && res.condition() == InSync {
+		change := &Change{ID: ref.In(t.Name), Action: state.Intent.Action, Cause: state.Intent.Cause, Fields: []Field{}}
+		return (&result{change: change, declared: res.declared, pause: res.pause}).underWay()
+	}
+	return res
+}
+
+func (r *result) standing(id policy.ID, state *plan.State) Standing {
+	standing := Standing{Change: Change{ID: id, Fields: []Field{}}, State: r.condition()}
+	if r.change != nil {
+		standing.Change = *r.change
+	}
+	if r.isWaiting() {
+		standing.Message = cmp.Or(standing.Message, "it waits for "+r.waitsFor)
+	}
+	if r.err != nil {
+		standing.Error = r.err.Error()
+	}
+	if state != nil {
+		standing.Since = state.Differs
 	}
 	return standing
 }

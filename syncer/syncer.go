@@ -1,5 +1,3 @@
-// Package syncer makes what is live equal to what is declared: it plans, guards,
-// records and writes, once or in a loop. It names no platform.
 package syncer
 
 import (
@@ -18,8 +16,8 @@ type Target struct {
 	Name     string
 	Platform *policy.Platform
 	Provider policy.Provider
-	// Origin stands for the settings that decide which documents it reads. Last
-	// good documents of another origin are not enforced.
+	// Origin is a fingerprint of the URL, ref, keys, path and excludes. If it
+	// changes, the stored revision is not enforced.
 	Origin string
 	// Implicit targets are contacted only when a document or a request names them.
 	Implicit bool
@@ -30,8 +28,11 @@ type Target struct {
 	Grace      time.Duration
 	// Settle is how long a resource rests after a write whose outcome is unknown.
 	Settle time.Duration
-	// WriteRate is the most writes a second, for commits and for repairs each.
-	WriteRate     float64
+	// WriteRate is the most writes a second, of all kinds together. Zero is no limit.
+	WriteRate float64
+	// Trail says who changed what. The default is the Provider, if that is one. It
+	// is read every TrailInterval, or never if that is zero.
+	Trail         policy.Trail
 	TrailInterval time.Duration
 }
 
@@ -78,19 +79,20 @@ type Options struct {
 type Syncer struct {
 	options Options
 	targets []*target
-	// wanted is replaced as a whole, so that a resource which moves between two
+	// latest is replaced as a whole, so that a resource which moves between two
 	// targets is never seen in neither.
-	wanted atomic.Pointer[map[string]*desired]
-	// stopping is nil unless the syncer is a daemon's. A call of Do holds serving
-	// for reading, so that Run can wait for it.
-	stopping context.Context
-	serving  sync.RWMutex
-	tasks    tasks
+	latest atomic.Pointer[snapshot]
+	source atomic.Pointer[SourceStatus]
+	// reading holds a token during a read of the source.
+	reading chan struct{}
+	storing sync.Mutex
 
-	// reading serialises reads of the source, and guards taken.
-	reading sync.Mutex
-	taken   *Revision
-	source  atomic.Pointer[SourceStatus]
+	// running is nil unless the syncer is a daemon's, and ends when that is to stop.
+	running  context.Context
+	requests requests
+	tasks    tasks
+	// clockStep tells of the clock's latest jump, if there has been one.
+	clockStep atomic.Pointer[string]
 }
 
 // New returns a syncer that has read nothing yet.
@@ -106,7 +108,7 @@ func New(options Options) (*Syncer, error) {
 	}
 	history := options.History
 	options.History = History{}
-	s := &Syncer{options: options}
+	s := &Syncer{options: options, reading: make(chan struct{}, 1)}
 	s.source.Store(&SourceStatus{})
 	for _, settings := range options.Targets {
 		s.targets = append(s.targets, newTarget(s, settings))
@@ -114,9 +116,18 @@ func New(options Options) (*Syncer, error) {
 	return s, s.restore(history)
 }
 
-func (s *Syncer) isDaemon() bool { return s.stopping != nil }
+func (s *Syncer) isDaemon() bool { return s.running != nil }
 
 func (s *Syncer) now() time.Time { return s.options.Now() }
+
+func (s *Syncer) target(name string) *target {
+	for _, t := range s.targets {
+		if t.Name == name {
+			return t
+		}
+	}
+	return nil
+}
 
 // sleep reports whether the time passed before ctx ended.
 func sleep(ctx context.Context, d time.Duration) bool {

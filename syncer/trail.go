@@ -5,20 +5,15 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"time"
 
 	"github.com/scalesync/scalesync/audit"
 	"github.com/scalesync/scalesync/internal/policy"
 )
 
-const (
-	// trailOverlap is how late a call may show up and still be found.
-	trailOverlap = 30 * time.Minute
-	// trailMemory is how far back a provider's record of calls goes.
-	trailMemory = 90 * 24 * time.Hour
-	// skew allows for the two clocks, and for reads that lag.
-	skew = 5 * time.Second
-)
+// skew allows for the two clocks, and for reads that lag.
+const skew = 5 * time.Second
 
 // cursor is how far a target's trail has been read. It is stored under the
 // target's name, and each call that it has taken in under a key below that.
@@ -28,114 +23,99 @@ type cursor struct {
 	// get no record of their own.
 	Began time.Time `json:"began"`
 	Until time.Time `json:"until"`
+}
 
+// trailReader follows one target's trail, and names the actors of changes.
+type trailReader struct {
+	target *target
+	cursor cursor
+	// seen holds the time of each call that has been taken in, by its stored key.
 	seen map[string]time.Time
 }
 
-func (t *target) followTrail(ctx context.Context, trail policy.Trail) {
-	const slowest = 8
-	c := &cursor{Place: t.place().ID, Began: time.Now().Truncate(time.Second), Until: time.Now(), seen: map[string]time.Time{}}
-	status := TrailStatus{}
-	if err := t.loadCursor(c); err != nil {
+// run returns when ctx ends.
+func (r *trailReader) run(ctx context.Context) {
+	t := r.target
+	if err := r.loadCursor(); err != nil {
 		t.syncer.options.Log.Warn("the trail is read as if for the first time", "target", t.Name, "error", err)
 	}
-	for slowdown := time.Duration(1); ; {
+	backoff := policy.Backoff{First: 2 * t.TrailInterval, Longest: 8 * t.TrailInterval}
+	var status TrailStatus
+	for delay := t.TrailInterval; ; {
 		started := time.Now()
-		err := t.readTrail(ctx, trail, c)
+		err := policy.Recover(func() error { return r.read(ctx) })
 		if ctx.Err() != nil {
 			return
 		}
 		if err == nil {
-			status, slowdown = TrailStatus{LastRead: started}, 1
+			status, delay = TrailStatus{LastRead: started}, t.TrailInterval
 		} else {
 			err = fmt.Errorf("changes get no actor for now, and syncing goes on: %w", err)
-			status.Error, slowdown = err.Error(), min(2*slowdown, slowest)
+			status.Error, delay = err.Error(), backoff.After(delay)
 		}
-		t.trail.Store(new(status))
-		t.noteGap(audit.GapTrail, c.Until, err)
-		if !sleep(ctx, t.TrailInterval*slowdown) {
+		t.trailStatus.Store(new(status))
+		t.syncer.recordGap(t, audit.GapTrail, r.cursor.Until, err)
+		if !sleep(ctx, delay) {
 			return
 		}
 	}
 }
 
-// loadCursor fills in what was stored for the same place, or else stores c.
-func (t *target) loadCursor(c *cursor) error {
-	store := t.syncer.options.Store
+// loadCursor resumes from what was stored for the same place, or else starts now.
+func (r *trailReader) loadCursor() error {
+	t, store := r.target, r.target.syncer.options.Store
+	place, _ := t.place() // the target has connected
+	r.cursor, r.seen = cursor{Place: place.ID, Began: time.Now().Truncate(time.Second), Until: time.Now()}, map[string]time.Time{}
 	values, err := store.State(audit.Cursors, t.Name)
 	if err != nil {
 		return err
 	}
 	var stored cursor
-	if json.Unmarshal(values[t.Name], &stored) == nil && stored.Place == c.Place {
-		c.Began, c.Until = stored.Began, stored.Until
+	if json.Unmarshal(values[t.Name], &stored) == nil && stored.Place == place.ID {
+		r.cursor = stored
 	}
 	for key, body := range values {
 		var at time.Time
 		if key != t.Name && policy.ID(key).Target() == t.Name && at.UnmarshalJSON(body) == nil {
-			c.seen[key] = at
+			r.seen[key] = at
 		}
 	}
-	return store.Update(func(tx *audit.Tx) { tx.Put(audit.Cursors, t.Name, c) })
+	return store.Update(func(tx *audit.Tx) { tx.Put(audit.Cursors, t.Name, r.cursor) })
 }
 
-func (t *target) readTrail(ctx context.Context, trail policy.Trail, c *cursor) error {
-	now := time.Now()
+// read takes in the calls since the cursor, and moves it on.
+func (r *trailReader) read(ctx context.Context) error {
+	t, now := r.target, time.Now()
+	delay, history := t.Trail.Reach()
 	// A cursor that lies ahead comes from a clock that has since been set back.
-	from, oldest := earliest(c.Until, now).Add(-trailOverlap), now.Add(-trailMemory)
+	from, oldest := earliest(r.cursor.Until, now).Add(-delay), now.Add(-history)
 	lost := from.Before(oldest)
 	if lost {
 		from = oldest
 	}
-	calls, err := trail.Calls(ctx, from, now.Add(trailOverlap))
+	calls, err := t.Trail.Calls(ctx, from, now.Add(delay))
 	if err != nil {
 		return err
 	}
-	next := *c
+	next := r.cursor
 	next.Until = now
 	for _, call := range calls {
-		key := string(call.Ref.In(t.Name)) + "/" + call.Actor.Evidence
-		if _, seen := c.seen[key]; seen {
-			continue
-		}
-		records, ready, err := t.explain(ctx, call, c.Began)
-		if err != nil {
+		if done, err := r.takeIn(ctx, call); err != nil {
 			return err
-		}
-		if !ready {
+		} else if !done {
 			next.Until = earliest(next.Until, call.Actor.Time)
-			continue
-		}
-		err = t.syncer.options.Store.Update(func(tx *audit.Tx) {
-			var previous uint64
-			for _, record := range records {
-				record.Of = cmp.Or(record.Of, previous)
-				previous = tx.Append(record)
-			}
-			tx.Put(audit.Cursors, key, call.Actor.Time)
-		})
-		if err != nil {
-			return err
-		}
-		c.seen[key] = call.Actor.Time
-		for _, record := range records {
-			t.syncer.options.Recorded(record)
 		}
 	}
 
-	var forgotten []string
-	for key, at := range c.seen {
-		if at.Before(next.Until.Add(-2 * trailOverlap)) {
-			forgotten = append(forgotten, key)
-		}
-	}
+	forgotten := maps.Clone(r.seen)
+	maps.DeleteFunc(forgotten, func(_ string, at time.Time) bool { return !at.Before(next.Until.Add(-2 * delay)) })
 	err = t.syncer.options.Store.Update(func(tx *audit.Tx) {
 		if lost {
 			tx.Append(audit.Record{
-				Event: audit.Gap, ID: policy.ID(t.Name), Reason: audit.GapTrail, Since: c.Until, Until: oldest, Message: "the calls are no longer kept",
+				Event: audit.Gap, ID: policy.ID(t.Name), Reason: audit.GapTrail, Since: r.cursor.Until, Until: oldest, Message: "the calls are no longer kept",
 			})
 		}
-		for _, key := range forgotten {
+		for key := range forgotten {
 			tx.Delete(audit.Cursors, key)
 		}
 		tx.Put(audit.Cursors, t.Name, next)
@@ -143,11 +123,40 @@ func (t *target) readTrail(ctx context.Context, trail policy.Trail, c *cursor) e
 	if err != nil {
 		return err
 	}
-	for _, key := range forgotten {
-		delete(c.seen, key)
+	for key := range forgotten {
+		delete(r.seen, key)
 	}
-	*c = next
+	r.cursor = next
 	return nil
+}
+
+// takeIn records what a call adds to the log. It is not done while a poll may yet
+// see the call's change.
+func (r *trailReader) takeIn(ctx context.Context, call policy.Call) (done bool, err error) {
+	s, key := r.target.syncer, string(call.Ref.In(r.target.Name))+"/"+call.Actor.Evidence
+	if _, seen := r.seen[key]; seen {
+		return true, nil
+	}
+	records, ready, err := r.explain(ctx, call)
+	if err != nil || !ready {
+		return false, err
+	}
+	err = s.options.Store.Update(func(tx *audit.Tx) {
+		var previous uint64
+		for _, record := range records {
+			record.Of = cmp.Or(record.Of, previous)
+			previous = tx.Append(record)
+		}
+		tx.Put(audit.Cursors, key, call.Actor.Time)
+	})
+	if err != nil {
+		return false, err
+	}
+	r.seen[key] = call.Actor.Time
+	for _, record := range records {
+		s.options.Recorded(record)
+	}
+	return true, nil
 }
 
 func earliest(a, b time.Time) time.Time {

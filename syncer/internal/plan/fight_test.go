@@ -1,4 +1,4 @@
-package syncer
+package plan
 
 import (
 	"testing"
@@ -9,7 +9,7 @@ import (
 
 func TestTruceDoublesUpToADayAndIsForgottenAfterAQuietDay(t *testing.T) {
 	kind, declared, now := &policy.Kind{}, policy.Spec{"max": 10.0}, time.Unix(1e9, 0)
-	var f fight
+	var f Fight
 	truceAfter := func(reverts int, apart time.Duration) time.Duration {
 		for range reverts {
 			now = now.Add(apart)

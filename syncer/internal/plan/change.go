@@ -1,0 +1,95 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/scalesync/scalesync/audit"
+	"github.com/scalesync/scalesync/internal/policy"
+)
+
+// Change is what it takes to bring a resource in sync.
+type Change struct {
+	Action policy.Action
+	// Cause is drift if that of any field is.
+	Cause audit.Cause
+	// Hold is what holds the change, or its first held field.
+	Hold Hold
+	// Fields are the differences of an update, or all that a creation sets.
+	Fields []Field
+	// Effects say what the write does to what is running.
+	Effects []string
+}
+
+// Field is one difference, from live to declared.
+type Field struct {
+	policy.Field
+	Cause audit.Cause
+	Hold  Hold
+}
+
+// Hold is a reason not to write. Its zero value is none.
+type Hold struct {
+	// Reason is one of HoldReasons, and Message gives the numbers and the way out.
+	Reason, Message string
+}
+
+func (f Field) isDrift() bool { return f.Cause == audit.CauseDrift }
+func (f Field) isFree() bool  { return f.Hold.Reason == "" }
+
+// Writes reports whether any of the change is free to be written.
+func (c *Change) Writes() bool {
+	if c.Action != policy.Update {
+		return c.Hold.Reason == ""
+	}
+	return slices.ContainsFunc(c.Fields, Field.isFree)
+}
+
+// Free returns the fields that nothing holds, and their cause.
+func (c *Change) Free() (fields []policy.Field, cause audit.Cause) {
+	if cause = audit.CauseGit; c.Action != policy.Update {
+		cause = c.Cause
+	}
+	for _, field := range c.Fields {
+		if !field.isFree() {
+			continue
+		}
+		if fields = append(fields, field.Field); field.isDrift() {
+			cause = audit.CauseDrift
+		}
+	}
+	return fields, cause
+}
+
+// holds returns the first message of each reason. c may be nil.
+func (c *Change) holds() map[string]string {
+	if c == nil || c.Hold.Reason == "" {
+		return nil
+	}
+	holds := map[string]string{c.Hold.Reason: c.Hold.Message}
+	for _, field := range c.Fields {
+		if _, known := holds[field.Hold.Reason]; !field.isFree() && !known {
+			holds[field.Hold.Reason] = field.Hold.Message
+		}
+	}
+	return holds
+}
+
+// holdRest holds whatever is still free.
+func (c *Change) holdRest(hold Hold) {
+	if c.Hold.Reason == "" {
+		c.Hold = hold
+	}
+	for i, field := range c.Fields {
+		if field.isFree() && c.Action == policy.Update {
+			c.Fields[i].Hold = hold
+		}
+	}
+}
+
+func hasPath(fields []policy.Field, path policy.Path) bool {
+	return slices.ContainsFunc(fields, func(field policy.Field) bool { return field.Path.Equal(path) })
+}
+
+func hasField(kind *policy.Kind, fields []policy.Field, field policy.Field) bool {
+	return slices.ContainsFunc(fields, func(other policy.Field) bool { return kind.SameField(other, field) })
+}

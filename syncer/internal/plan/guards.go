@@ -1,0 +1,147 @@
+package plan
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/scalesync/scalesync/internal/policy"
+)
+
+// proposal is a change as the guards see it.
+type proposal struct {
+	*Plan
+	action policy.Action
+	// have is nil for a creation, and want for a deletion that is no rename.
+	have, want policy.Spec
+	// conflict says what the change would clash with.
+	conflict string
+}
+
+// guard holds a field by returning a message with the numbers and the way out. A
+// creation or a deletion is passed as one field with no path.
+type guard struct {
+	reason string
+	check  func(proposal, Field) string
+	// forceable guards give way to sync --force, and daemonOnly ones to any sync.
+	forceable, daemonOnly bool
+}
+
+// guards are tried in order, and the first to hold a field names the hold.
+var guards = []guard{
+	{reason: "paused", check: holdPaused},
+	{reason: "owner", check: holdOwned},
+	{reason: "conflict", check: holdConflict},
+	{reason: "dropped", check: holdServerAltered, forceable: true},
+	{reason: "prune-limit", check: holdMassDeletion, forceable: true},
+	{reason: "scheduled", check: holdScheduled, forceable: true},
+	{reason: "capacity", check: holdCapacity, forceable: true},
+	{reason: "contested", check: holdContested, daemonOnly: true},
+	{reason: "grace", check: holdGrace, daemonOnly: true},
+}
+
+// Settling is the hold of a resource whose last write has no outcome yet. It is
+// no guard's, as nothing is planned meanwhile.
+const Settling = "settling"
+
+// HoldReasons lists every reason of a Hold.
+func HoldReasons() []string {
+	reasons := []string{Settling}
+	for _, g := range guards {
+		reasons = append(reasons, g.reason)
+	}
+	return reasons
+}
+
+func isDaemonOnly(reason string) bool {
+	return slices.ContainsFunc(guards, func(g guard) bool { return g.reason == reason && g.daemonOnly })
+}
+
+func (p proposal) hold(field Field) Hold {
+	for _, g := range guards {
+		if mode := p.Input.Mode; g.forceable && mode.Force || g.daemonOnly && !mode.Daemon {
+			continue
+		}
+		if message := g.check(p, field); message != "" {
+			return Hold{g.reason, message}
+		}
+	}
+	return Hold{}
+}
+
+func showTime(at time.Time) string { return at.UTC().Format(time.RFC3339) }
+
+func holdPaused(p proposal, _ Field) string {
+	if p.Result.Pause == nil {
+		return ""
+	}
+	return fmt.Sprintf("%s. To end it sooner: scalesync resume %s", p.Result.Pause, p.Input.ID.Quoted())
+}
+
+func holdOwned(p proposal, field Field) string {
+	live := p.Input.Live
+	if live.Owner == "" || live.OwnsBounds && !p.setsBound(field.Path) {
+		return ""
+	}
+	return fmt.Sprintf("%s generates this, and would undo our write. Edit it there, and remove or ignore it in Git.", live.Owner)
+}
+
+func holdConflict(p proposal, _ Field) string {
+	if dependents := p.Input.Live.Dependents; p.action == policy.Delete && len(dependents) > 0 {
+		return fmt.Sprintf("deleting it would break %s. Delete that first, or declare this again.", strings.Join(dependents, " and "))
+	}
+	return p.conflict
+}
+
+func holdServerAltered(p proposal, field Field) string {
+	if p.action != policy.Update || !hasField(p.Input.Kind, p.Next.ServerAltered, field.Field) {
+		return ""
+	}
+	return fmt.Sprintf("we wrote %s, and the server kept %s. Change the declaration, or sync --force once the server supports it.",
+		policy.Show(field.To), policy.Show(field.From))
+}
+
+func holdMassDeletion(p proposal, _ Field) string {
+	if p.Next.PruneHold == nil {
+		return ""
+	}
+	return fmt.Sprintf("this is one of more than %d deletions (prune_limit). Restore the files, or sync --force if they are meant.", p.Next.PruneHold.Limit)
+}
+
+func holdScheduled(p proposal, field Field) string {
+	for _, bound := range slices.Concat(p.scheduledBounds(), p.Next.LastRuns) {
+		if field.isDrift() && field.Path.Equal(bound.Bound) && (!bound.Over(p.Input.Now) || bound.To == field.From) {
+			return fmt.Sprintf("%s moves this bound, so %s may be meant. Adopt the change, or sync --force.", bound.By, policy.Show(field.From))
+		}
+	}
+	return ""
+}
+
+func holdContested(p proposal, field Field) string {
+	fight := p.Next.Fight
+	if p.action == policy.Delete || !field.isDrift() || !p.Input.Now.Before(fight.Until) {
+		return ""
+	}
+	return fmt.Sprintf("%s undid %d reverts within an hour, so we stand back until %s. Stop it or adopt the change; sync reverts now.",
+		cmp.Or(fight.Rival, "something"), revertLimit, showTime(fight.Until))
+}
+
+func holdGrace(p proposal, field Field) string {
+	kind, drift := p.Input.Kind, p.Next.driftOf(field.Path)
+	if !field.isDrift() || drift == nil {
+		return ""
+	}
+	ends := drift.Since.Add(p.Input.Settings.Grace)
+	addsHeadroom := p.lowersMinimum(field.Path) || kind.AddsHeadroom != nil && kind.AddsHeadroom(field.Field)
+	if !addsHeadroom || !p.Input.Now.Before(ends) {
+		return ""
+	}
+	edit := fmt.Sprintf("%s was set to %s", field.Path, policy.Show(field.From))
+	if field.From == nil {
+		edit = fmt.Sprintf("%s (%s) was removed", field.Path, policy.Show(field.To))
+	}
+	return fmt.Sprintf("%s outside Git, which looks like an incident fix. It stands until %s. Adopt it or pause to keep it; sync reverts now.",
+		edit, showTime(ends))
+}

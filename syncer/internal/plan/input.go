@@ -1,0 +1,148 @@
+package plan
+
+import (
+	"reflect"
+	"time"
+
+	"github.com/scalesync/scalesync/internal/policy"
+)
+
+// Input is all that a plan for one resource rests on. Make never changes it.
+type Input struct {
+	ID       policy.ID
+	Kind     *policy.Kind
+	Settings Settings
+	Mode     Mode
+	Now      time.Time
+
+	Revision Revision
+	// Declared is nil for an orphan: a resource that Git no longer declares.
+	Declared *Declared
+	// State is nil if nothing is remembered of the resource.
+	State *State
+	// Place is the ID of the cluster or account.
+	Place string
+	// Live has its ReadAt on the clock of Now. It says nothing if ReadErr is set.
+	Live    policy.Live
+	ReadErr error
+
+	// ScheduledBounds are what declared schedules do to its bounds.
+	ScheduledBounds []policy.ScheduledBound
+	// Rivals are the others that have, or come first for, the key that NewKey returns.
+	Rivals []Rival
+	// Missing are the declared resources that it comes after, and that do not exist.
+	Missing []policy.ID
+	Orphan  Orphan
+
+	// Count and Operation are answers that take an API call. They are nil until the
+	// platform has been asked.
+	Count     *Count
+	Operation *Operation
+}
+
+// Settings are those of the target that bear on a plan.
+type Settings struct {
+	Grace, Settle time.Duration
+	Prune         bool
+	PruneLimit    int
+}
+
+// Mode says for whom a plan is made.
+type Mode struct {
+	// Daemon is set for the daemon's own reconciles, and not for a person's sync.
+	Daemon bool
+	// Write is set where the plan will be carried out.
+	Write, Force bool
+	// Caller is the person who ran the sync.
+	Caller string
+}
+
+// Revision is the one that the declaration comes from.
+type Revision struct {
+	ID string
+	// Local is set on files that did not come from Git, and so are unreviewed.
+	Local bool
+	// Declarations counts those of the whole target.
+	Declarations int
+}
+
+// Declared is a declaration with what Git says of it. It is stored.
+type Declared struct {
+	*policy.Declaration
+	// Commits changed it since it was last in sync, and Changed is when the latest
+	// of them was accepted. That is zero for the first version that was seen.
+	Commits []policy.Commit `json:"commits,omitempty"`
+	Changed time.Time       `json:"changed,omitzero"`
+}
+
+// MaxCommits is the most commits that a declaration or a record names.
+const MaxCommits = 20
+
+// SameAs reports whether two declarations, which may be nil, ask for the same.
+func (d *Declared) SameAs(other *Declared) bool {
+	if d == nil || other == nil {
+		return d == other
+	}
+	return d.Declaration == other.Declaration || reflect.DeepEqual(d.Spec, other.Spec) && reflect.DeepEqual(d.Ignore, other.Ignore)
+}
+
+// Rival is another resource that wants the same exclusive key.
+type Rival struct {
+	ID policy.ID
+	// Live is set if it has the key now, and not only in Git.
+	Live bool
+	// Pruning is set if it is an orphan that nothing keeps from being deleted.
+	Pruning bool
+}
+
+// Orphan is what bears on the deletion of a resource that left Git.
+type Orphan struct {
+	// Commits took it out of Git.
+	Commits []policy.Commit
+	// Targets are the other targets of its platform, to which it may have moved.
+	Targets []OtherTarget
+	// OverLimit is set if more than PruneLimit deletions are pending.
+	OverLimit bool
+	// Successor, of SuccessorKind, is declared with its exclusive key: a rename.
+	Successor     *Declared
+	SuccessorKind *policy.Kind
+}
+
+// OtherTarget is how another target stands toward an orphan's ref.
+type OtherTarget struct {
+	Name string
+	// Invalid is set if its latest files could not be used.
+	Invalid  bool
+	Declares bool
+	// If it declares the ref and Read is set, UID is that of its object, or "".
+	Read bool
+	UID  string
+}
+
+// Count is the platform's answer to Result.CountOf. On error, it is unknown.
+type Count struct {
+	Running int
+	Err     error
+}
+
+// Operation is the platform's answer about Intent.Operation. On error, it is unknown.
+type Operation struct {
+	policy.Operation
+	Err error
+}
+
+// NewKey returns the exclusive key that a write would give the resource, or "" if
+// that is the one that it has.
+func (in *Input) NewKey() string {
+	if in.Declared == nil || in.Kind.ExclusiveKey == nil {
+		return ""
+	}
+	if in.Live.Spec == nil {
+		return in.Kind.ExclusiveKeyOf(in.Declared.Spec)
+	}
+	have, want, err := in.Kind.Sides(in.Declared.Declaration, in.Live, in.Now)
+	if key := in.Kind.ExclusiveKeyOf(want); err == nil && key != in.Kind.ExclusiveKeyOf(have) {
+		return key
+	}
+	return ""
+}

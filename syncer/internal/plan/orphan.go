@@ -1,0 +1,100 @@
+package plan
+
+import (
+	"fmt"
+
+	"github.com/scalesync/scalesync/audit"
+	"github.com/scalesync/scalesync/internal/policy"
+)
+
+// planOrphan releases or prunes a resource that Git no longer declares.
+func (p *Plan) planOrphan() {
+	in := &p.Input
+	keep, doubt := ReasonToKeep(in, &p.Next.State)
+	if keep != "" {
+		p.release(keep)
+		return
+	}
+	p.Result.DependsOnOthers = true
+
+	// Forcing one deletion must not let the rest through, so the hold stands until
+	// files are restored or the limit changes.
+	now, was := PruneHold{Declared: in.Revision.Declarations, Limit: in.Settings.PruneLimit}, p.Next.PruneHold
+	p.Next.PruneHold = nil
+	if in.Orphan.OverLimit || was != nil && was.Limit == now.Limit && was.Declared >= now.Declared {
+		p.Next.PruneHold = &now
+	}
+
+	proposed := proposal{Plan: p, action: policy.Delete, have: in.Live.Spec, conflict: doubt}
+	fields := []Field{{Cause: audit.CauseGit}}
+	if in.Orphan.Successor == nil {
+		p.Next.releaseDrifts()
+	} else {
+		// A rename takes drift away with the old name, so it is guarded as a revert is.
+		proposed.want = p.replacement()
+		fields = append(fields, p.compare(proposed.have, proposed.want)...)
+	}
+	p.Result.Change = &Change{Action: policy.Delete, Cause: audit.CauseGit}
+	for _, field := range fields {
+		if hold := proposed.hold(field); hold.Reason != "" {
+			p.Result.Change.Hold = hold
+			return
+		}
+	}
+}
+
+// replacement returns the successor's spec in the orphan's terms. Of another kind,
+// only the bounds of the same unit can be compared.
+func (p *Plan) replacement() policy.Spec {
+	kind, successor, theirKind := p.Input.Kind, p.Input.Orphan.Successor.Spec, p.Input.Orphan.SuccessorKind
+	if theirKind == kind {
+		return successor
+	}
+	spec := p.Input.Live.Spec
+	for _, ours := range kind.RangesOf(spec) {
+		for _, theirs := range theirKind.RangesOf(successor) {
+			if ours.Unit != theirs.Unit {
+				continue
+			}
+			for _, paths := range [][2]policy.Path{{ours.Min, theirs.Min}, {ours.Max, theirs.Max}} {
+				if paths[0] != nil && paths[1] != nil {
+					spec = kind.Set(spec, paths[0], theirKind.Get(successor, paths[1]))
+				}
+			}
+		}
+	}
+	return spec
+}
+
+func (p *Plan) release(why string) {
+	p.Next.Release(p.Input.Revision.ID, why)
+	p.Result = Result{}
+}
+
+// ReasonToKeep says why an orphan with some state must not be deleted. If there is
+// none, doubt says what must be known first.
+func ReasonToKeep(in *Input, state *State) (keep, doubt string) {
+	switch {
+	case in.Live.Spec == nil:
+		return "it does not exist", ""
+	case !in.Settings.Prune:
+		return "it stays live, as pruning is off", ""
+	case in.Kind.Fixed:
+		return "it stays live, as this kind is never deleted", ""
+	case state.Managed != in.Live.UID || state.Place != in.Place || state.Local:
+		return "it stays live, as this very object was never managed from Git", ""
+	}
+	for _, other := range in.Orphan.Targets {
+		if other.Invalid {
+			doubt = fmt.Sprintf("it may have moved to target %s, whose files are invalid. Mend them.", other.Name)
+		}
+		switch {
+		case !other.Declares:
+		case !other.Read:
+			doubt = fmt.Sprintf("target %s declares it too, and has not been read to see if it is the same object. Sync both targets.", other.Name)
+		case other.UID == in.Live.UID:
+			return "it stays live, as target " + other.Name + " declares it", ""
+		}
+	}
+	return "", doubt
+}

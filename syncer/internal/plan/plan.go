@@ -1,0 +1,221 @@
+// Package plan decides what to do about one resource: it compares, finds each
+// difference's cause, and applies the guards. It is pure: it has no provider,
+// store, lock or clock, and the same Input gives the same Plan.
+package plan
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/scalesync/scalesync/audit"
+	"github.com/scalesync/scalesync/internal/policy"
+)
+
+// Plan is how a resource stands, and what to record about it.
+type Plan struct {
+	Input  Input
+	Result Result
+	Next   Transition
+}
+
+// Result is how a resource stands. With no change and no error it is in sync, or
+// has been released.
+type Result struct {
+	Change *Change
+	Err    error
+	// Unread is set where Err is that of reading the resource.
+	Unread   bool
+	Warnings []string
+	// Pause is the one that holds now, if any.
+	Pause *policy.Pause
+	// WaitsFor says what must happen to another resource before the change is written.
+	WaitsFor string
+	// Failure is set if this plan found that the last write of the same declaration
+	// did not succeed.
+	Failure error
+
+	// CountOf is set if the plan needs to know what runs, and the object does not
+	// say: it is the spec to give a Counter. CountGuards is set if a guard needs
+	// that, and not only the description of effects.
+	CountOf     policy.Spec
+	CountGuards bool
+	// Wake is when time alone may change the plan, or zero.
+	Wake time.Time
+	// DependsOnOthers is set if a change to another resource may change the plan.
+	DependsOnOthers bool
+}
+
+// Writes reports whether a write is due.
+func (r *Result) Writes() bool {
+	return r.Change != nil && r.Err == nil && r.WaitsFor == "" && r.Change.Writes()
+}
+
+// Deletes reports whether the resource's deletion is due, or has been sent.
+func (p *Plan) Deletes() bool {
+	if p.Next.Intent != nil {
+		return p.Next.Intent.Action == policy.Delete
+	}
+	return p.Result.Writes() && p.Result.Change.Action == policy.Delete
+}
+
+// Skip returns a plan that changes and records nothing. err, if set, says why no
+// other could be made.
+func Skip(in Input, err error) *Plan {
+	p := &Plan{Input: in, Result: Result{Err: err}, Next: Transition{ID: in.ID, Forget: in.State == nil}}
+	if in.State != nil {
+		p.Next.State = *in.State
+	}
+	return p
+}
+
+// Make plans for a resource that is declared, remembered, or both.
+func Make(in Input) *Plan {
+	p := Skip(in, nil)
+	switch {
+	case in.Declared == nil && errors.Is(in.ReadErr, policy.ErrOutOfReach):
+		p.release("it is outside the target now")
+		return p
+	case in.ReadErr != nil:
+		p.Result.Err, p.Result.Unread = in.ReadErr, true
+		return p
+	case p.Next.Place != in.Place:
+		p.Next.Reset(in.Place)
+	}
+	p.readPause()
+
+	if p.Next.Intent != nil && !p.settle() {
+		p.recordPause() // it may be over before the write has settled
+		p.setWake()
+		return p
+	}
+	if in.Declared != nil {
+		p.Next.PruneHold, p.Next.Place, p.Next.Forget = nil, in.Place, false
+	}
+	switch {
+	case p.Next.Forget: // its deletion has just been confirmed
+	case in.Declared == nil:
+		p.planOrphan()
+	case in.Live.Spec == nil:
+		p.planCreation()
+	default:
+		p.planUpdate()
+	}
+	if !p.Next.Forget {
+		p.recordStanding()
+		p.setWake()
+	}
+	return p
+}
+
+func (p *Plan) warn(format string, args ...any) {
+	p.Result.Warnings = append(slices.Clip(p.Result.Warnings), fmt.Sprintf(format, args...))
+}
+
+func (p *Plan) readPause() {
+	live := p.Input.Live
+	p.Result.Warnings = live.Warnings
+	if !live.Pause.Active(p.Input.Now) {
+		return
+	}
+	p.Result.Pause = live.Pause
+	if _, err := live.Pause.End(); err != nil {
+		p.warn("%s is %q, which is no RFC 3339 time, so the pause never ends", policy.PauseUntilKey, live.Pause.Until)
+	}
+}
+
+func (p *Plan) planCreation() {
+	in, spec := &p.Input, p.Input.Declared.Spec
+	if in.Kind.Expired(spec, in.Now) {
+		p.recordAbsence(false)
+		p.Next.Synced = nil
+		return
+	}
+	// If it once existed, someone has deleted it.
+	cause := audit.CauseGit
+	if p.Next.Synced != nil {
+		cause = audit.CauseDrift
+	}
+	p.recordAbsence(cause == audit.CauseDrift)
+	if in.Live.Obstacle != "" && len(in.Missing) == 0 {
+		p.Result.Err = errors.New(in.Live.Obstacle)
+		return
+	}
+	change := &Change{Action: policy.Create, Cause: cause}
+	for _, leaf := range in.Kind.Leaves(spec) {
+		change.Fields = append(change.Fields, Field{Field: leaf})
+	}
+	p.Result.Change = change
+	p.Next.Fight = p.Next.Fight.at(in.Now, in.Kind, spec, cause == audit.CauseDrift)
+
+	proposed := proposal{Plan: p, action: policy.Create, want: spec, conflict: p.checkOthers()}
+	if change.Hold = proposed.hold(Field{Cause: cause}); change.Hold.Reason == "" {
+		change.Effects = proposed.shedding(in.Kind.RangesOf(spec))
+	}
+}
+
+func (p *Plan) planUpdate() {
+	in := &p.Input
+	have, want, err := in.Kind.Sides(in.Declared.Declaration, in.Live, in.Now)
+	if err != nil {
+		p.Result.Err = err
+		return
+	}
+	fields := p.compare(have, want)
+	drifted := slices.ContainsFunc(fields, Field.isDrift)
+	p.Next.Fight = p.Next.Fight.at(in.Now, in.Kind, in.Declared.Spec, drifted)
+	if len(fields) == 0 {
+		p.Next.Managed = in.Live.UID
+		return
+	}
+	change := &Change{Action: policy.Update, Cause: audit.CauseGit, Fields: fields}
+	if drifted {
+		change.Cause = audit.CauseDrift
+	}
+	p.Result.Change = change
+
+	proposed := proposal{Plan: p, action: policy.Update, have: have, want: want, conflict: p.checkOthers()}
+	for i, field := range fields {
+		if fields[i].Hold = proposed.hold(field); change.Hold.Reason == "" {
+			change.Hold = fields[i].Hold
+		}
+	}
+	free, _ := change.Free()
+	if len(free) == 0 {
+		return
+	}
+	next, _ := in.Kind.Apply(have, free)
+	switch faults := in.Kind.NewFaults(have, next); {
+	case in.Kind.Expired(next, in.Now):
+		p.Result.Err = errors.New("the declared time has passed, so it cannot be written; adopt the live one, or delete it")
+	case len(faults) == 0:
+		change.Effects = proposed.effects(free)
+	case change.Hold.Reason != "":
+		change.holdRest(Hold{change.Hold.Reason, "it waits with the held field, without which " + faults[0]})
+	default:
+		p.Result.Err = fmt.Errorf("with the fields that stay as they are live, the result would be invalid: %s", strings.Join(faults, "; "))
+	}
+}
+
+// checkOthers notes what the write must wait for, and returns the conflict that
+// forbids it, if any. A rival that is about to be pruned is only waited for.
+func (p *Plan) checkOthers() (conflict string) {
+	in := &p.Input
+	p.Result.DependsOnOthers = len(in.Missing)+len(in.Rivals) > 0
+	if len(in.Missing) > 0 {
+		p.Result.WaitsFor = fmt.Sprintf("%s to be created", in.Missing[0])
+	}
+	for _, rival := range in.Rivals {
+		switch {
+		case rival.Pruning:
+			p.Result.WaitsFor = fmt.Sprintf("%s to be pruned", rival.ID)
+		case rival.Live:
+			return fmt.Sprintf("%s already scales on %s, and two would break scaling. Delete it, or declare its name.", rival.ID, in.NewKey())
+		default:
+			return fmt.Sprintf("%s is declared to scale on %s too, and two would break scaling. Remove one from Git.", rival.ID, in.NewKey())
+		}
+	}
+	return ""
+}

@@ -1,0 +1,36 @@
+package plan
+
+import (
+	"slices"
+	"time"
+)
+
+// settleRecheck is how often an open intent looks for the read that decides it,
+// once that is due. A read that finds nothing new causes no event.
+const settleRecheck = time.Second
+
+// setWake finds the first time at which a pause, a grace, a truce, a schedule or
+// the settling of a write ends.
+func (p *Plan) setWake() {
+	in, next := &p.Input, &p.Next
+	times := []time.Time{next.Fight.Until}
+	if p.Result.Pause != nil {
+		end, _ := p.Result.Pause.End() // zero if it never ends
+		times = append(times, end)
+	}
+	for _, drift := range next.Drifts {
+		times = append(times, drift.Since.Add(in.Settings.Grace))
+	}
+	if intent := next.Intent; intent != nil && intent.Operation == "" {
+		times = append(times, slices.MaxFunc([]time.Time{intent.Settles, in.Now.Add(settleRecheck)}, time.Time.Compare))
+	}
+	if in.Declared != nil && in.Kind.Expires != nil {
+		times = append(times, in.Kind.Expires(in.Declared.Spec))
+	}
+	for _, bound := range slices.Concat(p.scheduledBounds(), next.LastRuns) {
+		times = append(times, bound.Ends, bound.Ends.Add(scheduleLag))
+	}
+	if times = slices.DeleteFunc(times, func(at time.Time) bool { return !at.After(in.Now) }); len(times) > 0 {
+		p.Result.Wake = slices.MinFunc(times, time.Time.Compare)
+	}
+}

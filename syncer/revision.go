@@ -1,0 +1,230 @@
+package syncer
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/scalesync/scalesync/audit"
+	"github.com/scalesync/scalesync/internal/policy"
+	"github.com/scalesync/scalesync/syncer/internal/plan"
+)
+
+// maxFaults is the most faults that one record names.
+const maxFaults = 200
+
+// refresh reads the source, and accepts what it finds. On error, the last good
+// revision stands.
+func (s *Syncer) refresh(ctx context.Context) (*snapshot, error) {
+	select {
+	case s.reading <- struct{}{}:
+		defer func() { <-s.reading }()
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
+	status, started := *s.source.Load(), s.now()
+	revision, err := s.options.Source.Read(ctx)
+	if err != nil {
+		status.Error = err.Error()
+	} else {
+		status = SourceStatus{Revision: revision.ID, LastRead: started}
+		if err = s.acceptRevision(ctx, revision); err != nil {
+			status.Error = "the revision could not be accepted: " + err.Error()
+		}
+	}
+	// A caller that gave up has learnt nothing about the source.
+	if err == nil || ctx.Err() == nil {
+		s.source.Store(&status)
+	}
+	return s.latest.Load(), err
+}
+
+// update is one target's step from one revision to the next.
+type update struct {
+	from, to *desired
+	// changed are the resources whose plans may differ now, and rewritten the
+	// declarations that differ from the stored ones in any way.
+	changed, rewritten []policy.Ref
+	// rejection is the record of a refusal that is new.
+	rejection *audit.Record
+}
+
+// commitLog returns, by file, the commits since a revision, or the last of each
+// file if that is "".
+type commitLog func(since string) map[string][]policy.Commit
+
+// acceptRevision moves all targets to a revision, on disk and in memory, or none.
+func (s *Syncer) acceptRevision(ctx context.Context, revision *Revision) error {
+	last := s.latest.Load()
+	if revision == last.revision {
+		return nil
+	}
+	next := &snapshot{generation: last.generation + 1, revision: revision, targets: map[string]*desired{}}
+	updates, log := map[*target]*update{}, s.commitsUpTo(ctx, revision)
+	for _, t := range s.targets {
+		updates[t] = t.updateTo(revision, log)
+		next.targets[t.Name] = updates[t].to
+	}
+	if ctx.Err() != nil {
+		return context.Cause(ctx) // the commits may be missing
+	}
+	if s.options.Store != nil && !revision.Local {
+		if err := s.updateStored(s.targets, func(tx *audit.Tx, t *target, stored *targetState) { updates[t].save(tx, t, stored) }); err != nil {
+			return err
+		}
+	}
+	s.latest.Store(next)
+	for _, t := range s.targets {
+		if rejection := updates[t].rejection; rejection != nil {
+			s.options.Recorded(*rejection)
+		}
+		if t.loop != nil {
+			t.loop.revised(updates[t].changed)
+		}
+	}
+	return nil
+}
+
+// commitsUpTo asks the source at most once for each earlier revision.
+func (s *Syncer) commitsUpTo(ctx context.Context, revision *Revision) commitLog {
+	logs := map[string]map[string][]policy.Commit{}
+	return func(since string) map[string][]policy.Commit {
+		if _, asked := logs[since]; !asked && s.options.Store != nil && !revision.Local {
+			var err error
+			if logs[since], err = s.options.Source.Commits(ctx, since, revision.ID); err != nil && ctx.Err() == nil {
+				s.options.Log.Warn("writes for this revision will not name their commits", "error", err)
+			}
+		}
+		return logs[since]
+	}
+}
+
+func (t *target) updateTo(revision *Revision, log commitLog) *update {
+	documents, from := revision.Targets[t.Name], t.desired()
+	if len(documents.Faults) > 0 {
+		return &update{to: from.rejecting(revision.ID, describe(documents.Faults))}
+	}
+	u := &update{from: from}
+	to, err := newDesired(t.Platform, revision.ID, u.declare(t, documents.Declarations, log))
+	if err != nil {
+		return &update{to: from.rejecting(revision.ID, []string{err.Error()})}
+	}
+	u.to, to.local, to.removals = to, revision.Local, maps.Collect(maps.All(from.removals))
+	maps.DeleteFunc(to.removals, func(ref policy.Ref, _ []policy.Commit) bool { return t.resources.state(ref) == nil })
+	for ref, old := range from.declared {
+		if to.declared[ref] != nil {
+			continue
+		}
+		u.rewritten = append(u.rewritten, ref)
+		if t.Prune && from.usable {
+			to.removals[ref] = commitsOf(old.Declaration, log(from.revision), nil)
+		}
+	}
+	u.changed = slices.Concat(u.changed, slices.Collect(maps.Keys(from.scheduledBounds)), slices.Collect(maps.Keys(to.scheduledBounds)))
+	return u
+}
+
+// declare gives each declaration its commits, and notes those that have changed.
+func (u *update) declare(t *target, declarations []*policy.Declaration, log commitLog) map[policy.Ref]*plan.Declared {
+	perFile := map[string]int{}
+	for _, declaration := range declarations {
+		perFile[declaration.Position.File]++
+	}
+	declared := make(map[policy.Ref]*plan.Declared, len(declarations))
+	for _, declaration := range declarations {
+		ref := declaration.Ref
+		next, old := &plan.Declared{Declaration: declaration}, u.from.declared[ref]
+		declared[ref] = next
+		if u.from.usable && next.SameAs(old) {
+			next.Commits, next.Changed = old.Commits, old.Changed
+			t.resources.shareSpec(ref, next.Spec)
+			if old.Position != next.Position || !maps.Equal(old.Labels, next.Labels) || !maps.Equal(old.Annotations, next.Annotations) {
+				u.rewritten = append(u.rewritten, ref)
+			}
+			continue
+		}
+		u.changed, u.rewritten = append(u.changed, ref), append(u.rewritten, ref)
+		switch {
+		case u.from.usable:
+			next.Changed, next.Commits = t.syncer.now(), commitsOf(declaration, log(u.from.revision), t.unappliedCommits(old))
+		// In a file of several documents, the last commit may have been about any.
+		case perFile[declaration.Position.File] == 1:
+			next.Commits = commitsOf(declaration, log(""), t.unappliedCommits(old))
+		}
+	}
+	return declared
+}
+
+// unappliedCommits returns those of a declaration, which may be nil, unless all
+// that it asks for has been in sync.
+func (t *target) unappliedCommits(declared *plan.Declared) []policy.Commit {
+	if declared == nil {
+		return nil
+	}
+	state := t.resources.state(declared.Ref)
+	if state == nil || state.Differs.IsZero() || state.Synced != nil && len(t.Platform.Kind(declared.Ref.Kind).Diff(state.Synced, declared.Spec)) == 0 {
+		return nil
+	}
+	return declared.Commits
+}
+
+// commitsOf returns the commits that touched a declaration's files, newest first.
+func commitsOf(declaration *policy.Declaration, byFile map[string][]policy.Commit, earlier []policy.Commit) []policy.Commit {
+	var commits []policy.Commit
+	add := func(more []policy.Commit) {
+		for _, commit := range more {
+			if !slices.ContainsFunc(commits, func(known policy.Commit) bool { return known.ID == commit.ID }) {
+				commit.Time = policy.ClampTime(commit.Time)
+				commits = append(commits, commit)
+			}
+		}
+	}
+	add(byFile[declaration.Position.File])
+	for _, input := range declaration.Inputs {
+		add(byFile[input])
+	}
+	add(earlier)
+	slices.SortStableFunc(commits, func(a, b policy.Commit) int { return b.Time.Compare(a.Time) })
+	return commits[:min(len(commits), plan.MaxCommits)]
+}
+
+// save records the step, with the documents that are now the last good ones.
+func (u *update) save(tx *audit.Tx, t *target, stored *targetState) {
+	if rejected := u.to.rejected; rejected != nil {
+		if stored.Rejected != rejected.Revision {
+			stored.Rejected, u.rejection = rejected.Revision, rejected.record(t.Name)
+			tx.Append(*u.rejection)
+		}
+		return
+	}
+	if stored.Revision != u.to.revision || stored.Rejected != "" {
+		tx.Append(audit.Record{Event: audit.Revision, ID: policy.ID(t.Name), Revision: u.to.revision})
+	}
+	stored.Revision, stored.Origin, stored.Rejected = u.to.revision, t.Origin, ""
+	// bbolt takes many keys much faster in order.
+	slices.SortFunc(u.rewritten, policy.Ref.Compare)
+	for _, ref := range u.rewritten {
+		if declared := u.to.declared[ref]; declared != nil {
+			tx.Put(audit.Declarations, string(ref.In(t.Name)), declared)
+		} else {
+			tx.Delete(audit.Declarations, string(ref.In(t.Name)))
+		}
+	}
+}
+
+func (r *Rejection) record(target string) *audit.Record {
+	record := &audit.Record{Event: audit.Rejected, ID: policy.ID(target), Revision: r.Revision, Faults: r.Faults[:min(len(r.Faults), maxFaults)]}
+	if more := len(r.Faults) - maxFaults; more > 0 {
+		record.Message = fmt.Sprintf("and %d more faults, which scalesync validate lists", more)
+	}
+	return record
+}
+
+func describe(problems []policy.Problem) []string {
+	lines := make([]string, len(problems))
+	for i, problem := range problems {
+		lines[i] = problem.String()
+	}
+	return lines
+}

@@ -1,0 +1,152 @@
+package syncer
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/scalesync/scalesync/audit"
+	"github.com/scalesync/scalesync/internal/policy"
+	"github.com/scalesync/scalesync/syncer/internal/plan"
+)
+
+// item is one resource of a request, with what came of it.
+type item struct {
+	ref policy.Ref
+	// approved, if set, is the one change that may be made.
+	approved *Change
+	// started is set by the worker that syncs it in the current round.
+	started atomic.Bool
+	result  *result
+	attempt *attempt
+}
+
+func itemsOf(refs []policy.Ref) []*item {
+	items := make([]*item, len(refs))
+	for i, ref := range refs {
+		items[i] = &item{ref: ref}
+	}
+	return items
+}
+
+// forEach works side by side, since plans and writes wait for the platform.
+func forEach(items []*item, work func(*item)) {
+	var group errgroup.Group
+	group.SetLimit(bulkWorkers)
+	for _, it := range items {
+		group.Go(func() error { work(it); return nil })
+	}
+	_ = group.Wait() // each item keeps its own error
+}
+
+func filter(items []*item, keep func(*item) bool) []*item {
+	return slices.DeleteFunc(slices.Clone(items), func(it *item) bool { return !keep(it) })
+}
+
+// planAll plans for each resource, and neither writes nor records.
+func (pl planner) planAll(ctx context.Context, refs []policy.Ref) []*item {
+	items := itemsOf(refs)
+	forEach(items, func(it *item) { it.result = resultOf(pl.planWithCalls(ctx, it.ref), 0) })
+	return items
+}
+
+// syncAll reconciles each resource for a person's sync. If approved is not nil, it
+// holds the only changes that may be made.
+func (pl planner) syncAll(ctx context.Context, refs []policy.Ref, approved []Change) []*item {
+	t, items := pl.target, itemsOf(refs)
+	shown := map[policy.ID]*Change{}
+	for i := range approved {
+		shown[approved[i].ID] = &approved[i]
+	}
+	byRef := map[policy.Ref]*item{}
+	for _, it := range items {
+		if byRef[it.ref] = it; approved != nil {
+			it.approved = cmp.Or(shown[it.ref.In(t.Name)], &Change{})
+		}
+	}
+
+	// Deletions go first. A renamed resource is created straight after its own, so
+	// that its workload is not left unscaled for the rest of the sync.
+	orphans := filter(items, func(it *item) bool { return pl.desired().declared[it.ref] == nil })
+	forEach(orphans, func(it *item) {
+		if successor := pl.syncOne(ctx, it, syncPriority); successor != nil && byRef[*successor] != nil {
+			pl.syncOne(ctx, byRef[*successor], repairPriority)
+		}
+	})
+	// Each round may create or confirm what others wait for.
+	for pending := items; ; {
+		forEach(pending, func(it *item) { pl.syncOne(ctx, it, syncPriority) })
+		pl.settleSoon(ctx, pending)
+		waiting := filter(pending, func(it *item) bool { return it.attempt == nil && it.result.isWaiting() })
+		if len(waiting) == 0 || len(waiting) == len(pending) {
+			for _, it := range waiting {
+				it.result = it.result.failed(errors.New("it waits for " + it.result.waitsFor))
+			}
+			break
+		}
+		pending = waiting
+		for _, it := range pending {
+			it.started.Store(false)
+		}
+	}
+	_ = t.syncer.updateStored([]*target{t}, nil) // keeps the time of this read
+	return items
+}
+
+// syncOne reconciles an item, unless that has been done in this round, and waits
+// for the gate if it must. It returns the resource that takes its place, if any.
+func (pl planner) syncOne(ctx context.Context, it *item, p priority) (successor *policy.Ref) {
+	if it.started.Swap(true) {
+		return nil
+	}
+	t, preview := pl.target, pl.plan(it.ref).Result
+	// With the slot in hand, one reconcile is enough.
+	for due, stale := preview.Writes() || preview.CountGuards, 0; ; {
+		j := job{ref: it.ref, planner: pl, approved: it.approved}
+		if due {
+			j.slot = t.gate.acquire(ctx, t.parentOf(it.ref), p) // if ctx has ended, the reconcile says so
+		}
+		done := t.reconcile(ctx, j)
+		if done.attempt != nil && errors.Is(done.attempt.err, policy.ErrStale) && stale+1 < staleAttempts {
+			done.attempt, stale = nil, stale+1
+		}
+		if due = done.due && done.attempt == nil; !due {
+			it.result, it.attempt = done.result, done.attempt
+			return done.successor
+		}
+	}
+}
+
+// settleSoon reads again a few times after an unknown outcome, since most are
+// only a read that lagged.
+func (pl planner) settleSoon(ctx context.Context, items []*item) {
+	const reads = 3
+	pl.mode.Write = false
+	for range reads {
+		items = filter(items, func(it *item) bool { return it.attempt != nil && it.attempt.outcome == audit.Unknown })
+		if len(items) == 0 || !sleep(ctx, time.Second/2) {
+			return
+		}
+		_ = pl.target.load(ctx, pl.target.refs(pl.desired()), false) // on failure, the outcomes stay unknown
+		forEach(items, func(it *item) {
+			if !showsApplied(pl.planWithCalls(ctx, it.ref)) {
+				return
+			}
+			if it.result = pl.target.reconcile(ctx, job{ref: it.ref, planner: pl}).result; it.result.err == nil {
+				it.attempt.outcome, it.attempt.err = audit.Applied, nil
+			}
+		})
+	}
+}
+
+// showsApplied reports whether a plan finds that the last write took effect, or that
+// nothing is left to write.
+func showsApplied(p *plan.Plan) bool {
+	return p.Result.Change == nil && p.Result.Err == nil ||
+		slices.ContainsFunc(p.Next.Entries, func(e plan.Entry) bool { return e.Record.Outcome == audit.Applied })
+}
