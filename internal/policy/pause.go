@@ -47,4 +47,3 @@ func (p *Pause) String() string {
 func (p *Pause) Same(other *Pause) bool {
 	return p == other || p != nil && other != nil && *p == *other
 }
-

@@ -1,0 +1,148 @@
+package plan
+
+import (
+	"errors"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/scalesync/scalesync/internal/policy"
+)
+
+// pool has two ranges, each with its own usage.
+func pool(in *Input) {
+	rangeOf := func(unit string) policy.Range { return policy.Range{Max: at(unit), Unit: unit} }
+	in.Kind = &policy.Kind{Ranges: func(policy.Spec) []policy.Range { return []policy.Range{rangeOf("cores"), rangeOf("disks")} }}
+	spec := policy.Spec{"cores": 10.0, "disks": 10.0}
+	in.Declared, in.State.Synced, in.Live.Spec, in.Live.Usage = declare(spec), spec, spec, map[string]float64{"cores": 15, "disks": 2}
+}
+
+func TestGuards(t *testing.T) {
+	denied := errors.New("denied")
+	owned := func(in *Input) { in.Live.Owner = "KEDA" }
+	boundsOwned := func(in *Input) { in.Live.Owner, in.Live.OwnsBounds = "EKS", true }
+	rival := func(isLive bool) edit { return func(in *Input) { in.Rivals = []Rival{{ID: "other", Live: isLive}} } }
+	overLimit := func(over bool) edit { return func(in *Input) { in.Orphan.OverLimit = over } }
+	schedule := func(to any, ends time.Time) edit {
+		return func(in *Input) {
+			in.Live.ScheduledBounds = []policy.ScheduledBound{{By: policy.NewRef("schedule", "sale"), Bound: at("max"), To: to, Ends: ends}}
+		}
+	}
+	reverted := func(times int) edit {
+		return func(in *Input) {
+			in.State.Fight = Fight{Over: in.Declared.Spec, Reverts: slices.Repeat([]time.Time{start}, times), Rival: "argocd"}
+		}
+	}
+	wroteMax := func(into func(*State) *[]policy.Field, to float64) edit {
+		return func(in *Input) { *into(in.State) = []policy.Field{{Path: at("max"), From: 10.0, To: to}} }
+	}
+	altered := func(s *State) *[]policy.Field { return &s.ServerAltered }
+	unconfirmed := func(s *State) *[]policy.Field { return &s.Unconfirmed }
+
+	// Who gets past a guard.
+	const nobody, force, anySync = "nobody", "sync --force", "any sync"
+	passedBy := map[string]string{
+		"paused": nobody, "owner": nobody, "conflict": nobody, "dropped": force, "prune-limit": force,
+		"scheduled": force, "capacity": force, "contested": anySync, "grace": anySync,
+	}
+	tested := map[string]bool{Settling: true}
+	for _, c := range []struct {
+		name          string
+		in            Input
+		held, message string
+	}{
+		{"a pause holds a commit", inSync(git("max", 20.0), pausedFor(time.Hour)), "paused", "until 2026-03-01T13:00:00Z (incident)"},
+		{"a pause holds a deletion", inSync(orphaned, pausedFor(time.Hour)), "paused", "scalesync resume"},
+		{"a pause with no readable end", inSync(git("max", 20.0), func(in *Input) { in.Live.Pause = &policy.Pause{Until: "soon"} }), "paused", "for good"},
+		{"a pause that is over", inSync(git("max", 20.0), pausedFor(0)), "", ""},
+
+		{"a generated object", inSync(git("cooldown", 60.0), owned), "owner", "KEDA generates this"},
+		{"generated bounds", inSync(git("max", 20.0), boundsOwned), "owner", "EKS"},
+		{"beside generated bounds", inSync(git("cooldown", 60.0), boundsOwned), "", ""},
+
+		{"a live rival", inSync(absent, noHistory, rival(true)), "conflict", "other already scales on web"},
+		{"a declared rival", inSync(absent, noHistory, rival(false)), "conflict", "other is declared to scale on web too"},
+		{"a deletion with dependents", inSync(orphaned, func(in *Input) { in.Live.Dependents = []string{"an alarm"} }), "conflict", "would break an alarm"},
+
+		{"the server altered this write", inSync(git("max", 20.0), wroteMax(altered, 20)), "dropped", "we wrote 20, and the server kept 10"},
+		{"the server altered another write", inSync(git("max", 30.0), wroteMax(altered, 20)), "", ""},
+
+		{"too many deletions", inSync(orphaned, overLimit(true)), "prune-limit", "more than 5 deletions"},
+		{"some of them were forced", inSync(orphaned, overLimit(true), later(time.Second), overLimit(false)), "prune-limit", "more than 5"},
+		{"some files were restored", inSync(orphaned, overLimit(true), later(time.Second), overLimit(false), func(in *Input) { in.Revision.Declarations++ }), "", ""},
+		{"the limit was raised", inSync(orphaned, overLimit(true), later(time.Second), overLimit(false), func(in *Input) { in.Settings.PruneLimit++ }), "", ""},
+
+		{"a schedule may have set it", inSync(live("max", 20.0), schedule(nil, time.Time{})), "scheduled", "schedule/sale moves this bound"},
+		{"a schedule holds no commit", inSync(git("max", 20.0), schedule(30.0, time.Time{})), "", ""},
+		{"a schedule that is over set another value", inSync(live("max", 20.0), schedule(30.0, start)), "", ""},
+
+		{"a revert would shed", inSync(live("max", 50.0), running(43)), "capacity", "43 replicas are running, and Git's maximum is 10"},
+		{"the load is at Git's maximum", inSync(live("max", 50.0), running(10)), "capacity", "fewer than 10"},
+		{"the load is below it", inSync(live("max", 50.0), running(9)), "", ""},
+		{"Git's minimum holds it at the maximum", inSync(git("min", 10.0), live("max", 50.0), running(10)), "", ""},
+		{"a commit may shed", inSync(git("max", 5.0), running(8)), "", ""},
+		{"a write that may have been undone", inSync(git("max", 5.0), running(8), wroteMax(unconfirmed, 5)), "capacity", "8 replicas"},
+		{"a revert raises the maximum", inSync(live("max", 5.0), counted(0, denied)), "", ""},
+		{"the workload was asked", inSync(live("max", 50.0), counted(43, nil)), "capacity", "43 replicas"},
+		{"the workload runs nothing", inSync(live("max", 50.0), running(43), counted(0, nil)), "", ""},
+		{"the count is unknown", inSync(live("max", 50.0), counted(0, denied)), "capacity", "is unknown, so Git's maximum of 10 could shed some: denied"},
+		{"the count was not asked for", inSync(live("max", 50.0), func(in *Input) { in.Live.Uncounted = true }), "capacity", "not been counted"},
+		{"the maximum was removed", inSync(live("max", nil), running(43)), "capacity", "43 replicas"},
+		{"a deleted scaler would shed", inSync(absent, counted(11, nil)), "capacity", "at most 10"},
+		{"a deleted scaler would not", inSync(absent, counted(10, nil)), "", ""},
+		{"back to a busier workload", inSync(live("workload", "api"), func(in *Input) { in.Count = &Count{Running: 43} }), "capacity", "43 replicas"},
+		{"a range that is in use", inSync(pool, live("cores", 20.0)), "capacity", "15 cores"},
+		{"a range that is not", inSync(pool, live("disks", 20.0)), "", ""},
+		{"a rename would shed", inSync(live("max", 50.0), running(43), renamed(scaling(2, 10))), "capacity", "43 replicas"},
+		{"a rename adopts the maximum", inSync(live("max", 50.0), running(43), renamed(scaling(2, 50))), "", ""},
+		{"a rename lowers Git's own maximum", inSync(running(8), renamed(scaling(2, 5))), "", ""},
+
+		{"five reverts were undone", inSync(live("max", 20.0), reverted(5)), "contested", "argocd undid 5 reverts"},
+		{"four were", inSync(live("max", 20.0), reverted(4)), "", ""},
+		{"the truce is over", inSync(live("max", 20.0), reverted(5), later(time.Hour)), "", ""},
+		{"a commit ends the fight", inSync(live("max", 20.0), reverted(5), git("max", 15.0)), "", ""},
+
+		{"a raised minimum", inSync(live("min", 5.0), later(grace-time.Second)), "grace", "It stands until 2026-03-01T12:10:00Z"},
+		{"its grace is over", inSync(live("min", 5.0), later(grace)), "", ""},
+		{"a lowered minimum", inSync(live("min", 1.0)), "", ""},
+		{"other headroom", inSync(live("scaleIn", false)), "grace", "scaleIn was set to false"},
+		{"a commit lowers the minimum", inSync(git("min", 1.0)), "", ""},
+		{"a rename would lower a raised minimum", inSync(live("min", 5.0), later(time.Minute), renamed(scaling(2, 10))), "grace", "min was set to 5"},
+		{"a rename after the grace", inSync(live("min", 5.0), later(grace), renamed(scaling(2, 10))), "", ""},
+	} {
+		tested[c.held] = true
+		t.Run(c.name, func(t *testing.T) {
+			p := Make(c.in)
+			if p.Result.Change == nil || p.Result.Err != nil {
+				t.Fatalf("the result is %+v", p.Result)
+			}
+			equal(t, "the hold", p.Result.Change.Hold.Reason, c.held)
+			contains(t, "its message", p.Result.Change.Hold.Message, c.message)
+			if c.held == "" {
+				equal(t, "whether it writes", p.Result.Writes(), true)
+				return
+			}
+			got := nobody
+			for _, caller := range []struct {
+				name string
+				mode edit
+			}{{force, byForce}, {anySync, bySync}} {
+				in := c.in
+				if caller.mode(&in); Make(in).Result.Change.Hold.Reason == "" {
+					got = caller.name
+				}
+			}
+			equal(t, "who gets past it", got, passedBy[c.held])
+		})
+	}
+	for _, reason := range HoldReasons() {
+		if !tested[reason] {
+			t.Errorf("no case holds for %s", reason)
+		}
+	}
+}
+
+func TestValueThatAScheduleSetsIsNoDifference(t *testing.T) {
+	p := Make(inSync(live("max", 20.0), func(in *Input) { in.ScheduledBounds = []policy.ScheduledBound{{Bound: at("max"), To: 20.0}} }))
+	equal(t, "the change and the records", summary(p.Result.Change)+records(p), "")
+}
