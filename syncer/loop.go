@@ -152,7 +152,11 @@ func (l *loop) reconcile(ctx context.Context, from *lane, ref policy.Ref, slot *
 	}
 	if done.recheck {
 		l.rechecks.AddRateLimited(ref)
-	} else if l.rechecks.Forget(ref); done.condition() != InSync {
+	} else {
+		l.rechecks.Forget(ref)
+	}
+	// What cannot be read is queued when the view is refreshed.
+	if !done.recheck && !done.unread && done.condition() != InSync {
 		l.bulk.reconciles.AddAfter(ref, resync)
 	}
 	if done.dependent && !done.due {

@@ -53,7 +53,7 @@ type TargetStatus struct {
 	Trail    *TrailStatus `json:"cloudtrail,omitempty"`
 	// Counts has every Condition.
 	Counts map[Condition]int `json:"counts"`
-	// Resources are those that were read and are not in sync.
+	// Resources are those that are not in sync, but for those that Error accounts for.
 	Resources  []Standing  `json:"resources"`
 	Pauses     []Paused    `json:"pauses"`
 	Undeclared []policy.ID `json:"undeclared"`
@@ -158,7 +158,7 @@ func (t *target) status(pl planner, only policy.Filter) TargetStatus {
 		if condition != InSync || res.declared != nil {
 			status.Counts[condition]++
 		}
-		if condition != InSync && condition != Unknown {
+		if condition != InSync && (condition != Unknown || !t.sharesError(res.err)) {
 			status.Resources = append(status.Resources, res.standing(id, t.resources.state(ref)))
 		}
 	}
@@ -166,6 +166,15 @@ func (t *target) status(pl planner, only policy.Filter) TargetStatus {
 		status.Undeclared = t.undeclared(d, only)
 	}
 	return status
+}
+
+// sharesError reports whether the error of a resource's read is that of a whole
+// part of the target, and so is told once for all.
+func (t *target) sharesError(err error) bool {
+	if _, connectErr := t.place(); connectErr != nil || errors.Is(err, policy.ErrNotRead) {
+		return true
+	}
+	return slices.ContainsFunc(t.Provider.Parts(), func(part policy.Part) bool { return errors.Is(err, part.Err) })
 }
 
 // describeFailure adds, to the error of a target's health, the parts that fail otherwise.

@@ -116,11 +116,15 @@ func (t *target) health() (lastRead time.Time, err error) {
 }
 
 // get reads a resource from the view.
-func (t *target) get(ref policy.Ref) (policy.Live, error) {
+func (t *target) get(ref policy.Ref) (live policy.Live, err error) {
 	if _, err := t.place(); err != nil {
 		return policy.Live{}, err
 	}
-	return t.Provider.Get(ref)
+	err = policy.Recover(func() error {
+		live, err = t.Provider.Get(ref)
+		return err
+	})
+	return live, err
 }
 
 // viewVersion grows whenever the view may show a resource otherwise.
