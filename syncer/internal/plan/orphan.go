@@ -81,7 +81,8 @@ func ReasonToKeep(in *Input, state *State) (keep, doubt string) {
 		return "it stays live, as pruning is off", ""
 	case in.Kind.Fixed:
 		return "it stays live, as this kind is never deleted", ""
-	case state.Managed != in.Live.UID || state.Place != in.Place || state.Local:
+	// A write that is still open may yet show that the object is ours.
+	case state.Managed != in.Live.UID && state.Intent == nil || state.Place != in.Place || state.Local:
 		return "it stays live, as this very object was never managed from Git", ""
 	}
 	for _, other := range in.Orphan.Targets {
