@@ -227,7 +227,7 @@ func (r *reconciler) tryRename(ctx context.Context, p *plan.Plan) error {
 // write has failed and the next has not succeeded.
 func (r *reconciler) resultOf(p *plan.Plan) *result {
 	res := resultOf(p, r.version)
-	if change := p.Result.Change; res.err == nil && change != nil && (change.Writes() || change.Hold.Reason == plan.Settling) {
+	if change := p.Result.Change; res.err == nil && change != nil && (p.Result.Writes() || change.Hold.Reason == plan.Settling) {
 		res.err = r.resource.retry.failure(p)
 	}
 	return res
