@@ -93,7 +93,7 @@ func (t *target) overtakenBy(pinned *snapshot, ref policy.Ref) string {
 	latest := t.desired()
 	ours, theirs := pinned.targets[t.Name].declared[ref], latest.declared[ref]
 	enforced := t.syncer.isDaemon() && t.Enforce && theirs != nil
-	if !ours.SameAs(theirs) && (ours == nil || enforced || t.syncer.requests.writtenAfter(ref.In(t.Name), pinned)) {
+	if !ours.MeansSame(t.Platform.Kind(ref.Kind), theirs) && (ours == nil || enforced || t.syncer.requests.writtenAfter(ref.In(t.Name), pinned)) {
 		return latest.revision
 	}
 	return ""

@@ -61,7 +61,8 @@ func (r *retry) fail(p *plan.Plan, err error) {
 }
 
 func (r *retry) isFor(p *plan.Plan) bool {
-	return r.err != nil && r.declared.SameAs(p.Input.Declared) && r.successor.SameAs(p.Input.Orphan.Successor)
+	in := &p.Input
+	return r.err != nil && r.declared.MeansSame(in.Kind, in.Declared) && r.successor.MeansSame(in.Orphan.SuccessorKind, in.Orphan.Successor)
 }
 
 // waits reports whether it is too early for the plan's write.

@@ -86,6 +86,12 @@ func (d *Declared) SameAs(other *Declared) bool {
 	return d.Declaration == other.Declaration || reflect.DeepEqual(d.Spec, other.Spec) && reflect.DeepEqual(d.Ignore, other.Ignore)
 }
 
+// MeansSame is like SameAs, but takes no respelling for a change.
+func (d *Declared) MeansSame(kind *policy.Kind, other *Declared) bool {
+	return d.SameAs(other) || d != nil && other != nil && d.Ref == other.Ref &&
+		reflect.DeepEqual(d.Ignore, other.Ignore) && len(kind.Diff(d.Spec, other.Spec)) == 0
+}
+
 // Rival is another resource that wants the same exclusive key.
 type Rival struct {
 	ID policy.ID

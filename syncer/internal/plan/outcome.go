@@ -3,7 +3,6 @@ package plan
 import (
 	"errors"
 	"fmt"
-	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -115,7 +114,7 @@ func (p *Plan) noteFailure(failure error) {
 	if p.Input.Declared != nil {
 		declared = p.Input.Declared.Spec
 	}
-	if reflect.DeepEqual(declared, p.Next.Intent.Declared) {
+	if was := p.Next.Intent.Declared; (declared == nil) == (was == nil) && len(p.Input.Kind.Diff(was, declared)) == 0 {
 		p.Result.Failure = failure
 	}
 }
