@@ -75,7 +75,8 @@ func (p *Plan) settle() bool {
 		p.succeed(record, in.Live)
 	case len(unmet) > 0 && slices.EqualFunc(unmet, intent.Unmet, in.Kind.SameField):
 		_ = p.noteAltered(record, in.Live, unmet) // the hold that follows reports it
-	case intent.Action != policy.Update || slices.EqualFunc(unmet, intent.Fields, in.Kind.SameField):
+	case intent.Action == policy.Create && in.Live.Spec == nil, intent.Action == policy.Delete,
+		slices.EqualFunc(unmet, intent.Fields, in.Kind.SameField):
 		failure := errors.New(intent.explain("judged from live state, which does not show it"))
 		p.Next.Unconfirmed = intent.Fields
 		p.noteFailure(failure)
