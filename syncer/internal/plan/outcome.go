@@ -69,7 +69,7 @@ func (p *Plan) settle() bool {
 		p.succeed(record, in.Live)
 	case early:
 		return p.keepSettling(unmet, intent.explain("the outcome of the last write is unknown")+". The first read after "+showTime(intent.Settles)+" decides it.")
-	case len(intent.Unmet) > 0 && intent.Action == policy.Update && intent.Cause == audit.CauseDrift && p.Next.Managed != "":
+	case len(intent.Unmet) > 0 && intent.Action == policy.Update && intent.Cause == audit.CauseDrift && p.wereStored(intent.Unmet):
 		// The platform has stored these values before, so something undid them.
 		record.Message = "accepted, and changed again before it was read back"
 		p.succeed(record, in.Live)
@@ -87,6 +87,14 @@ func (p *Plan) settle() bool {
 		p.endIntent(record, audit.Unknown)
 	}
 	return true
+}
+
+// wereStored reports whether the fields' declared values have been in sync before.
+func (p *Plan) wereStored(fields []policy.Field) bool {
+	kind := p.Input.Kind
+	return p.Next.Managed != "" && !slices.ContainsFunc(fields, func(field policy.Field) bool {
+		return !kind.Equal(field.Path, kind.Get(p.Next.Synced, field.Path), field.To)
+	})
 }
 
 // explain adds what the platform said of the write.
