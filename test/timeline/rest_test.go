@@ -1,0 +1,214 @@
+package timeline
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/scalesync/scalesync/internal/policy"
+	"github.com/scalesync/scalesync/sources/memory"
+	"github.com/scalesync/scalesync/syncer"
+)
+
+// longestUnrest outlasts a pause, a short grace, a backoff and an operation, one
+// after the other.
+const longestUnrest = 20 * time.Minute
+
+// awaitRest lets time pass until everything is in sync or has a lasting reason not
+// to be, and then checks that the daemon is idle.
+func (o *oracle) awaitRest() {
+	for deadline := time.Now().Add(longestUnrest); !o.failed(); {
+		o.sleep(3 * pollInterval)
+		o.check()
+		unrest := o.unrest()
+		if unrest == "" {
+			o.checkIdle()
+			return
+		}
+		if time.Now().After(deadline) {
+			o.failf("all comes to rest", "after %v, %s", longestUnrest, unrest)
+		}
+	}
+}
+
+// unrest names something that has yet to come right, or returns "".
+func (o *oracle) unrest() string {
+	if i := slices.IndexFunc(o.syncs, func(s syncRun) bool { return s.ended.IsZero() && !s.by.cutOff.Load() }); i >= 0 {
+		return o.syncs[i].name + " is running"
+	}
+	r := o.askStatus()
+	if head := len(o.commits) - 1; o.commits[head].valid && r.commit != head {
+		return "the head is not in force"
+	}
+	if r.commit < 0 {
+		return ""
+	}
+	for _, ref := range resources {
+		if wrong := o.unrestOf(o.situationOf(r, ref)); wrong != "" {
+			return fmt.Sprintf("%s %s. Its status is: %s %s", ref, wrong, r.standings[ref].State, showChange(r.standings[ref].Change))
+		}
+	}
+	return ""
+}
+
+// situation is a resource as it truly is, and as the status has it.
+type situation struct {
+	ref            policy.Ref
+	standing, twin syncer.Standing
+	state          memory.State
+	// git is all that the commit in force declares.
+	git            map[policy.Ref]settings
+	live, declared settings
+}
+
+func (o *oracle) situationOf(r report, ref policy.Ref) situation {
+	state, git := o.cloud.State(), o.commits[r.commit].declared
+	return situation{ref, r.standings[ref], r.standings[twinOf(ref)], state, git, settingsIn(state, ref), git[ref]}
+}
+
+func (o *oracle) unrestOf(s situation) string {
+	state := s.standing.State
+	switch {
+	case o.suffers(outage, s.ref):
+		if state != syncer.Unknown && state != "" {
+			return "cannot be read"
+		}
+	case s.declared == nil && state == "":
+		if s.live != nil && o.surelyOrphan(s.ref, time.Now()) {
+			return "has left Git, and is not pruned"
+		}
+	case s.live.equal(s.declared):
+		if state != syncer.InSync {
+			return "is as Git says"
+		}
+	case state == syncer.Failing:
+		if !o.mustFail(s) {
+			return "has no reason to fail"
+		}
+	case state != syncer.OnHold && state != syncer.Differs:
+		return fmt.Sprintf("is %v, and Git has %v", s.live, s.declared)
+	default:
+		return o.unrestOfChange(s)
+	}
+	return ""
+}
+
+func (o *oracle) unrestOfChange(s situation) string {
+	var fields []policy.Field
+	for _, field := range s.standing.Fields {
+		fields = append(fields, field.Field)
+	}
+	changed := s.live.differences(s.declared)
+	if from, to := sides(fields); s.live != nil && s.declared != nil && (!from.equal(s.live.only(changed)) || !to.equal(s.declared.only(changed))) {
+		return fmt.Sprintf("differs in %v", changed)
+	}
+	for reason := range s.standing.Holds() {
+		if holds := holdReasons[reason]; holds == nil || !holds(o, s) {
+			return "has no lasting reason for the hold " + reason
+		}
+	}
+	free := s.standing.Held == "" || s.standing.Action == policy.Update && slices.ContainsFunc(s.standing.Fields, func(f syncer.Field) bool { return f.Held == "" })
+	if free && o.daemon().enforce && !o.suffers(lostWrites, s.ref) && !o.waits(s) {
+		return "is free to be written"
+	}
+	return ""
+}
+
+// waits reports whether a write must follow another, which is judged in its turn.
+func (o *oracle) waits(s situation) bool {
+	return s.live == nil && o.isLive(twinOf(s.ref)) && s.twin.State != "" || s.ref == follower && !o.isLive(leader) && s.git[leader] != nil
+}
+
+// suffers reports whether a resource's service has an ailment.
+func (o *oracle) suffers(a ailment, ref policy.Ref) bool {
+	return slices.ContainsFunc(o.spells, func(s spell) bool { return s.ailment == a && s.service == memory.ServiceOf(ref) })
+}
+
+// mustFail reports whether no write of a resource can succeed, or none will follow
+// a sync's that failed.
+func (o *oracle) mustFail(s situation) bool {
+	switch {
+	case memory.ServiceOf(s.ref) == memory.Groups && !o.isLive(fleet), s.ref == follower && !o.isLive(leader):
+		return true
+	case !o.daemon().enforce:
+		return o.syncedSince(o.daemon().started)
+	case o.suffers(refusedWrites, s.ref):
+		o.cover("the status gives the server's refusal")
+		return strings.Contains(s.standing.Error, errRefused.Error())
+	}
+	return o.suffers(lostWrites, s.ref)
+}
+
+// holdReasons say whether a hold is true, and will outlast longestUnrest.
+var holdReasons = map[string]func(*oracle, situation) bool{
+	"paused": func(_ *oracle, s situation) bool {
+		return paused(s.state.PauseOf(s.ref), time.Now().Add(longestUnrest))
+	},
+	"owner": func(_ *oracle, s situation) bool { return s.state.Objects[s.ref].Owner != "" },
+	"capacity": func(o *oracle, s situation) bool {
+		load, next := s.state.Loads[familyOf(s.ref)], s.next()
+		return next != nil && (s.declared == nil || !o.surelyCommitted(s.ref)) && slices.ContainsFunc(boundsOf[s.ref.Kind], func(b bounds) bool {
+			lowers := s.live == nil || next.number(b.max) < s.live.number(b.max)
+			return lowers && (load.Visibility == memory.Hidden || sheds(s.live, next, b, load.Running[b.unit]))
+		})
+	},
+	"grace": func(o *oracle, s situation) bool {
+		return o.daemon().grace > longestUnrest && s.next() != nil && !o.surelyCommitted(s.ref) &&
+			slices.ContainsFunc(boundsOf[s.ref.Kind], func(b bounds) bool { return s.live.number(b.min) > s.next().number(b.min) })
+	},
+	"contested": func(o *oracle, s situation) bool { return len(o.earlier(&write{ref: s.ref})) >= mostReverts },
+	"prune-limit": func(o *oracle, s situation) bool {
+		return s.declared == nil && o.mostOrphans() > o.daemon().pruneLimit
+	},
+	"conflict": func(o *oracle, s situation) bool {
+		return o.isLive(twinOf(s.ref)) || s.ref == leader && s.declared == nil && o.isLive(follower)
+	},
+	"dropped":  func(_ *oracle, s situation) bool { return s.declared["tolerance"] == droppedTolerance },
+	"settling": func(o *oracle, s situation) bool { return o.suffers(lostWrites, s.ref) },
+}
+
+// next returns what is to take the place of what is live, under either name.
+func (s situation) next() settings {
+	if s.declared == nil {
+		return s.git[twinOf(s.ref)]
+	}
+	return s.declared
+}
+
+// mostOrphans bounds how many deletions have ever been pending at once.
+func (o *oracle) mostOrphans() (most int) {
+	for i, c := range o.commits {
+		orphans := slices.DeleteFunc(slices.Clone(resources), func(ref policy.Ref) bool {
+			return !c.valid || c.declared[ref] != nil || !slices.ContainsFunc(o.commits[:i], func(c commit) bool { return c.declared[ref] != nil })
+		})
+		most = max(most, len(orphans))
+	}
+	return most
+}
+
+const (
+	idleTime = 2 * time.Minute
+	// mostIdleCalls for one resource fit into idleTime, if they back off.
+	mostIdleCalls = 15
+)
+
+func (o *oracle) checkIdle() {
+	known := len(o.requests)
+	o.sleep(idleTime)
+	o.check()
+	calls := map[policy.Ref]int{}
+	for _, r := range o.requests[known:] {
+		switch r.Verb {
+		case memory.List:
+		case memory.Write: // it has a backoff of its own, and may start the others anew
+			calls[r.Ref] = 0
+		default:
+			o.cover("an idle " + string(r.Verb))
+			if calls[r.Ref]++; calls[r.Ref] > mostIdleCalls {
+				o.failf("no busy loop", "more than %d calls for %s within %v", mostIdleCalls, r.Ref, idleTime)
+				return
+			}
+		}
+	}
+}
