@@ -48,7 +48,7 @@ func commitFleet(w *e2e.World, size, most int) string {
 // with no state yet.
 func newFleet(b *testing.B, cluster *testenv.Cluster, size int) (*e2e.World, string) {
 	b.Helper()
-	w := e2e.NewOn(b, cluster)
+	w := e2e.NewOn(b, cluster, e2e.AWS)
 	w.Only(w.Kube).Unaudited = true
 	delete(w.Kube["kubernetes"].(e2e.Map), "interval")
 	w.Settings["source"].(e2e.Map)["interval"] = "30s"

@@ -81,8 +81,7 @@ func oneFileCommits(b *testing.B, w *e2e.World) {
 func BenchmarkAWSPoll(b *testing.B) {
 	const groups, policiesEach, polls = 500, 4, 5
 	b.ReportMetric(0, "ns/op")
-	w := e2e.New(b)
-	w.Only(w.AWS)
+	w := e2e.On(b, e2e.AWS)
 	var files []string
 	for i := range groups {
 		// The world's own group is one of them.

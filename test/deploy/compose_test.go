@@ -15,6 +15,7 @@ import (
 
 	"github.com/scalesync/scalesync/audit"
 	"github.com/scalesync/scalesync/internal/testing/e2e"
+	"github.com/scalesync/scalesync/internal/testing/require"
 	"github.com/scalesync/scalesync/internal/testing/testenv"
 )
 
@@ -44,7 +45,7 @@ func TestComposeFileIsValidPinnedAndOnLoopback(t *testing.T) {
 	for _, profile := range []string{"localstack", "simulator"} {
 		output := run(t, []string{"LOCALSTACK_AUTH_TOKEN="}, "docker-compose", "--file", shipped(t, "docker-compose.yml"), "--profile", profile, "config")
 		services := parse[struct{ Services map[string]resolved }](t, output).Services
-		equal(t, slices.Sorted(maps.Keys(services)), set([]string{"k3s", "scalesync", "seed-git", "seed-kubernetes", profile}))
+		require.Equal(t, slices.Sorted(maps.Keys(services)), set([]string{"k3s", "scalesync", "seed-git", "seed-kubernetes", profile}))
 		for name, s := range services {
 			if s.Service.Build == nil && !regexp.MustCompile(`:v?\d+\.\d+\.\d+`).MatchString(s.Service.Image) {
 				t.Errorf("%s: the image %s is not pinned", name, s.Service.Image)
@@ -53,7 +54,7 @@ func TestComposeFileIsValidPinnedAndOnLoopback(t *testing.T) {
 				t.Errorf("%s has no health check", name)
 			}
 			for _, port := range s.Ports {
-				equal(t, port.HostIP, "127.0.0.1")
+				require.Equal(t, port.HostIP, "127.0.0.1")
 			}
 			for _, volume := range s.Volumes {
 				if _, err := os.Stat(volume.Source); volume.Type == "bind" && err != nil {
@@ -108,14 +109,14 @@ func tour(w *e2e.World) {
 	w.Must(err)
 	startListening(w)
 	w.AwaitSync(revision)
-	equal(w.T, w.CPUTarget(), 60)
+	require.Equal(w.T, w.CPUTarget(), 60)
 	repairHPA(w)
 	w.PutPolicy("console", "cpu", e2e.Tracking(90))
 	w.AwaitCPUTarget(60)
 
 	file := "kubernetes/web.yaml"
 	w.AwaitSync(w.Commit(file, strings.Replace(read(w.T, filepath.Join(w.Repo.Dir, file)), "maxReplicas: 10", "maxReplicas: 12", 1)))
-	equal(w.T, w.Bounds("web"), "2..12")
+	require.Equal(w.T, w.Bounds("web"), "2..12")
 	w.Run(0, "diff")
 	w.Run(0, "audit", "verify")
 }
@@ -128,7 +129,7 @@ func TestComposeLabWithMotoForLocalStack(t *testing.T) {
 	t.Cleanup(stop)
 	run(t, []string{"SEED_ENDPOINT=" + endpoint}, shipped(t, "configs/compose/seed-aws.sh"))
 	w := composeWorld(t, endpoint)
-	equal(t, w.CPUTarget(), 85)
+	require.Equal(t, w.CPUTarget(), 85)
 	tour(w)
 	// moto has no CloudTrail lookups, like LocalStack's lower plans.
 	w.AwaitRecord(audit.Gap, func(r audit.Record) bool { return r.Reason == audit.GapTrail })
@@ -152,5 +153,5 @@ func TestComposeLabWithTheSimulator(t *testing.T) {
 	w := composeWorld(t, endpoint)
 	tour(w)
 	drift := w.AwaitRecord(audit.Drift, func(r audit.Record) bool { return r.ID == "aws/policy/web/cpu" && r.Actor != nil })
-	equal(t, drift.Actor.Via, "console")
+	require.Equal(t, drift.Actor.Via, "console")
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/scalesync/scalesync/internal/testing/awssim"
 	"github.com/scalesync/scalesync/internal/testing/e2e"
+	"github.com/scalesync/scalesync/internal/testing/require"
 )
 
 type check struct{ Subject, Check, Result, Problem, Mend string }
@@ -38,20 +39,20 @@ func declareAWS(w *e2e.World) {
 }
 
 func TestDoctorChangesNothing(t *testing.T) {
-	w := newWorld(t)
+	w := newWorld(t, e2e.Kubernetes, e2e.AWS)
 	w.Kube["prune"], w.AWS["prune"] = true, true
 	w.Commit("web.yaml", e2e.HPA("web", 2, 10))
 	declareAWS(w)
 	w.Contains(w.Run(0, "doctor").Stdout, "ok      aws: autoscaling:DeletePolicy", "ok      prod: delete horizontalpodautoscalers in "+w.Namespace)
 
-	equal(t, len(w.KubeWrites()), 0)
-	equal(t, slices.ContainsFunc(w.Sim.Requests(), func(r awssim.Request) bool { return r.Applied }), false)
+	require.Equal(t, len(w.KubeWrites()), 0)
+	require.Equal(t, slices.ContainsFunc(w.Sim.Requests(), func(r awssim.Request) bool { return r.Applied }), false)
 	_, err := os.Stat(w.StateDir)
-	equal(t, os.IsNotExist(err), true)
+	require.Equal(t, os.IsNotExist(err), true)
 }
 
 func TestDoctorNamesMissingPermissions(t *testing.T) {
-	w := newWorld(t)
+	w := newWorld(t, e2e.Kubernetes, e2e.AWS)
 	w.Commit("web.yaml", e2e.HPA("web", 2, 10))
 	declareAWS(w)
 	kubeconfig, err := w.Cluster.KubeconfigFor("unprivileged")
@@ -64,15 +65,15 @@ func TestDoctorNamesMissingPermissions(t *testing.T) {
 	reads := []string{"autoscaling:DescribeScheduledActions", "list" + hpas, "watch" + hpas}
 	writes := []string{"autoscaling:PutScalingPolicy", "autoscaling:UpdateAutoScalingGroup", "create" + hpas, "get" + hpas, "patch" + hpas}
 
-	equal(t, names(doctor(w, 1, "failed")), set(reads, writes))
-	equal(t, names(doctor(w, 1, "warning")), []string{"cloudtrail:LookupEvents", "create events in " + w.Namespace})
+	require.Equal(t, names(doctor(w, 1, "failed")), set(reads, writes))
+	require.Equal(t, names(doctor(w, 1, "warning")), []string{"cloudtrail:LookupEvents", "create events in " + w.Namespace})
 	w.Contains(w.Run(1, "doctor").Stdout, "allow autoscaling:PutScalingPolicy in the principal's IAM policy",
 		`grant the verb patch on horizontalpodautoscalers (API group "autoscaling")`)
 
 	w.Kube["prune"], w.AWS["prune"] = true, true
-	equal(t, names(doctor(w, 1, "failed")), set(reads, writes, []string{"autoscaling:DeletePolicy", "delete" + hpas}))
+	require.Equal(t, names(doctor(w, 1, "failed")), set(reads, writes, []string{"autoscaling:DeletePolicy", "delete" + hpas}))
 	w.Kube["mode"], w.AWS["mode"] = "observe", "observe"
-	equal(t, names(doctor(w, 1, "failed")), reads)
+	require.Equal(t, names(doctor(w, 1, "failed")), reads)
 }
 
 func TestDoctorNamesWrongSettings(t *testing.T) {
@@ -94,11 +95,11 @@ func TestDoctorNamesWrongSettings(t *testing.T) {
 		"state":   {func(w *e2e.World) { w.Settings["state_dir"] = filepath.Join(w.WriteFile("file", ""), "state") }, 1, "file", "state_dir"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			w := newWorld(t)
+			w := newWorld(t, e2e.Kubernetes, e2e.AWS)
 			w.Commit("web.yaml", e2e.HPA("web", 2, 10), "cpu.yaml", e2e.CPUPolicy(60))
 			c.spoil(w)
 			found := doctor(w, c.code, map[int]string{1: "failed", 2: "blocked"}[c.code])
-			equal(t, len(found), 1)
+			require.Equal(t, len(found), 1)
 			w.Contains(found[0].Problem, c.problem)
 			w.Contains(found[0].Mend, c.names)
 		})

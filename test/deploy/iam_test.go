@@ -10,6 +10,7 @@ import (
 
 	"github.com/scalesync/scalesync/internal/testing/awssim"
 	"github.com/scalesync/scalesync/internal/testing/e2e"
+	"github.com/scalesync/scalesync/internal/testing/require"
 )
 
 // IAM lets every principal make this call.
@@ -27,7 +28,7 @@ func allowed(t testing.TB, policies ...string) (actions []string) {
 	}
 	for _, name := range policies {
 		for _, s := range parse[document](t, read(t, shipped(t, "configs/iam/"+name+".json"))).Statement {
-			equal(t, s.Effect, "Allow")
+			require.Equal(t, s.Effect, "Allow")
 			actions = set(actions, s.Action)
 		}
 	}
@@ -58,7 +59,7 @@ func TestIAMPoliciesNameEveryRequestInTheCode(t *testing.T) {
 			actions = append(actions, cmp.Or(found[1], "sts")+":"+found[2]+found[3])
 		}
 	}
-	equal(t, set(actions), set(allowed(t, "observe", "enforce", "prune", "pause", "assume-role"), []string{needsNoPermission}))
+	require.Equal(t, set(actions), set(allowed(t, "observe", "enforce", "prune", "pause", "assume-role"), []string{needsNoPermission}))
 }
 
 // runUntilItCalls runs the daemon and doctor, and requires that they make all of
@@ -73,33 +74,33 @@ func runUntilItCalls(w *e2e.World, policies ...string) {
 	w.AwaitPolls(2)
 	d.Stop()
 	w.Run(0, "doctor")
-	equal(w.T, called(w, byScalesync), want)
+	require.Equal(w.T, called(w, byScalesync), want)
 }
 
 func TestIAMObserveIsExact(t *testing.T) {
-	w := newWorld(t)
+	w := newWorld(t, e2e.AWS)
 	w.AWS["mode"], w.AWS["prune"] = "observe", true
-	declareAWS(w.Only(w.AWS))
+	declareAWS(w)
 	runUntilItCalls(w, "observe")
 }
 
 func TestIAMEnforceAndPruneAreExact(t *testing.T) {
-	w := newWorld(t)
-	declareAWS(w.Only(w.AWS))
+	w := newWorld(t, e2e.AWS)
+	declareAWS(w)
 	runUntilItCalls(w, "enforce")
 
 	w.AWS["prune"] = true
 	w.Commit("cpu.yaml", "", "morning.yaml", "")
 	runUntilItCalls(w, "enforce", "prune")
 	applied := called(w, func(request awssim.Request) bool { return request.Applied })
-	equal(t, applied, slices.DeleteFunc(allowed(t, "enforce", "prune"), func(action string) bool { return slices.Contains(allowed(t, "observe"), action) }))
+	require.Equal(t, applied, slices.DeleteFunc(allowed(t, "enforce", "prune"), func(action string) bool { return slices.Contains(allowed(t, "observe"), action) }))
 }
 
 func TestIAMPauseIsExact(t *testing.T) {
-	w := newWorld(t)
+	w := newWorld(t, e2e.AWS)
 	w.Run(0, "pause", "aws/policy/web/cpu", "--reason", "an incident")
 	w.Run(0, "resume", "aws/policy/web/cpu")
-	equal(t, called(w, byScalesync), allowed(t, "pause"))
+	require.Equal(t, called(w, byScalesync), allowed(t, "pause"))
 
 	var keys []string
 	for _, request := range w.Sim.Requests() {
@@ -113,14 +114,14 @@ func TestIAMPauseIsExact(t *testing.T) {
 	for _, key := range regexp.MustCompile(`"(scalesync\.io/.*?)"`).FindAllStringSubmatch(read(t, shipped(t, "configs/iam/pause.json")), -1) {
 		granted = append(granted, key[1])
 	}
-	equal(t, keys, granted)
+	require.Equal(t, keys, granted)
 }
 
 func TestIAMAssumeRoleIsAllThatTheFirstPrincipalNeeds(t *testing.T) {
-	w := newWorld(t)
+	w := newWorld(t, e2e.AWS)
 	w.AWS["aws"].(e2e.Map)["role_arn"] = "arn:aws:iam::111122223333:role/scalesync"
-	declareAWS(w.Only(w.AWS))
+	declareAWS(w)
 	w.Run(0, "doctor")
-	equal(t, called(w, func(request awssim.Request) bool { return request.AccessKey == "scalesync" }), allowed(t, "assume-role"))
-	equal(t, called(w, func(request awssim.Request) bool { return request.AccessKey != "scalesync" }), allowed(t, "enforce"))
+	require.Equal(t, called(w, func(request awssim.Request) bool { return request.AccessKey == "scalesync" }), allowed(t, "assume-role"))
+	require.Equal(t, called(w, func(request awssim.Request) bool { return request.AccessKey != "scalesync" }), allowed(t, "enforce"))
 }

@@ -1,6 +1,7 @@
 package deploy
 
 import (
+	"fmt"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -11,6 +12,7 @@ import (
 	"github.com/scalesync/scalesync/audit"
 	"github.com/scalesync/scalesync/internal/policy"
 	"github.com/scalesync/scalesync/internal/testing/e2e"
+	"github.com/scalesync/scalesync/internal/testing/require"
 )
 
 const clusterRole = "/apis/rbac.authorization.k8s.io/v1/clusterroles/scalesync"
@@ -27,7 +29,7 @@ func deploy(w *e2e.World, folder string) e2e.Map {
 	// A pod that breaks the namespace's security standard is only a warning here.
 	kubectl(w, "apply", "--warnings-as-errors", "--kustomize", folder)
 	spec := policy.Dig[e2e.Map](w.Get("/apis/apps/v1/namespaces/scalesync/statefulsets/scalesync"), "spec")
-	equal(w.T, spec["replicas"], any(1.0))
+	require.Equal(w.T, spec["replicas"], any(1.0))
 	pod := policy.Dig[e2e.Map](spec, "template", "spec")
 
 	settings := policy.Dig[string](policy.Dig[[]any](pod, "volumes")[0], "configMap", "name")
@@ -40,11 +42,14 @@ func deploy(w *e2e.World, folder string) e2e.Map {
 	return pod
 }
 
-// requireExactRole requires that the role grants all that doctor asks for, and no more.
+type rule struct{ Resources, Verbs []string }
+
+// requireExactRole requires that the role grants all that doctor asks for, and no more
+// but the optional read of scales, which doctor does not check.
 func requireExactRole(w *e2e.World) {
 	w.T.Helper()
 	var granted, asked []string
-	for _, rule := range policy.As[[]struct{ Resources, Verbs []string }](w.Get(clusterRole)["rules"]) {
+	for _, rule := range policy.As[[]rule](w.Get(clusterRole)["rules"]) {
 		for _, resource := range rule.Resources {
 			for _, verb := range rule.Verbs {
 				granted = append(granted, verb+" "+resource)
@@ -58,7 +63,7 @@ func requireExactRole(w *e2e.World) {
 			asked = append(asked, permission)
 		}
 	}
-	equal(w.T, set(granted), set(asked))
+	require.Equal(w.T, set(granted), set(append(asked, "get */scale")))
 }
 
 // declareEveryKind commits an HPA, and resources for each kind of workload.
@@ -79,7 +84,7 @@ func declareEveryKind(w *e2e.World) string {
 // The modes share their objects' names, so they take turns, as in a real roll-out.
 func TestKustomizeFoldersServeUnderTheirOwnToken(t *testing.T) {
 	need(t, "kubectl", "version", "--client")
-	w := newWorld(t)
+	w := newWorld(t, e2e.Kubernetes)
 	revision := declareEveryKind(w)
 
 	pod := deploy(w, shipped(t, "configs/kubernetes/observe"))
@@ -88,16 +93,16 @@ func TestKustomizeFoldersServeUnderTheirOwnToken(t *testing.T) {
 	d, port := startListening(w)
 	port.await(`scalesync_resources{state="differs",target="prod"}`, 3)
 	for _, probe := range []string{"startupProbe", "livenessProbe", "readinessProbe"} {
-		equal(t, port.code(policy.Dig[string](policy.Dig[[]any](pod, "containers")[0], probe, "httpGet", "path")), http.StatusOK)
+		require.Equal(t, port.code(policy.Dig[string](policy.Dig[[]any](pod, "containers")[0], probe, "httpGet", "path")), http.StatusOK)
 	}
 	w.Edit("hpa/web", "spec: {maxReplicas: 5}")
 	w.AwaitRecord(audit.Drift, func(r audit.Record) bool { return r.ID == w.HPAID("web") })
 	d.Stop()
-	equal(t, len(w.KubeWrites()), 0)
+	require.Equal(t, len(w.KubeWrites()), 0)
 	w.Contains(w.Run(2, "sync").All(), "forbidden")
-	equal(t, len(w.KubeWrites()), 4)
+	require.Equal(t, len(w.KubeWrites()), 4)
 	for _, write := range w.KubeWrites() {
-		equal(t, write.Code, http.StatusForbidden)
+		require.Equal(t, write.Code, http.StatusForbidden)
 	}
 
 	deploy(w, shipped(t, "configs/kubernetes/enforce"))
@@ -108,7 +113,8 @@ func TestKustomizeFoldersServeUnderTheirOwnToken(t *testing.T) {
 	repairHPA(w)
 	w.Eventually("an Event", func() bool { return len(policy.Dig[[]any](w.Get("events"), "items")) > 0 })
 
-	kubectl(w, "patch", "clusterrole", "scalesync", "--type=json", `--patch=[{"op": "test", "path": "/rules/4/resources", "value": ["events"]}, {"op": "remove", "path": "/rules/4"}]`)
+	events := slices.IndexFunc(policy.As[[]rule](w.Get(clusterRole)["rules"]), func(r rule) bool { return slices.Equal(r.Resources, []string{"events"}) })
+	kubectl(w, "patch", "clusterrole", "scalesync", "--type=json", fmt.Sprintf(`--patch=[{"op": "remove", "path": "/rules/%d"}]`, events))
 	w.Eventually("doctor's warning", func() bool {
 		return slices.Equal(names(doctor(w, 0, "warning")), []string{"create events in " + w.Namespace})
 	})
@@ -128,8 +134,8 @@ func TestKustomizeFoldersServeUnderTheirOwnToken(t *testing.T) {
 	requireExactRole(w)
 	w.Commit("clusters/prod/web.yaml", "")
 	w.Run(0, "sync")
-	equal(t, w.Bounds("web"), "absent")
+	require.Equal(t, w.Bounds("web"), "absent")
 	for _, write := range w.KubeWrites() {
-		equal(t, write.User, "system:serviceaccount:scalesync:scalesync")
+		require.Equal(t, write.User, "system:serviceaccount:scalesync:scalesync")
 	}
 }

@@ -11,8 +11,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
-	"github.com/google/go-cmp/cmp/cmpopts"
 	"go.yaml.in/yaml/v3"
 
 	"github.com/scalesync/scalesync/audit"
@@ -22,23 +20,16 @@ import (
 
 func TestMain(m *testing.M) { e2e.Main(m) }
 
-func newWorld(t *testing.T) *e2e.World {
+func newWorld(t *testing.T, platforms ...*e2e.Platform) *e2e.World {
 	t.Helper()
 	t.Parallel()
-	return e2e.New(t)
+	return e2e.On(t, platforms...)
 }
 
 func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
-	}
-}
-
-func equal[T any](t testing.TB, got, want T) {
-	t.Helper()
-	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty()); diff != "" {
-		t.Fatalf("(-want +got):\n%s", diff)
 	}
 }
 

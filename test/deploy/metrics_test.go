@@ -13,6 +13,7 @@ import (
 
 	"github.com/scalesync/scalesync/internal/testing/awssim"
 	"github.com/scalesync/scalesync/internal/testing/e2e"
+	"github.com/scalesync/scalesync/internal/testing/require"
 )
 
 // port is the daemon's listen address.
@@ -67,7 +68,7 @@ func (p port) await(series string, want float64) {
 }
 
 func TestMetricsFollowWhatHappens(t *testing.T) {
-	w := newWorld(t)
+	w := newWorld(t, e2e.Kubernetes, e2e.AWS)
 	revision := w.Commit("web.yaml", e2e.HPA("web", 2, 10), "cpu.yaml", e2e.CPUPolicy(60))
 	_, port := startListening(w)
 	w.AwaitSync(revision)
@@ -118,8 +119,8 @@ func TestMetricsFollowWhatHappens(t *testing.T) {
 	lastGood, lost := port.scrape()[awsRead], time.Now()
 	readSince(`scalesync_git_last_read_timestamp_seconds`, lost)
 	readSince(`scalesync_target_last_read_timestamp_seconds{target="prod"}`, lost)
-	equal(t, port.scrape()[awsRead], lastGood)
-	equal(t, port.code("/readyz"), http.StatusOK)
+	require.Equal(t, port.scrape()[awsRead], lastGood)
+	require.Equal(t, port.code("/readyz"), http.StatusOK)
 
 	for series := range port.scrape() {
 		if strings.Contains(series, "web") || strings.Contains(series, w.Namespace) {
@@ -129,24 +130,24 @@ func TestMetricsFollowWhatHappens(t *testing.T) {
 }
 
 func TestPortOnlyReads(t *testing.T) {
-	w := newWorld(t)
+	w := newWorld(t, e2e.Kubernetes)
 	w.Commit("web.yaml", e2e.HPA("web", 2, 10))
-	_, port := startListening(w.Only(w.Kube))
+	_, port := startListening(w)
 	for _, path := range []string{"/metrics", "/healthz", "/readyz"} {
 		posted, _ := port.call(http.MethodPost, path)
-		equal(t, []int{port.code(path), posted}, []int{http.StatusOK, http.StatusMethodNotAllowed})
+		require.Equal(t, []int{port.code(path), posted}, []int{http.StatusOK, http.StatusMethodNotAllowed})
 	}
 	for _, path := range []string{"/v1/sync", "/debug/pprof/"} {
 		posted, _ := port.call(http.MethodPost, path)
-		equal(t, posted, http.StatusNotFound)
+		require.Equal(t, posted, http.StatusNotFound)
 	}
 }
 
 func TestAlertsAndManualNameTheRealMetrics(t *testing.T) {
-	w := newWorld(t)
+	w := newWorld(t, e2e.AWS)
 	w.Commit("cpu.yaml", e2e.CPUPolicy(60))
 	w.Sim.Inject(awssim.Fault{Action: "LookupEvents", Kind: awssim.AccessDenied})
-	_, port := startListening(w.Only(w.AWS))
+	_, port := startListening(w)
 	port.await(`scalesync_cloudtrail_last_read_timestamp_seconds{target="aws"}`, 0)
 	_, exposed := port.call(http.MethodGet, "/metrics")
 
@@ -170,7 +171,7 @@ func TestAlertsAndManualNameTheRealMetrics(t *testing.T) {
 			}
 		}
 	}
-	equal(t, selectors, len(rules)-1) // one rule is about Prometheus's own "up"
+	require.Equal(t, selectors, len(rules)-1) // one rule is about Prometheus's own "up"
 	for _, declared := range regexp.MustCompile(`# TYPE (scalesync_\w+)`).FindAllStringSubmatch(exposed, -1) {
 		w.Contains(manual, "`"+declared[1]+"`")
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/scalesync/scalesync/internal/testing/awssim"
 	"github.com/scalesync/scalesync/internal/testing/e2e"
+	"github.com/scalesync/scalesync/internal/testing/require"
 )
 
 const secretPath = "/hooks/very-secret"
@@ -26,7 +27,7 @@ func collectInto(posts *e2e.Output) http.HandlerFunc {
 }
 
 func TestEachEventIsToldInBothFormats(t *testing.T) {
-	w := newWorld(t)
+	w := newWorld(t, e2e.Kubernetes, e2e.AWS)
 	var plain, slack e2e.Output
 	var tried atomic.Bool
 	w.Env = []string{"WEBHOOK=" + webhook(t, collectInto(&slack))}
@@ -67,7 +68,7 @@ func TestEachEventIsToldInBothFormats(t *testing.T) {
 }
 
 func TestBadWebhooksDelayNoRepairAndStaySecret(t *testing.T) {
-	w := newWorld(t)
+	w := newWorld(t, e2e.Kubernetes)
 	var hanging, ended atomic.Int32
 	w.Settings["notify"] = []e2e.Map{
 		{"url": webhook(t, func(_ http.ResponseWriter, r *http.Request) {
@@ -79,13 +80,13 @@ func TestBadWebhooksDelayNoRepairAndStaySecret(t *testing.T) {
 		{"url": webhook(t, http.NotFound)},
 		{"url": "http://127.0.0.1:0" + secretPath},
 	}
-	revision := w.Only(w.Kube).Commit("web.yaml", e2e.HPA("web", 2, 10))
+	revision := w.Commit("web.yaml", e2e.HPA("web", 2, 10))
 	d := w.Start("--log-level", "debug")
 	w.AwaitSync(revision)
 	repairHPA(w)
 	w.Eventually("a post to hang", func() bool { return hanging.Load() > 0 })
 	repairHPA(w)
-	equal(t, ended.Load(), 0)
+	require.Equal(t, ended.Load(), 0)
 
 	outputs := w.Run(0, "doctor").All() + w.Run(0, "status").All() + w.Run(0, "audit", "log").All()
 	d.Stop()

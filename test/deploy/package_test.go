@@ -16,6 +16,7 @@ import (
 	"github.com/scalesync/scalesync/internal/config"
 	"github.com/scalesync/scalesync/internal/policy"
 	"github.com/scalesync/scalesync/internal/testing/e2e"
+	"github.com/scalesync/scalesync/internal/testing/require"
 )
 
 var dist = flag.String("dist", "", "the `folder` that make dist filled")
@@ -54,14 +55,14 @@ func TestInstallHonoursPrefixAndDestdirAndKeepsSettings(t *testing.T) {
 
 	settings := w.WriteFile("root/etc/scalesync/scalesync.yaml", "# edited")
 	install(w, "DESTDIR="+root, "PREFIX=/opt/scalesync")
-	equal(t, read(t, settings), "# edited")
+	require.Equal(t, read(t, settings), "# edited")
 }
 
 func TestExampleSettingsLoadAndShowEveryKey(t *testing.T) {
 	example := shipped(t, "configs/scalesync.yaml")
 	settings, err := config.Load(example, &pflag.FlagSet{})
 	must(t, err)
-	equal(t, []string{settings.Targets[0].Mode, settings.Targets[1].Mode}, []string{"observe", "observe"})
+	require.Equal(t, []string{settings.Targets[0].Mode, settings.Targets[1].Mode}, []string{"observe", "observe"})
 
 	// A setting that is commented out has no space, or else its indent, after the mark.
 	text := regexp.MustCompile(`(?m)^#([^ ]|  )`).ReplaceAllString(read(t, example), "$1")
@@ -84,7 +85,7 @@ func packed(t *testing.T, pattern string) string {
 	}
 	files, err := filepath.Glob(filepath.Join(*dist, pattern))
 	must(t, err)
-	equal(t, len(files), 1)
+	require.Equal(t, len(files), 1)
 	return files[0]
 }
 
@@ -94,7 +95,7 @@ func runMainJob(w *e2e.World, binary string) {
 	w.T.Helper()
 	program, err := elf.Open(binary)
 	w.Must(err)
-	equal(w.T, slices.ContainsFunc(program.Progs, func(p *elf.Prog) bool { return p.Type == elf.PT_INTERP }), false)
+	require.Equal(w.T, slices.ContainsFunc(program.Progs, func(p *elf.Prog) bool { return p.Type == elf.PT_INTERP }), false)
 	w.Must(program.Close())
 
 	w.Binary = binary
@@ -110,11 +111,11 @@ func runMainJob(w *e2e.World, binary string) {
 func TestPackageForDebian(t *testing.T) {
 	deb := packed(t, "*_"+runtime.GOARCH+".deb")
 	need(t, "dpkg-deb", "--version")
-	w := newWorld(t)
+	w := newWorld(t, e2e.Kubernetes, e2e.AWS)
 	root := filepath.Join(w.Dir, "root")
 	run(t, nil, "dpkg-deb", "--raw-extract", deb, root)
 	requireInstalled(w, root, "/usr")
-	equal(t, set(strings.Fields(read(t, root+"/DEBIAN/conffiles"))), []string{"/etc/scalesync/scalesync.env", "/etc/scalesync/scalesync.yaml"})
+	require.Equal(t, set(strings.Fields(read(t, root+"/DEBIAN/conffiles"))), []string{"/etc/scalesync/scalesync.env", "/etc/scalesync/scalesync.yaml"})
 	run(t, nil, "dpkg", "--validate-version", strings.TrimSpace(run(t, nil, "dpkg-deb", "--field", deb, "Version")))
 	for _, script := range []string{"postinst", "prerm", "postrm"} {
 		run(t, nil, "sh", "-n", root+"/DEBIAN/"+script)
@@ -124,7 +125,7 @@ func TestPackageForDebian(t *testing.T) {
 
 func TestPackageAsTarball(t *testing.T) {
 	tarball := packed(t, "*-linux-"+runtime.GOARCH+".tar.gz")
-	w := newWorld(t)
+	w := newWorld(t, e2e.Kubernetes, e2e.AWS)
 	root := filepath.Join(w.Dir, "root")
 	run(t, nil, "tar", "-xzf", tarball, "-C", w.Dir)
 	run(t, []string{"DESTDIR=" + root}, filepath.Join(w.Dir, strings.TrimSuffix(filepath.Base(tarball), ".tar.gz"), "packaging/install.sh"))

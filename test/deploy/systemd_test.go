@@ -13,6 +13,7 @@ import (
 
 	"github.com/scalesync/scalesync/audit"
 	"github.com/scalesync/scalesync/internal/testing/e2e"
+	"github.com/scalesync/scalesync/internal/testing/require"
 )
 
 // install runs make install with the test's own binary.
@@ -34,7 +35,7 @@ func TestUnitsVerifyAndScoreAtMostTwo(t *testing.T) {
 	w := newWorld(t)
 	units, err := filepath.Glob(filepath.Join(installUnits(w), "*"))
 	w.Must(err)
-	equal(t, len(units), 3)
+	require.Equal(t, len(units), 3)
 	// An unknown key is only a warning, so any line about our units is a failure.
 	if output := run(t, nil, "systemd-analyze", append([]string{"verify", "--man=no"}, units...)...); strings.Contains(output, "scalesync") {
 		t.Error(output)
@@ -54,12 +55,12 @@ func TestUnitsVerifyAndScoreAtMostTwo(t *testing.T) {
 }
 
 func TestReportUnitWritesADatedReport(t *testing.T) {
-	w := newWorld(t)
+	w := newWorld(t, e2e.Kubernetes)
 	unit := read(t, filepath.Join(installUnits(w), "scalesync-report.service"))
 	quoted := regexp.MustCompile(`(?s)ExecStart=/bin/sh -ec '(.*?)'\n`).FindStringSubmatch(unit)[1]
 	script := strings.NewReplacer("\\\n", " ", "$$", "$", "%%", "%").Replace(quoted)
 
-	revision := w.Only(w.Kube).Commit("web.yaml", e2e.HPA("web", 2, 10))
+	revision := w.Commit("web.yaml", e2e.HPA("web", 2, 10))
 	w.Start()
 	w.AwaitSync(revision)
 	repairHPA(w)
@@ -67,7 +68,7 @@ func TestReportUnitWritesADatedReport(t *testing.T) {
 
 	reports, err := filepath.Glob(filepath.Join(w.StateDir, "reports", "*"))
 	w.Must(err)
-	equal(t, len(reports), 1)
+	require.Equal(t, len(reports), 1)
 	_, err = time.Parse(time.DateOnly+".html", filepath.Base(reports[0]))
 	w.Must(err)
 	w.Contains(read(t, reports[0]), "<html", string(w.HPAID("web")))
@@ -75,7 +76,7 @@ func TestReportUnitWritesADatedReport(t *testing.T) {
 	// The group's way in while the daemon runs.
 	socket, err := os.Stat(filepath.Join(w.StateDir, "control.sock"))
 	w.Must(err)
-	equal(t, socket.Mode().Perm(), 0o660)
+	require.Equal(t, socket.Mode().Perm(), 0o660)
 }
 
 // notifySocket is systemd's end of sd_notify.
@@ -121,35 +122,35 @@ func (s notifySocket) reload(d *e2e.Daemon) string {
 }
 
 func TestSystemdHearsReadinessPingsAndTheStop(t *testing.T) {
-	w := newWorld(t)
+	w := newWorld(t, e2e.AWS)
 	systemd := listenAsSystemd(w)
 	// A restart would not bring back a target, so its loss must not stop the pings.
 	w.AWS["aws"].(e2e.Map)["endpoint"] = "http://127.0.0.1:0"
 	w.Commit("cpu.yaml", e2e.CPUPolicy(60))
-	d := w.Only(w.AWS).Start()
+	d := w.Start()
 
 	systemd.expect("READY=1")
-	equal(t, w.Status().Daemon, true)
+	require.Equal(t, w.Status().Daemon, true)
 	for range 3 {
 		systemd.expect("WATCHDOG=1")
 	}
-	equal(t, w.Status().Targets[0].Reachable, false)
+	require.Equal(t, w.Status().Targets[0].Reachable, false)
 	d.Stop()
 	systemd.expect("STOPPING=1")
 }
 
 func TestReloadTakesValidSettingsAndKeepsTheOldOnesOtherwise(t *testing.T) {
-	w := newWorld(t)
+	w := newWorld(t, e2e.Kubernetes, e2e.AWS)
 	systemd := listenAsSystemd(w)
 	w.Kube["mode"] = "observe"
 	w.Commit("web.yaml", e2e.HPA("web", 2, 10), "cpu.yaml", e2e.CPUPolicy(60))
 	d, port := startListening(w.Only(w.Kube))
 	systemd.expect("READY=1")
 	port.await(`scalesync_resources{state="differs",target="prod"}`, 1)
-	equal(t, w.Bounds("web"), "absent")
+	require.Equal(t, w.Bounds("web"), "absent")
 
 	w.Only(w.Kube, w.AWS).Kube["mode"] = "enforce"
-	equal(t, systemd.reload(d), "READY=1\nSTATUS=running")
+	require.Equal(t, systemd.reload(d), "READY=1\nSTATUS=running")
 	w.AwaitBounds("web", "2..10")
 	w.AwaitCPUTarget(60)
 	systemd.expect("WATCHDOG=1")
@@ -172,9 +173,9 @@ func TestReloadTakesValidSettingsAndKeepsTheOldOnesOtherwise(t *testing.T) {
 	port.await("scalesync_reload_refused", 1)
 	repairHPA(w)
 
-	equal(t, systemd.reload(d), "READY=1\nSTATUS=running")
-	equal(t, w.Status().Targets[0].Mode, "observe")
+	require.Equal(t, systemd.reload(d), "READY=1\nSTATUS=running")
+	require.Equal(t, w.Status().Targets[0].Mode, "observe")
 	port.await("scalesync_reload_refused", 0)
 	port.await(`scalesync_writes_total{outcome="applied",target="prod"}`, 2)
-	equal(t, slices.ContainsFunc(w.Records(audit.Write), func(r audit.Record) bool { return r.Outcome != audit.Applied }), false)
+	require.Equal(t, slices.ContainsFunc(w.Records(audit.Write), func(r audit.Record) bool { return r.Outcome != audit.Applied }), false)
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/scalesync/scalesync/audit"
+	"github.com/scalesync/scalesync/internal/testing/require"
 	"github.com/scalesync/scalesync/syncer"
 )
 
@@ -50,6 +51,6 @@ func TestPingsStopWhileTheLoopIsStuck(t *testing.T) {
 		afterwards := pingsNow()
 		stop()
 		must(t, errors.Join(<-ended, store.Close()))
-		equal(t, []bool{atFirst, whileStuck, afterwards}, []bool{true, false, true})
+		require.Equal(t, []bool{atFirst, whileStuck, afterwards}, []bool{true, false, true})
 	})
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/scalesync/scalesync/internal/testing/awssim"
 	"github.com/scalesync/scalesync/internal/testing/e2e"
+	"github.com/scalesync/scalesync/internal/testing/require"
 )
 
 func actions(w *e2e.World) (names []string) {
@@ -20,18 +21,17 @@ func actions(w *e2e.World) (names []string) {
 }
 
 func TestWrongAccountIsRefusedBeforeAnythingIsRead(t *testing.T) {
-	w := newWorld(t)
+	w := newWorld(t, e2e.Kubernetes, e2e.AWS)
 	w.AWS["aws"].(e2e.Map)["account_id"] = "000011112222"
 	w.Commit("cpu.yaml", e2e.CPUPolicy(60), "web.yaml", e2e.HPA("web", 2, 10))
 	w.Contains(w.Run(2, "sync").Stderr, "the credentials are for account 111122223333, but account_id is 000011112222")
-	equal(t, actions(w), []string{"GetCallerIdentity"})
-	equal(t, w.Bounds("web"), "2..10") // the other target is still done
+	require.Equal(t, actions(w), []string{"GetCallerIdentity"})
+	require.Equal(t, w.Bounds("web"), "2..10") // the other target is still done
 }
 
 func TestTargetsSpanAccountsThroughProfilesAndRoles(t *testing.T) {
-	w := newWorld(t)
+	w := newWorld(t, e2e.AWS)
 	const role = "arn:aws:iam::444455556666:role/scalesync"
-	w.Unaudited = true // the writes carry other access keys
 	w.Sim.RequireExternalID(role, "shared-secret")
 	// Credentials this short are always within the margin in which they are renewed.
 	w.Sim.SetSessionDuration(2 * time.Minute)
@@ -53,19 +53,19 @@ func TestTargetsSpanAccountsThroughProfilesAndRoles(t *testing.T) {
 		}
 	}
 	slices.Sort(writers)
-	equal(t, writers, []string{"111122223333 us-east-1 true", "444455556666 eu-west-1 false"})
+	require.Equal(t, writers, []string{"111122223333 us-east-1 true", "444455556666 eu-west-1 false"})
 	if renewals := slices.DeleteFunc(actions(w)[before:], func(action string) bool { return action != "AssumeRole" }); len(renewals) < 2 {
 		t.Fatalf("the role was assumed %d times; it must be renewed before it expires", len(renewals))
 	}
 }
 
 func TestPollCostsOneCallAPageAndNoneAGroup(t *testing.T) {
-	w := newWorld(t)
+	w := newWorld(t, e2e.AWS)
 	for i := range 120 {
 		w.Sim.AddGroup(awssim.Group{Name: fmt.Sprint("group-", i), MaxSize: 5})
 	}
 	w.PutPolicy(e2e.Operator, "cpu", e2e.Tracking(60))
 	w.Commit("cpu.yaml", e2e.CPUPolicy(60))
 	w.Run(0, "diff")
-	equal(t, actions(w), []string{"GetCallerIdentity", "DescribeAutoScalingGroups", "DescribeAutoScalingGroups", "DescribePolicies"})
+	require.Equal(t, actions(w), []string{"GetCallerIdentity", "DescribeAutoScalingGroups", "DescribeAutoScalingGroups", "DescribePolicies"})
 }

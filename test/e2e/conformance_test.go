@@ -1,8 +1,6 @@
 package e2e
 
 import (
-	"cmp"
-	"context"
 	"fmt"
 	"net/http"
 	"slices"
@@ -10,158 +8,15 @@ import (
 	"testing"
 
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
-	"github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
 
 	"github.com/scalesync/scalesync/audit"
+	"github.com/scalesync/scalesync/internal/config"
 	"github.com/scalesync/scalesync/internal/policy"
 	"github.com/scalesync/scalesync/internal/testing/e2e"
+	"github.com/scalesync/scalesync/internal/testing/require"
 	"github.com/scalesync/scalesync/internal/testing/testenv"
+	"github.com/scalesync/scalesync/syncer"
 )
-
-// subject is one kind, or one shape of a kind, for the conformance suite. A new
-// platform adds its own.
-type subject struct {
-	name string
-	// declare returns the manifest with one field at a value, and with or without
-	// another field, which is optional.
-	declare func(value int, withOptional bool) string
-	// field and optional are those fields' paths in a plan.
-	field, optional string
-	// prepare, if set, makes what scalesync never creates.
-	prepare func(*e2e.World)
-	// edit gives the field a value behind scalesync's back, and changes no other.
-	edit func(w *e2e.World, value int)
-	// read returns the settings as the server gives them.
-	read func(*e2e.World) any
-}
-
-func when(condition bool, text string) string {
-	if condition {
-		return text
-	}
-	return ""
-}
-
-func hpaSubject(name, metric, field string) subject {
-	metrics := func(value int) string { return "metrics: [" + fmt.Sprintf(metric, value) + "]" }
-	return subject{
-		name: "HPA on " + name, field: field, optional: "behavior.scaleDown.stabilizationWindowSeconds",
-		declare: func(value int, withOptional bool) string {
-			return e2e.HPA("web", 2, 10, metrics(value), "behavior: {scaleUp: {policies: [{type: Pods, value: 2, periodSeconds: 60}]}, scaleDown: {"+
-				when(withOptional, "stabilizationWindowSeconds: 0")+"}}")
-		},
-		edit: func(w *e2e.World, value int) { w.Edit("hpa/web", "spec: {"+metrics(value)+"}") },
-		read: func(w *e2e.World) any { return w.Get("hpa/web")["spec"] },
-	}
-}
-
-func workloadSubject(kind, container, list string) subject {
-	resource := strings.ToLower(kind) + "s"
-	return subject{
-		name: kind, field: "containers[" + container + "].requests.cpu", optional: "containers[" + container + "].limits.memory",
-		declare: func(value int, withOptional bool) string {
-			return fmt.Sprintf("apiVersion: scalesync.io/v1\nkind: ContainerResources\nmetadata: {name: web}\n"+
-				"spec: {workloadKind: %s, containers: [{name: %s, requests: {cpu: 0.0%d}, limits: {%s}}]}\n",
-				kind, container, value, when(withOptional, "memory: 1024Mi"))
-		},
-		prepare: func(w *e2e.World) {
-			w.Create(resource, strings.Replace(e2e.Deployment("web", 2, "{}"), "Deployment", kind, 1))
-		},
-		edit: func(w *e2e.World, value int) {
-			w.Edit(resource+"/web", fmt.Sprintf("spec: {template: {spec: {%s: [{name: %s, resources: {requests: {cpu: %dm}}}]}}}", list, container, value))
-		},
-		read: func(w *e2e.World) any { return w.Get(resource + "/web")["spec"] },
-	}
-}
-
-func policySubject(name, spec, field, optional string) subject {
-	lines := func(value int, withOptional bool) string {
-		return "autoScalingGroupName: web\n" + fmt.Sprintf(spec, value, when(withOptional, optional[strings.LastIndex(optional, ".")+1:]+": 0"))
-	}
-	return subject{
-		name: name + " policy", field: field, optional: optional,
-		declare: func(value int, withOptional bool) string {
-			return e2e.AWSDocument("ScalingPolicy", "'scale/out now'", lines(value, withOptional))
-		},
-		edit: func(w *e2e.World, value int) { w.PutPolicy(e2e.Operator, "scale/out now", lines(value, false)) },
-		read: func(w *e2e.World) any {
-			live := w.Policy("web", "scale/out now")
-			live.Alarms = nil
-			// The simulator turns the steps round at every write.
-			slices.SortFunc(live.StepAdjustments, func(a, b types.StepAdjustment) int {
-				return int(*a.MetricIntervalLowerBound - *b.MetricIntervalLowerBound)
-			})
-			return live
-		},
-	}
-}
-
-const (
-	tracked = "policyType: TargetTrackingScaling\ntargetTrackingConfiguration:\n  targetValue: %d\n  "
-	queries = `[{id: load, returnData: false, metricStat: {stat: Sum, metric: {namespace: Shop, metricName: Jobs, dimensions: [{name: b, value: "1"}, {name: a, value: x}]}}},
-    {id: each, expression: load / 2, returnData: true}]`
-)
-
-var policySubjects = []subject{
-	policySubject("simple", "adjustmentType: ChangeInCapacity\nscalingAdjustment: %d\n%s", "scalingAdjustment", "cooldown"),
-	policySubject("step", `policyType: StepScaling
-adjustmentType: PercentChangeInCapacity
-minAdjustmentMagnitude: 2
-stepAdjustments:
-- {metricIntervalLowerBound: 0, metricIntervalUpperBound: 10.5, scalingAdjustment: 0}
-- {metricIntervalLowerBound: 10.5, scalingAdjustment: %d}
-%s`, "stepAdjustments[10.5].scalingAdjustment", "estimatedInstanceWarmup"),
-	policySubject("predefined metric", tracked+"predefinedMetricSpecification: {predefinedMetricType: ASGAverageNetworkIn}\n%s",
-		"targetTrackingConfiguration.targetValue", "estimatedInstanceWarmup"),
-	policySubject("custom metric", tracked+"customizedMetricSpecification: {namespace: Shop, metricName: Jobs, statistic: Average, period: 10}\n%s",
-		"targetTrackingConfiguration.targetValue", "estimatedInstanceWarmup"),
-	policySubject("metric math", tracked+"customizedMetricSpecification: {metrics: "+queries+"}\n%s",
-		"targetTrackingConfiguration.targetValue", "estimatedInstanceWarmup"),
-	policySubject("predictive", `policyType: PredictiveScaling
-predictiveScalingConfiguration:
-  metricSpecifications: [{targetValue: %d, predefinedMetricPairSpecification: {predefinedMetricType: ASGCPUUtilization}}]
-  %s`, "predictiveScalingConfiguration.metricSpecifications[0].targetValue", "predictiveScalingConfiguration.schedulingBufferTime"),
-}
-
-func scheduleLines(value int, withOptional bool) string {
-	return fmt.Sprintf("autoScalingGroupName: web\nrecurrence: 0 7 * * 1-5\ntimeZone: Europe/Berlin\nmaxSize: %d\n%s", value, when(withOptional, "minSize: 0"))
-}
-
-var subjects = append([]subject{
-	hpaSubject("a resource", "{type: Resource, resource: {name: cpu, target: {type: Utilization, averageUtilization: %d}}}",
-		"metrics[Resource/cpu].target.averageUtilization"),
-	hpaSubject("a container", "{type: ContainerResource, containerResource: {container: app, name: memory, target: {type: AverageValue, averageValue: %d.5Gi}}}",
-		"metrics[ContainerResource/app/memory].target.averageValue"),
-	hpaSubject("pods", "{type: Pods, pods: {metric: {name: rps, selector: {matchLabels: {}}}, target: {type: AverageValue, averageValue: %d000}}}",
-		"metrics[Pods/rps].target.averageValue"),
-	hpaSubject("an object", "{type: Object, object: {describedObject: {kind: Ingress, name: main}, metric: {name: rps}, target: {type: Value, value: 0.%d}}}",
-		"metrics[Object/Ingress/main/rps].target.value"),
-	hpaSubject("an external metric", "{type: External, external: {metric: {name: queue, selector: {matchLabels: {team: shop}}}, target: {type: Value, value: '%d'}}}",
-		"metrics[External/queue{team=shop}].target.value"),
-	workloadSubject("Deployment", "app", "containers"),
-	workloadSubject("StatefulSet", "setup", "initContainers"),
-	workloadSubject("DaemonSet", "app", "containers"),
-	{
-		name: "schedule", field: "maxSize", optional: "minSize",
-		declare: func(value int, withOptional bool) string {
-			return e2e.AWSDocument("ScheduledAction", "morning", scheduleLines(value, withOptional))
-		},
-		edit: func(w *e2e.World, value int) { w.PutSchedule(e2e.Operator, "morning", scheduleLines(value, false)) },
-		read: func(w *e2e.World) any {
-			found, err := w.Scaling(e2e.Operator).DescribeScheduledActions(context.Background(), &autoscaling.DescribeScheduledActionsInput{})
-			w.Must(err)
-			return found.ScheduledUpdateGroupActions
-		},
-	},
-	{
-		name: "group", field: "maxSize", optional: "defaultInstanceWarmup",
-		declare: func(value int, withOptional bool) string {
-			return e2e.AWSDocument("AutoScalingGroup", "web", fmt.Sprint("maxSize: ", value), "defaultInstanceWarmup: "+cmp.Or(when(withOptional, "0"), "null"))
-		},
-		edit: func(w *e2e.World, value int) { w.UpdateGroup(e2e.Operator, "web", fmt.Sprint("maxSize: ", value)) },
-		read: func(w *e2e.World) any { return w.Group("web") },
-	},
-}, policySubjects...)
 
 // flatten lists a tree's scalars by position, with no knowledge of any kind.
 func flatten(into map[string]any, at string, tree any) map[string]any {
@@ -181,27 +36,31 @@ func flatten(into map[string]any, at string, tree any) map[string]any {
 	return into
 }
 
-// conform takes a subject through its life. writes counts those that the server got.
-func conform(t *testing.T, w *e2e.World, s subject, writes func() int) {
+func snapshotOf(w *e2e.World, s e2e.Subject) map[string]any {
+	return flatten(map[string]any{}, "", policy.As[any](s.Read(w)))
+}
+
+// conform creates a subject, changes it in Git and repairs it. It leaves it in sync
+// at 70, with no optional field. writes counts those that the server got.
+func conform(t *testing.T, w *e2e.World, s e2e.Subject, writes func() int) {
 	t.Helper()
-	snapshot := func() map[string]any { return flatten(map[string]any{}, "", policy.As[any](s.read(w))) }
 	syncOnce := func() {
 		t.Helper()
 		before := writes()
-		equal(t, w.Plan(0, "sync").Changes[0].Outcome, audit.Applied)
+		require.Equal(t, w.Plan(0, "sync").Changes[0].Outcome, audit.Applied)
 		w.Run(0, "diff")
 		w.Run(0, "sync")
-		equal(t, writes(), before+1)
+		require.Equal(t, writes(), before+1)
 	}
 	changeOnly := func(path string, cause audit.Cause) (value any) {
 		t.Helper()
 		planned := w.Plan(1, "diff").Changes[0].Fields
-		equal(t, len(planned), 1)
-		equal(t, planned[0].Path.String(), path)
-		equal(t, planned[0].Cause, cause)
-		before := snapshot()
+		require.Equal(t, len(planned), 1)
+		require.Equal(t, planned[0].Path.String(), path)
+		require.Equal(t, planned[0].Cause, cause)
+		before := snapshotOf(w, s)
 		syncOnce()
-		after := snapshot()
+		after := snapshotOf(w, s)
 		var moved []string
 		for _, side := range []map[string]any{before, after} {
 			for at := range side {
@@ -216,29 +75,143 @@ func conform(t *testing.T, w *e2e.World, s subject, writes func() int) {
 		return after[moved[0]]
 	}
 
-	if s.prepare != nil {
-		s.prepare(w)
+	if s.Prepare != nil {
+		s.Prepare(w)
 	}
-	w.Commit("subject.yaml", s.declare(60, true))
+	w.Commit("subject.yaml", s.Declare(60, true))
 	w.Run(1, "diff")
 	syncOnce()
-	w.Commit("subject.yaml", s.declare(70, true))
-	declared := changeOnly(s.field, audit.CauseGit)
-	w.Commit("subject.yaml", s.declare(70, false))
-	changeOnly(s.optional, audit.CauseGit)
-	s.edit(w, 55)
-	equal(t, changeOnly(s.field, audit.CauseDrift), declared)
-	equal(t, last(t, w.Records(audit.DriftEnd)).Reason, audit.Reverted)
+	w.Commit("subject.yaml", s.Declare(70, true))
+	declared := changeOnly(s.Field, audit.CauseGit)
+	w.Commit("subject.yaml", s.Declare(70, false))
+	changeOnly(s.Optional, audit.CauseGit)
+	s.Edit(w, 55)
+	require.Equal(t, changeOnly(s.Field, audit.CauseDrift), declared)
+	require.Equal(t, last(t, w.Records(audit.DriftEnd)).Reason, audit.Reverted)
 }
+
+// trial is a subject that conform has left in sync, on a target that prunes.
+type trial struct {
+	*e2e.World
+	e2e.Harness
+	subject e2e.Subject
+	id      policy.ID
+}
+
+// requireNoWrite requires that nothing is sent or intended while a step runs.
+func (c trial) requireNoWrite(step func()) {
+	c.T.Helper()
+	count := func() []int { return []int{len(c.Received()), len(c.Records(audit.Write))} }
+	before := count()
+	step()
+	require.Equal(c.T, count(), before)
+}
+
+// failedRead requires that what cannot be read is not in sync, whether or not Git
+// has changed, and is neither written nor released.
+func (c trial) failedRead(deny, allow func()) {
+	deny()
+	c.requireNoWrite(func() {
+		for _, manifest := range []string{c.subject.Declare(70, false), c.subject.Declare(75, false)} {
+			c.Commit("subject.yaml", manifest)
+			for _, command := range []string{"diff", "sync"} {
+				result := c.Plan(2, command, "--id", string(c.id))
+				require.Equal(c.T, []int{len(result.Changes), result.Targets[0].InSync, result.Targets[0].Unknown}, []int{0, 0, 1})
+			}
+		}
+		require.Equal(c.T, e2e.Decode[syncer.Status](c.World, c.Run(2, "status", "--id", string(c.id), "-o", "json")).Targets[0].Counts[syncer.InSync], 0)
+		c.leaveGit()
+		c.Run(2, "sync", "--force")
+		require.Equal(c.T, c.Records(audit.Release), nil)
+	})
+	allow()
+	c.Commit("subject.yaml", c.subject.Declare(70, false))
+	c.Run(0, "diff")
+}
+
+// staleWrite requires that a write which an edit has overtaken is not applied, and
+// is planned again from the edited value.
+func (c trial) staleWrite() {
+	c.Commit("subject.yaml", c.subject.Declare(80, false))
+	applied, recorded := appliedWrites(c.World), len(c.Records(audit.Write))
+	c.OnNextUpdate(e2e.BeforeRequest, func() { c.subject.Edit(c.World, 55) })
+	c.Run(0, "sync")
+	require.Equal(c.T, appliedWrites(c.World), applied+1)
+	records := c.Records(audit.Write)[recorded:]
+	require.Equal(c.T, len(records), 2)
+	require.Equal(c.T, []audit.Outcome{records[0].Outcome, records[1].Outcome}, []audit.Outcome{audit.Failed, audit.Applied})
+	require.Equal(c.T, []audit.Cause{records[0].Cause, records[1].Cause}, []audit.Cause{audit.CauseGit, audit.CauseDrift})
+	c.Run(0, "diff")
+}
+
+// pause requires that even a forced sync neither changes nor deletes what is paused.
+func (c trial) pause() {
+	c.MarkPaused(c.id, "2999-01-01T00:00:00Z")
+	c.requireNoWrite(func() {
+		if !c.subject.NeverDeleted {
+			c.leaveGit()
+			require.Equal(c.T, c.Plan(1, "sync", "--force").Changes[0].Held, "paused")
+		}
+		c.Commit("subject.yaml", c.subject.Declare(90, false))
+		require.Equal(c.T, c.Plan(1, "sync", "--force").Changes[0].Held, "paused")
+	})
+	c.Run(0, "resume", string(c.id))
+	require.Equal(c.T, c.Plan(0, "sync").Changes[0].Outcome, audit.Applied)
+}
+
+// deletion requires that what leaves Git is pruned, or released and left as it is.
+func (c trial) deletion() {
+	c.leaveGit()
+	before, sent := snapshotOf(c.World, c.subject), len(c.Received())
+	if c.subject.NeverDeleted {
+		c.requireNoWrite(func() { c.Run(0, "sync") })
+		require.Equal(c.T, last(c.T, c.Records(audit.Release)).ID, c.id)
+		require.Equal(c.T, snapshotOf(c.World, c.subject), before)
+	} else {
+		require.Equal(c.T, c.Plan(0, "sync").Changes[0].Action, policy.Delete)
+		require.Equal(c.T, len(c.Received()), sent+1)
+		require.Equal(c.T, snapshotOf(c.World, c.subject), nil)
+	}
+	c.requireNoWrite(func() { require.Equal(c.T, c.Plan(0, "sync").Changes, nil) })
+}
+
+func (c trial) leaveGit() { c.Commit("subject.yaml", "") }
 
 func TestConformance(t *testing.T) {
 	t.Parallel()
-	for _, s := range subjects {
-		t.Run(s.name, func(t *testing.T) {
-			w := newWorld(t)
-			conform(t, w, s, func() int { return len(w.KubeWrites()) + len(w.AWSWrites()) })
-		})
+	for _, platform := range e2e.Platforms {
+		for _, s := range platform.Subjects {
+			t.Run(platform.Model.Name+"/"+s.Name, func(t *testing.T) {
+				w := pruning(t, platform)
+				h := w.HarnessOf(platform)
+				deny, allow := h.ReadOutage(s.Kind)
+				conform(t, w, s, func() int { return len(h.Received()) })
+				require.Equal(t, h.Received()[0].Ref.Kind, s.Kind)
+
+				// A commit with no documents is refused, so another resource stays in Git.
+				h.Put("other", 5)
+				w.Commit("other.yaml", h.Declare("other", 5))
+				c := trial{w, h, s, w.Records(audit.Write)[0].ID}
+				c.failedRead(deny, allow)
+				c.staleWrite()
+				c.pause()
+				c.deletion()
+			})
+		}
 	}
+}
+
+func TestEveryKindHasAConformanceSubject(t *testing.T) {
+	var harnessed []string
+	for _, platform := range e2e.Platforms {
+		harnessed = append(harnessed, platform.Model.Name)
+		for _, kind := range platform.Model.Kinds {
+			if !slices.ContainsFunc(platform.Subjects, func(s e2e.Subject) bool { return s.Kind == kind.Name }) {
+				t.Errorf("the kind %s of %s has no subject", kind.Name, platform.Model.Name)
+			}
+		}
+	}
+	require.Equal(t, slices.Sorted(slices.Values(harnessed)), slices.Sorted(slices.Values(config.Platforms())))
 }
 
 // We wrote the simulator, so moto gives a second opinion. It invents a cooldown
@@ -250,8 +223,8 @@ func TestConformanceOnMoto(t *testing.T) {
 	t.Cleanup(stop)
 	inMoto := func(t *testing.T) *e2e.World {
 		t.Helper()
-		w := e2e.New(t)
-		w.Only(w.AWS).SimURL, w.Unaudited = url, true
+		w := e2e.On(t, e2e.AWS)
+		w.SimURL, w.Unaudited = url, true
 		w.AWS["aws"].(e2e.Map)["endpoint"] = url
 		response, err := http.Post(url+"/moto-api/reset", "", nil)
 		w.Must(err)
@@ -265,19 +238,20 @@ func TestConformanceOnMoto(t *testing.T) {
 		w.Must(err)
 		return w
 	}
-	for _, s := range policySubjects[1:] {
-		t.Run(s.name, func(t *testing.T) {
+	policies := slices.DeleteFunc(slices.Clone(e2e.AWS.Subjects), func(s e2e.Subject) bool { return s.Kind != "policy" })
+	for _, s := range policies[1:] {
+		t.Run(s.Name, func(t *testing.T) {
 			w := inMoto(t)
 			conform(t, w, s, func() int { return len(w.Records(audit.Write)) })
 		})
 	}
 	t.Run("an invented cooldown is reported once", func(t *testing.T) {
 		w := inMoto(t)
-		revision := w.Commit("subject.yaml", policySubjects[0].declare(1, false))
+		revision := w.Commit("subject.yaml", policies[0].Declare(1, false))
 		w.Start()
 		w.Contains(w.AwaitRecord(audit.Hold, nil).Message, "the server kept 300")
 		w.AwaitRecord(audit.Gap, func(r audit.Record) bool { return r.Reason == audit.GapTrail })
-		equal(t, w.Plan(1, "sync").Revision, revision)
-		equal(t, len(w.Records(audit.Write)), 1)
+		require.Equal(t, w.Plan(1, "sync").Revision, revision)
+		require.Equal(t, len(w.Records(audit.Write)), 1)
 	})
 }

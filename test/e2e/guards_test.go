@@ -12,30 +12,31 @@ import (
 	"github.com/scalesync/scalesync/internal/policy"
 	"github.com/scalesync/scalesync/internal/testing/awssim"
 	"github.com/scalesync/scalesync/internal/testing/e2e"
+	"github.com/scalesync/scalesync/internal/testing/require"
 	"github.com/scalesync/scalesync/syncer"
 )
 
 // raiseUnderLoad makes the edit and the load appear at once, as a poll may see them.
 func (l timeline) raiseUnderLoad(least, most, running int) {
 	l.stop()
-	l.edit(l.World, least, most)
-	l.run(l.World, running)
+	l.PutBounds(least, most)
+	l.SetLoad(running)
 	l.restart()
 }
 
 func TestCapacityInUseIsHeldUntilTheLoadFalls(t *testing.T) {
 	onEachPlatform(t, 0, func(t *testing.T, l timeline) {
 		l.raiseUnderLoad(2, 50, 43)
-		l.Contains(awaitHold(l.World, l.id(l.World), "capacity").Message, "43 ", "maximum is 10", "sync --force")
+		l.Contains(awaitHold(l.World, l.ScalerID(), "capacity").Message, "43 ", "maximum is 10", "sync --force")
 		l.restart()
-		awaitHold(l.World, l.id(l.World), "capacity")
-		equal(t, l.Plan(1, "sync").Changes[0].Outcome, syncer.Held)
+		awaitHold(l.World, l.ScalerID(), "capacity")
+		require.Equal(t, l.Plan(1, "sync").Changes[0].Outcome, syncer.Held)
 		l.Contains(l.Run(1, "status").Stdout, "Not everything is as Git says", "held since", "held (capacity): 43 ")
 
-		l.run(l.World, 10) // pinned at Git's maximum
-		l.Eventually("the fall to be seen", func() bool { return strings.HasPrefix(standing(l.World, l.id(l.World)).Message, "10 ") })
-		equal(t, l.bounds(l.World), "2..50")
-		l.run(l.World, 9)
+		l.SetLoad(10) // pinned at Git's maximum
+		l.Eventually("the fall to be seen", func() bool { return strings.HasPrefix(l.Standing(l.ScalerID()).Message, "10 ") })
+		require.Equal(t, l.LiveBounds(), "2..50")
+		l.SetLoad(9)
 		l.awaitBounds("2..10")
 		awaitStory(l.World, holdEvents, "hold capacity", "hold-end capacity")
 		awaitStory(l.World, driftEvents, "drift", "drift-end reverted")
@@ -45,42 +46,42 @@ func TestCapacityInUseIsHeldUntilTheLoadFalls(t *testing.T) {
 func TestForceAndGitShedCapacityAndSaySo(t *testing.T) {
 	onEachPlatform(t, 0, func(t *testing.T, l timeline) {
 		l.raiseUnderLoad(2, 50, 43)
-		awaitHold(l.World, l.id(l.World), "capacity")
+		awaitHold(l.World, l.ScalerID(), "capacity")
 		l.Contains(l.Run(0, "sync", "--force").Stdout, "sheds 33 of the 43 running")
-		equal(t, l.bounds(l.World), "2..10")
+		require.Equal(t, l.LiveBounds(), "2..10")
 		l.Contains(last(t, l.Records(audit.Write)).Caller, "uid ")
 
-		l.run(l.World, 10)
+		l.SetLoad(10)
 		l.stop()
-		l.Commit("web.yaml", l.declare(2, 6))
+		l.Commit("web.yaml", l.DeclareBounds(2, 6))
 		change := l.Plan(1, "diff").Changes[0]
-		equal(t, change.Held, "")
+		require.Equal(t, change.Held, "")
 		l.Contains(change.Effects[0], "sheds 4 of the 10 running")
 	})
 }
 
 func TestRaisedMinimumStandsForItsGrace(t *testing.T) {
 	onEachPlatform(t, time.Hour, func(t *testing.T, l timeline) {
-		l.edit(l.World, 5, 9)
+		l.PutBounds(5, 9)
 		l.awaitBounds("5..10") // the lowered maximum is no incident fix
-		awaitHold(l.World, l.id(l.World), "grace")
-		l.advance(59 * time.Minute)
+		awaitHold(l.World, l.ScalerID(), "grace")
+		l.Clock.Move(59 * time.Minute)
 		l.restart()
-		awaitHold(l.World, l.id(l.World), "grace")
-		equal(t, l.bounds(l.World), "5..10")
-		l.advance(time.Minute)
+		awaitHold(l.World, l.ScalerID(), "grace")
+		require.Equal(t, l.LiveBounds(), "5..10")
+		l.Clock.Move(time.Minute)
 		l.awaitBounds("2..10")
 		awaitStory(l.World, holdEvents, "hold grace", "hold-end grace")
 
-		l.edit(l.World, 6, 10)
-		awaitHold(l.World, l.id(l.World), "grace")
+		l.PutBounds(6, 10)
+		awaitHold(l.World, l.ScalerID(), "grace")
 		l.Contains(l.Run(1, "diff").Stdout, "overrides the daemon's grace hold")
 		l.Run(0, "sync")
-		equal(t, l.bounds(l.World), "2..10")
+		require.Equal(t, l.LiveBounds(), "2..10")
 
-		l.edit(l.World, 7, 10)
-		awaitHold(l.World, l.id(l.World), "grace")
-		l.AwaitSync(l.Commit("web.yaml", l.declare(7, 10)))
+		l.PutBounds(7, 10)
+		awaitHold(l.World, l.ScalerID(), "grace")
+		l.AwaitSync(l.Commit("web.yaml", l.DeclareBounds(7, 10)))
 		awaitStory(l.World, driftEvents, "drift", "drift-end reverted", "drift", "drift-end reverted", "drift", "drift-end adopted")
 	})
 }
@@ -88,18 +89,18 @@ func TestRaisedMinimumStandsForItsGrace(t *testing.T) {
 func TestHeldFieldHoldsTheRestThatWouldBeInvalidAlone(t *testing.T) {
 	onEachPlatform(t, time.Hour, func(t *testing.T, l timeline) {
 		l.stop()
-		l.edit(l.World, 30, 50)
+		l.PutBounds(30, 50)
 		l.restart()
 		l.Eventually("both fields to be held", func() bool {
-			held := standing(l.World, l.id(l.World))
+			held := l.Standing(l.ScalerID())
 			return len(held.Fields) == 2 && !held.Writes()
 		})
-		equal(t, l.bounds(l.World), "30..50")
+		require.Equal(t, l.LiveBounds(), "30..50")
 	})
 }
 
 func TestOtherIncidentFixesStandForTheirGrace(t *testing.T) {
-	r := newRig(t, time.Hour)
+	r := newRig(newWorld(t, e2e.Kubernetes, e2e.AWS), time.Hour)
 	r.Create("deployments", e2e.Deployment("web", 2, "{requests: {cpu: 250m}, limits: {memory: 200Mi}}"))
 	revision := r.Commit("hpa.yaml", e2e.HPA("web", 2, 10), "cpu.yaml", e2e.CPUPolicy(60),
 		"resources.yaml", containerResources("requests: {cpu: 250m}, limits: {memory: 200Mi}"))
@@ -111,27 +112,27 @@ func TestOtherIncidentFixesStandForTheirGrace(t *testing.T) {
 	for _, id := range []policy.ID{r.HPAID("web"), policy.ID("prod/deployment/" + r.Namespace + "/web"), "aws/policy/web/cpu"} {
 		awaitHold(r.World, id, "grace")
 	}
-	r.advance(time.Hour)
+	r.Clock.Move(time.Hour)
 	r.AwaitSync(revision)
-	equal(t, len(r.Records(audit.DriftEnd)), 3)
+	require.Equal(t, len(r.Records(audit.DriftEnd)), 3)
 }
 
 func TestPauseHoldsUntilItsTimeOrAResume(t *testing.T) {
 	onEachPlatform(t, 0, func(t *testing.T, l timeline) {
-		id := l.id(l.World)
+		id := l.ScalerID()
 		l.stop()
 		l.Contains(l.Run(0, "pause", string(id), "--for", "4h", "--reason", "sale \u202e").Stdout, "Paused ")
-		l.edit(l.World, 2, 15)
-		l.Commit("web.yaml", l.declare(1, 10))
+		l.PutBounds(2, 15)
+		l.Commit("web.yaml", l.DeclareBounds(1, 10))
 		l.restart()
 		l.Contains(awaitHold(l.World, id, "paused").Message, "scalesync resume "+string(id))
-		equal(t, l.Plan(1, "sync", "--force").Changes[0].Held, "paused")
+		require.Equal(t, l.Plan(1, "sync", "--force").Changes[0].Held, "paused")
 		l.Contains(l.Run(1, "status").Stdout, "paused until ", `(sale \u202e)`)
-		l.advance(4 * time.Hour)
+		l.Clock.Move(4 * time.Hour)
 		l.awaitBounds("1..10")
 
-		l.mark(l.World, "tomorrow")
-		l.edit(l.World, 1, 16)
+		l.MarkPaused(id, "tomorrow")
+		l.PutBounds(1, 16)
 		awaitHold(l.World, id, "paused")
 		l.Contains(l.Run(1, "diff").Stderr, `"tomorrow", which is no RFC 3339 time`)
 		l.Contains(l.Run(1, "status").Stdout, string(id)+" is paused for good")
@@ -143,11 +144,11 @@ func TestPauseHoldsUntilItsTimeOrAResume(t *testing.T) {
 }
 
 func TestGroupsPauseCoversItsPolicies(t *testing.T) {
-	w := newWorld(t)
+	w := newWorld(t, e2e.Kubernetes, e2e.AWS)
 	w.Commit("cpu.yaml", e2e.CPUPolicy(60))
 	w.Contains(w.Run(0, "pause", "aws/policy/web/cpu", "--reason", "test").Stdout, "the group web, with its policies")
-	equal(t, w.Plan(1, "sync").Changes[0].Held, "paused")
-	equal(t, len(w.AWSWrites()), 0)
+	require.Equal(t, w.Plan(1, "sync").Changes[0].Held, "paused")
+	require.Equal(t, len(w.AWSWrites()), 0)
 	w.Contains(w.Run(2, "pause", "aws/asg/wbe").Stderr, `no Auto Scaling group "wbe"`)
 	w.Contains(w.Run(2, "pause", "prod/hpa/web").Stderr, "TARGET/hpa/SCOPE/NAME")
 }
@@ -156,40 +157,40 @@ func TestPauseBetweenTheReadAndTheWriteWins(t *testing.T) {
 	const until = "2999-01-01T00:00:00Z"
 	for name, annotations := range map[string]string{"with no annotations": "null", "among others": "{team: shop}"} {
 		t.Run("kubernetes "+name, func(t *testing.T) {
-			w := newWorld(t)
+			w := newWorld(t, e2e.Kubernetes)
 			w.Create("hpa", e2e.HPA("web", 2, 15))
 			w.Edit("hpa/web", "metadata: {annotations: "+annotations+"}")
 			w.Commit("web.yaml", e2e.HPA("web", 2, 10))
-			beforeEachPatch(w, sync.OnceFunc(func() { platforms["kubernetes"].mark(w, until) }))
-			equal(t, w.Plan(1, "sync").Changes[0].Held, "paused")
-			equal(t, last(t, w.KubeWrites()).Code, http.StatusUnprocessableEntity)
-			equal(t, w.Bounds("web"), "2..15")
+			beforeEachPatch(w, sync.OnceFunc(func() { w.HarnessOf(e2e.Kubernetes).MarkPaused(w.HPAID("web"), until) }))
+			require.Equal(t, w.Plan(1, "sync").Changes[0].Held, "paused")
+			require.Equal(t, last(t, w.KubeWrites()).Code, http.StatusUnprocessableEntity)
+			require.Equal(t, w.Bounds("web"), "2..15")
 		})
 	}
 	t.Run("aws", func(t *testing.T) {
-		w := newWorld(t)
+		w := newWorld(t, e2e.AWS)
 		w.Commit("cpu.yaml", e2e.CPUPolicy(60))
-		mark := sync.OnceFunc(func() { platforms["aws"].mark(w, until) })
+		mark := sync.OnceFunc(func() { w.HarnessOf(e2e.AWS).MarkPaused("aws/asg/web", until) })
 		w.Sim.OnRequest(func(request awssim.Request) {
 			if request.Action == "DescribePolicies" && request.Params.Has("AutoScalingGroupName") {
 				mark()
 			}
 		})
-		equal(t, w.Plan(1, "sync").Changes[0].Held, "paused")
-		equal(t, len(w.AWSWrites()), 0)
+		require.Equal(t, w.Plan(1, "sync").Changes[0].Held, "paused")
+		require.Equal(t, len(w.AWSWrites()), 0)
 	})
 }
 
 func TestFightEndsInATruceThatDoubles(t *testing.T) {
 	onEachPlatform(t, 0, func(_ *testing.T, l timeline) {
-		id := l.id(l.World)
+		id := l.ScalerID()
 		fight := func() syncer.Standing {
 			for range 5 {
 				before := len(l.Records(audit.DriftEnd))
-				l.edit(l.World, 2, 15)
+				l.PutBounds(2, 15)
 				l.Eventually("a revert", func() bool { return len(l.Records(audit.DriftEnd)) > before })
 			}
-			l.edit(l.World, 2, 15)
+			l.PutBounds(2, 15)
 			return awaitHold(l.World, id, "contested")
 		}
 		if message := fight().Message; id.Target() == "prod" {
@@ -197,16 +198,16 @@ func TestFightEndsInATruceThatDoubles(t *testing.T) {
 		}
 		l.restart()
 		awaitHold(l.World, id, "contested")
-		l.advance(time.Hour)
+		l.Clock.Move(time.Hour)
 		awaitStory(l.World, holdEvents, "hold contested", "hold-end contested")
 		l.Eventually("the revert after the truce", func() bool { return len(l.Records(audit.DriftEnd)) == 6 })
 
-		l.advance(time.Hour)
+		l.Clock.Move(time.Hour)
 		fight()
-		l.advance(119 * time.Minute)
+		l.Clock.Move(119 * time.Minute)
 		l.restart()
 		awaitHold(l.World, id, "contested")
-		l.Commit("web.yaml", l.declare(2, 11))
+		l.Commit("web.yaml", l.DeclareBounds(2, 11))
 		l.awaitBounds("2..11")
 	})
 }
@@ -219,27 +220,27 @@ func TestDriftInAScheduledBoundIsHeld(t *testing.T) {
 				"metricSpecifications: [{targetValue: 40, predefinedMetricPairSpecification: {predefinedMetricType: ASGCPUUtilization}}]}"),
 	} {
 		t.Run(name, func(t *testing.T) {
-			w := newWorld(t)
-			w.Commit("web.yaml", platforms["aws"].declare(2, 20), "peak.yaml", mover)
+			w := newWorld(t, e2e.AWS)
+			w.Commit("web.yaml", e2e.GroupBounds(2, 20), "peak.yaml", mover)
 			w.Run(0, "sync")
 			w.UpdateGroup(e2e.Operator, "web", "minSize: 1", "maxSize: 33")
 			change := w.Plan(1, "sync").Changes[0]
-			equal(t, change.Held, "scheduled")
+			require.Equal(t, change.Held, "scheduled")
 			w.Contains(change.Message, "web/peak moves this bound")
-			equal(t, platforms["aws"].bounds(w), "2..33")
+			require.Equal(t, w.HarnessOf(e2e.AWS).LiveBounds(), "2..33")
 			w.Run(0, "sync", "--force")
-			equal(t, platforms["aws"].bounds(w), "2..20")
+			require.Equal(t, w.HarnessOf(e2e.AWS).LiveBounds(), "2..20")
 		})
 	}
 }
 
 func TestGeneratedObjectsAreLeftToTheirOwners(t *testing.T) {
-	w := newWorld(t)
+	w := newWorld(t, e2e.Kubernetes, e2e.AWS)
 	w.Create("hpa", e2e.HPA("web", 2, 15))
 	w.Edit("hpa/web", "metadata: {ownerReferences: [{apiVersion: keda.sh/v1alpha1, kind: ScaledObject, name: web, uid: '1'}]}")
 	w.Create("hpa", e2e.HPA("chart", 2, 10))
 	w.Edit("hpa/chart", "metadata: {annotations: {meta.helm.sh/release-name: shop}}")
-	tagGroup(w, "eks:nodegroup-name", "workers")
+	w.TagGroup("web", "eks:nodegroup-name", "workers")
 	w.Sim.AddGroup(awssim.Group{Name: "beanstalk", MaxSize: 5, Tags: map[string]string{"elasticbeanstalk:environment-id": "e-1"}})
 	w.PutPolicy(e2e.Operator, "ECSManagedAutoScalingPolicy-1", e2e.Tracking(100))
 	w.Commit("web.yaml", e2e.HPA("web", 2, 10), "chart.yaml", e2e.HPA("chart", 2, 10),
@@ -250,19 +251,19 @@ func TestGeneratedObjectsAreLeftToTheirOwners(t *testing.T) {
 	result := w.Plan(1, "sync", "--force")
 	var owners []string
 	for _, change := range result.Changes {
-		equal(t, change.Held, "owner")
+		require.Equal(t, change.Held, "owner")
 		owner, _, _ := strings.Cut(change.Message, " generates")
 		owners = append(owners, owner)
 	}
-	equal(t, owners, []string{"ScaledObject web", "Elastic Beanstalk", "the EKS node group workers", "an ECS capacity provider"})
+	require.Equal(t, owners, []string{"ScaledObject web", "Elastic Beanstalk", "the EKS node group workers", "an ECS capacity provider"})
 	w.Contains(strings.Join(result.Warnings, "\n"), "chart: Helm also manages")
-	equal(t, len(w.KubeWrites()), 0)
-	equal(t, len(w.AWSWrites()), 1)
-	equal(t, e2e.Parameters(w.AWSWrites()[0]), []string{"AutoScalingGroupName=web", "DefaultCooldown=60"})
+	require.Equal(t, len(w.KubeWrites()), 0)
+	require.Equal(t, len(w.AWSWrites()), 1)
+	require.Equal(t, e2e.Parameters(w.AWSWrites()[0]), []string{"AutoScalingGroupName=web", "DefaultCooldown=60"})
 }
 
 func TestFieldThatTheServerDropsIsReportedOnce(t *testing.T) {
-	r := newRig(t, 0)
+	r := newRig(newWorld(t, e2e.Kubernetes), 0)
 	tolerating := func(most int) string { return e2e.HPA("web", 2, most, "behavior: {scaleUp: {tolerance: 0.05}}") }
 	r.Commit("web.yaml", tolerating(10))
 	r.restart()
@@ -273,13 +274,13 @@ func TestFieldThatTheServerDropsIsReportedOnce(t *testing.T) {
 	r.restart()
 	r.Commit("web.yaml", tolerating(12))
 	r.AwaitBounds("web", "2..12")
-	equal(t, e2e.Operations(last(t, r.KubeWrites())), []string{"replace /spec/maxReplicas 12"})
-	equal(t, len(r.KubeWrites()), 2)
-	equal(t, story(r.World, audit.Hold, audit.Drift), []string{"hold dropped"})
+	require.Equal(t, e2e.Operations(last(t, r.KubeWrites())), []string{"replace /spec/maxReplicas 12"})
+	require.Equal(t, len(r.KubeWrites()), 2)
+	require.Equal(t, story(r.World, audit.Hold, audit.Drift), []string{"hold dropped"})
 }
 
 func TestRepairAndHoldLeaveEventsOnTheObject(t *testing.T) {
-	w := newWorld(t)
+	w := newWorld(t, e2e.Kubernetes)
 	revision := w.Commit("web.yaml", e2e.HPA("web", 2, 10))
 	w.Start()
 	w.AwaitSync(revision)
@@ -293,14 +294,14 @@ func TestRepairAndHoldLeaveEventsOnTheObject(t *testing.T) {
 		return len(events) == 2
 	})
 	w.Contains(fmt.Sprint(events), "maxReplicas 15 → 10", "scalesync pause "+string(w.HPAID("web"))+" --for 4h", "(capacity): 43 replicas")
-	equal(t, policy.Dig[string](events[0], "involvedObject", "uid"), policy.Dig[string](w.Get("hpa/web"), "metadata", "uid"))
+	require.Equal(t, policy.Dig[string](events[0], "involvedObject", "uid"), policy.Dig[string](w.Get("hpa/web"), "metadata", "uid"))
 }
 
 func TestPauseIsRecordedWhileAWriteSettles(t *testing.T) {
-	w := newWorld(t)
-	w.Only(w.AWS).AWS["settle"] = "1h"
+	w := newWorld(t, e2e.AWS)
+	w.AWS["settle"] = "1h"
 	w.Sim.Inject(awssim.Fault{Action: "UpdateAutoScalingGroup", Kind: awssim.ServerError})
-	w.Commit("web.yaml", platforms["aws"].declare(2, 30))
+	w.Commit("web.yaml", e2e.GroupBounds(2, 30))
 	w.Start()
 	awaitHold(w, "aws/asg/web", "settling")
 	w.Run(0, "pause", "aws/asg/web")

@@ -13,24 +13,25 @@ import (
 	"github.com/scalesync/scalesync/internal/policy"
 	"github.com/scalesync/scalesync/internal/testing/awssim"
 	"github.com/scalesync/scalesync/internal/testing/e2e"
+	"github.com/scalesync/scalesync/internal/testing/require"
 	"github.com/scalesync/scalesync/internal/testing/testenv"
 )
 
 func TestCapacityIsCountedAtTheWorkloadWhereTheHPADoesNotSay(t *testing.T) {
-	w := newWorld(t)
+	w := newWorld(t, e2e.Kubernetes)
 	w.Create("deployments", e2e.Deployment("web", 12, "{}"))
 	revision := w.Commit("web.yaml", e2e.HPA("web", 2, 10))
-	equal(t, w.Plan(0, "sync").Changes[0].Effects, []string{"sheds 2 of the 12 running replicas"})
+	require.Equal(t, w.Plan(0, "sync").Changes[0].Effects, []string{"sheds 2 of the 12 running replicas"})
 	w.Start()
 	w.AwaitSync(revision)
 
 	w.Edit("deployments/web", "spec: {replicas: 40}")
 	w.Delete("hpa/web")
-	equal(t, awaitHold(w, w.HPAID("web"), "capacity").Action, policy.Create)
+	require.Equal(t, awaitHold(w, w.HPAID("web"), "capacity").Action, policy.Create)
 	w.Create("hpa", e2e.HPA("web", 2, 50)) // it has no status yet
-	w.Eventually("the new HPA to be seen", func() bool { return standing(w, w.HPAID("web")).Action == policy.Update })
+	w.Eventually("the new HPA to be seen", func() bool { return w.Standing(w.HPAID("web")).Action == policy.Update })
 	w.Contains(awaitHold(w, w.HPAID("web"), "capacity").Message, "40 replicas")
-	equal(t, w.Plan(1, "diff").Changes[0].Held, "capacity")
+	require.Equal(t, w.Plan(1, "diff").Changes[0].Held, "capacity")
 	w.Edit("deployments/web", "spec: {replicas: 4}")
 	w.AwaitBounds("web", "2..10")
 }
@@ -42,8 +43,7 @@ func TestIncidentFixSurvivesAnUnrelatedCommit(t *testing.T) {
 	stop, err := cluster.StartControllers("horizontal-pod-autoscaler-controller")
 	testenv.Require(t, err)
 	t.Cleanup(stop)
-	r := &rig{World: e2e.NewOn(t, cluster), grace: time.Hour, stop: func() {}}
-	t.Cleanup(func() { r.stop() })
+	r := newRig(e2e.NewOn(t, cluster), time.Hour)
 	r.Create("deployments", e2e.Deployment("web", 2, "{}"))
 	revision := r.Commit("web.yaml", e2e.HPA("web", 2, 10))
 	r.restart()
@@ -54,19 +54,19 @@ func TestIncidentFixSurvivesAnUnrelatedCommit(t *testing.T) {
 	r.Eventually("the controller to scale out", func() bool { return replicas() == 30.0 })
 	revision = r.Commit("web.yaml", e2e.HPA("web", 2, 12))
 	r.Eventually("both fields to be held against the new commit", func() bool {
-		held := standing(r.World, r.HPAID("web"))
+		held := r.Standing(r.HPAID("web"))
 		return len(held.Holds()) == 2 && strings.Contains(held.Holds()["capacity"], "maximum is 12")
 	})
-	equal(t, r.Bounds("web"), "30..50")
+	require.Equal(t, r.Bounds("web"), "30..50")
 
-	r.advance(time.Hour)
+	r.Clock.Move(time.Hour)
 	r.AwaitBounds("web", "2..50")
 	awaitHold(r.World, r.HPAID("web"), "capacity")
-	equal(t, replicas(), any(30.0))
+	require.Equal(t, replicas(), any(30.0))
 
 	r.Edit("deployments/web", "spec: {replicas: 4}") // the load falls
 	r.AwaitSync(revision)
-	equal(t, r.Bounds("web"), "2..12")
+	require.Equal(t, r.Bounds("web"), "2..12")
 	writes, err := cluster.Writes()
 	r.Must(err)
 	var scaledTo []any
@@ -75,11 +75,11 @@ func TestIncidentFixSurvivesAnUnrelatedCommit(t *testing.T) {
 			scaledTo = append(scaledTo, policy.Dig[any](policy.As[any](write.Body), "spec", "replicas"))
 		}
 	}
-	equal(t, scaledTo, []any{30.0})
+	require.Equal(t, scaledTo, []any{30.0})
 }
 
 func TestRenameDoesNotUndoAnIncidentFixOrLeaveNoHPA(t *testing.T) {
-	w := pruning(t)
+	w := pruning(t, e2e.Kubernetes)
 	w.Commit("web.yaml", e2e.HPA("web", 2, 10))
 	w.Run(0, "sync")
 	renamed := func(least int, more ...string) string {
@@ -94,17 +94,17 @@ func TestRenameDoesNotUndoAnIncidentFixOrLeaveNoHPA(t *testing.T) {
 	w.SetRunning("web", 40)
 	w.Commit("web.yaml", renamed(2))
 	changes := w.Plan(1, "sync").Changes
-	equal(t, []string{changes[0].Held, changes[1].Held}, []string{"capacity", "conflict"})
-	equal(t, len(w.KubeWrites()), 1)
+	require.Equal(t, []string{changes[0].Held, changes[1].Held}, []string{"capacity", "conflict"})
+	require.Equal(t, len(w.KubeWrites()), 1)
 	w.Run(0, "sync", "--force")
-	equal(t, []string{w.Bounds("web"), w.Bounds("web2")}, []string{"absent", "2..10"})
+	require.Equal(t, []string{w.Bounds("web"), w.Bounds("web2")}, []string{"absent", "2..10"})
 }
 
 func TestRaiseThatUndoesAWriteWithALostReplyIsNotShed(t *testing.T) {
-	w := newWorld(t)
+	w := newWorld(t, e2e.AWS)
 	w.UpdateGroup(e2e.Operator, "web", "maxSize: 50")
-	revision := w.Commit("web.yaml", platforms["aws"].declare(2, 50))
-	w.Only(w.AWS).Start()
+	revision := w.Commit("web.yaml", e2e.GroupBounds(2, 50))
+	w.Start()
 	w.AwaitSync(revision)
 	raise := sync.OnceFunc(func() { w.UpdateGroup(e2e.Operator, "web", "maxSize: 50", "desiredCapacity: 40") })
 	w.Sim.OnRequest(func(request awssim.Request) {
@@ -113,15 +113,15 @@ func TestRaiseThatUndoesAWriteWithALostReplyIsNotShed(t *testing.T) {
 		}
 	})
 	w.Sim.Inject(awssim.Fault{Action: "UpdateAutoScalingGroup", Kind: awssim.LostReply, Times: 1})
-	w.Commit("web.yaml", platforms["aws"].declare(2, 10))
+	w.Commit("web.yaml", e2e.GroupBounds(2, 10))
 	awaitHold(w, "aws/asg/web", "capacity")
-	equal(t, *w.Group("web").DesiredCapacity, 40)
+	require.Equal(t, *w.Group("web").DesiredCapacity, 40)
 }
 
 func TestRivalThatIsQuickerThanTheReadBackIsNoDroppedField(t *testing.T) {
-	w := newWorld(t)
+	w := newWorld(t, e2e.AWS)
 	revision := w.Commit("cpu.yaml", e2e.CPUPolicy(60))
-	w.Only(w.AWS).Start()
+	w.Start()
 	w.AwaitSync(revision)
 	var undone atomic.Bool
 	w.Sim.OnRequest(func(request awssim.Request) {
@@ -131,15 +131,15 @@ func TestRivalThatIsQuickerThanTheReadBackIsNoDroppedField(t *testing.T) {
 	})
 	w.PutPolicy(e2e.Operator, "cpu", e2e.Tracking(85))
 	awaitStory(w, driftEvents, "drift", "drift-end reverted", "drift", "drift-end reverted")
-	equal(t, w.CPUTarget(), 60)
+	require.Equal(t, w.CPUTarget(), 60)
 }
 
 func TestWhatAOneOffScheduleSetIsHeldAfterItHasVanished(t *testing.T) {
-	r := newRig(t, 0)
+	r := newRig(newWorld(t, e2e.AWS), 0)
 	runs := time.Now().Add(time.Hour).UTC().Format(time.RFC3339)
 	r.PutSchedule(e2e.Operator, "sale", "autoScalingGroupName: web", "startTime: "+runs, "maxSize: 100")
 	// A declared one that has long run holds nothing.
-	r.Commit("web.yaml", platforms["aws"].declare(2, 20),
+	r.Commit("web.yaml", e2e.GroupBounds(2, 20),
 		"old.yaml", e2e.AWSDocument("ScheduledAction", "old", "autoScalingGroupName: web", "startTime: 2020-01-01T00:00:00Z", "minSize: 10"))
 	r.Run(0, "sync")
 
@@ -148,10 +148,10 @@ func TestWhatAOneOffScheduleSetIsHeldAfterItHasVanished(t *testing.T) {
 		&autoscaling.DeleteScheduledActionInput{AutoScalingGroupName: new("web"), ScheduledActionName: new("sale")})
 	r.Must(err)
 	r.UpdateGroup(e2e.Operator, "web", "minSize: 0", "maxSize: 100")
-	r.advance(24 * time.Hour)
+	r.Clock.Move(24 * time.Hour)
 	r.restart()
 	r.Contains(awaitHold(r.World, "aws/asg/web", "scheduled").Message, "schedule/web/sale")
-	equal(t, platforms["aws"].bounds(r.World), "2..100")
+	require.Equal(t, r.HarnessOf(e2e.AWS).LiveBounds(), "2..100")
 	r.UpdateGroup(e2e.Operator, "web", "maxSize: 33")
-	r.Eventually("another value to be reverted", func() bool { return platforms["aws"].bounds(r.World) == "2..20" })
+	r.Eventually("another value to be reverted", func() bool { return r.HarnessOf(e2e.AWS).LiveBounds() == "2..20" })
 }

@@ -3,31 +3,24 @@
 package e2e
 
 import (
+	"slices"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
-	"github.com/google/go-cmp/cmp/cmpopts"
-
+	"github.com/scalesync/scalesync/audit"
 	"github.com/scalesync/scalesync/internal/testing/e2e"
+	"github.com/scalesync/scalesync/internal/testing/require"
 	"github.com/scalesync/scalesync/syncer"
 )
 
 func TestMain(m *testing.M) { e2e.Main(m) }
 
-func newWorld(t *testing.T) *e2e.World {
+func newWorld(t *testing.T, platforms ...*e2e.Platform) *e2e.World {
 	t.Helper()
 	t.Parallel()
-	return e2e.New(t)
+	return e2e.On(t, platforms...)
 }
 
-func equal[T any](t *testing.T, got, want T) {
-	t.Helper()
-	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty()); diff != "" {
-		t.Fatalf("(-want +got):\n%s", diff)
-	}
-}
-
-func last[T any](t *testing.T, items []T) T {
+func last[T any](t testing.TB, items []T) T {
 	t.Helper()
 	if len(items) == 0 {
 		t.Fatal("there is none")
@@ -48,8 +41,13 @@ func fields(result syncer.Result) (lines []string) {
 // converged requires an empty plan, and that a sync then writes nothing.
 func converged(t *testing.T, w *e2e.World) {
 	t.Helper()
-	before := len(w.KubeWrites()) + len(w.AWSWrites())
+	before := len(w.Writes())
 	w.Run(0, "diff")
 	w.Run(0, "sync")
-	equal(t, len(w.KubeWrites())+len(w.AWSWrites()), before)
+	require.Equal(t, len(w.Writes()), before)
+}
+
+// appliedWrites counts the program's writes that the servers applied.
+func appliedWrites(w *e2e.World) int {
+	return len(slices.DeleteFunc(w.Writes(), func(write e2e.Write) bool { return write.Outcome != audit.Applied }))
 }

@@ -9,13 +9,14 @@ import (
 
 	"github.com/scalesync/scalesync/internal/policy"
 	"github.com/scalesync/scalesync/internal/testing/e2e"
+	"github.com/scalesync/scalesync/internal/testing/require"
 	"github.com/scalesync/scalesync/sources/kube"
 	"github.com/scalesync/scalesync/sources/manifest"
 )
 
 // Every metric source, with every target type, with every set of target fields.
 func TestTargetMatrixAgreesWithTheServer(t *testing.T) {
-	w := newWorld(t)
+	w := newWorld(t, e2e.Kubernetes)
 	sources := map[string]string{
 		"Resource":          "name: cpu",
 		"ContainerResource": "name: cpu, container: app",
@@ -61,9 +62,9 @@ func TestTargetMatrixAgreesWithTheServer(t *testing.T) {
 			}
 		}
 	}
-	equal(t, []int{rows, accepted, breaking}, []int{120, 66, 10})
+	require.Equal(t, []int{rows, accepted, breaking}, []int{120, 66, 10})
 
 	w.Commit("rows.yaml", strings.Join(working, "---\n"))
-	equal(t, len(w.Plan(0, "sync").Changes), 56)
+	require.Equal(t, len(w.Plan(0, "sync").Changes), 56)
 	converged(t, w)
 }

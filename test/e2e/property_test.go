@@ -2,12 +2,17 @@ package e2e
 
 import (
 	"context"
+	"encoding/json"
 	"flag"
 	"fmt"
+	"maps"
+	"net/http"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/google/go-cmp/cmp"
+	"go.yaml.in/yaml/v3"
 	"pgregory.net/rapid"
 
 	"github.com/scalesync/scalesync/internal/policy"
@@ -21,137 +26,154 @@ import (
 // The same cases run every time, unless -rapid.seed asks for others.
 func init() { _ = flag.Set("rapid.seed", "1") }
 
-func oneOf(t *rapid.T, choices ...string) string { return rapid.SampledFrom(choices).Draw(t, "choice") }
+// twinned is a kind whose documents go to the server twice: through our provider,
+// and directly, to a twin.
+type twinned struct {
+	platform *e2e.Platform
+	generate generator
+	// prepare, if set, makes what a resource of that name needs.
+	prepare func(w *e2e.World, name string)
+	// send gives the server a document as the resource of that name.
+	send func(w *e2e.World, name, document string)
+	// stored returns the settings that the server has under that name.
+	stored func(w *e2e.World, name string) e2e.Map
+}
 
-// maybe returns a flow mapping's member, or nothing.
-func maybe(t *rapid.T, name string, values ...string) string {
-	if rapid.Bool().Draw(t, name) {
-		return name + ": " + oneOf(t, values...) + ", "
+var twinnedKinds = map[string]twinned{
+	"hpa": {
+		platform: e2e.Kubernetes, generate: anyHPA, send: sendHPA,
+		stored: func(w *e2e.World, name string) e2e.Map { return e2e.KubeSettings(w.Get("hpa/" + name)) },
+	},
+	"deployment": {
+		platform: e2e.Kubernetes, generate: anyResources, send: sendResources,
+		prepare: func(w *e2e.World, name string) { w.Create("deployments", e2e.Deployment(name, 1, "{}")) },
+		stored:  func(w *e2e.World, name string) e2e.Map { return e2e.KubeSettings(w.Get("deployments/" + name)) },
+	},
+	"policy": {
+		platform: e2e.AWS, generate: anyPolicy, prepare: addGroup,
+		send: func(w *e2e.World, group, document string) {
+			// The SDK takes a dimension's value only as text.
+			w.PutPolicy(e2e.Operator, "p", specFor(w, group, strings.ReplaceAll(document, "value: 1}", "value: '1'}")))
+		},
+		stored: func(w *e2e.World, group string) e2e.Map { return e2e.AWSSettings(w.Policy(group, "p")) },
+	},
+	"schedule": {
+		platform: e2e.AWS, generate: anySchedule, prepare: addGroup,
+		send: func(w *e2e.World, group, document string) {
+			// AWS refuses a start that has passed, which defers nothing.
+			w.PutSchedule(e2e.Operator, "s", specFor(w, group, strings.ReplaceAll(document, "startTime: 2001-01-01T00:00:00Z,", "")))
+		},
+		stored: func(w *e2e.World, group string) e2e.Map { return e2e.AWSSettings(w.Schedule(group, "s")) },
+	},
+}
+
+func parse(w *e2e.World, document string) (tree e2e.Map) {
+	w.Must(yaml.Unmarshal([]byte(document), &tree))
+	return tree
+}
+
+func asJSON(tree any) string { return string(policy.As[json.RawMessage](tree)) }
+
+func sendHPA(w *e2e.World, name, document string) {
+	hpa := parse(w, document)
+	policy.Dig[e2e.Map](hpa, "metadata")["name"] = name
+	w.Call(http.MethodDelete, "hpa/"+name, "") // the first time, there is none
+	w.Create("hpa", asJSON(hpa))
+}
+
+func sendResources(w *e2e.World, name, document string) {
+	pod := e2e.Map{}
+	for _, declared := range policy.Dig[[]any](parse(w, document), "spec", "containers") {
+		container := policy.Dig[string](declared, "name")
+		list := map[string]string{"app": "containers", "setup": "initContainers"}[container]
+		pod[list] = []e2e.Map{{"name": container, "resources": e2e.Map{
+			"$patch": "replace", "requests": policy.Dig[e2e.Map](declared, "requests"), "limits": policy.Dig[e2e.Map](declared, "limits"),
+		}}}
 	}
-	return ""
+	w.Edit("deployments/"+name, "spec: {template: {spec: "+asJSON(pod)+"}}")
 }
 
-func several(t *rapid.T, least int, item func(*rapid.T) string) string {
-	return "[" + strings.Join(rapid.SliceOfN(rapid.Custom(item), least, 4).Draw(t, "items"), ", ") + "]"
+func addGroup(w *e2e.World, name string) { w.Sim.AddGroup(awssim.Group{Name: name, MaxSize: 5}) }
+
+// specFor returns the spec of an AWS document, for another group.
+func specFor(w *e2e.World, group, document string) string {
+	spec := policy.Dig[e2e.Map](parse(w, document), "spec")
+	spec["autoScalingGroupName"] = group
+	return asJSON(spec)
 }
 
-func anyQuantity(t *rapid.T) string {
-	return oneOf(t, "0.5", "500m", "1", "1000m", "'1.0'", "1e3", "1k", "'+1'", "1024Mi", "1Gi", "1073741824", "0.1Gi", "0.0001", "1.0005")
-}
-
-func anyMetric(t *rapid.T) string {
-	metric := "metric: {" + maybe(t, "selector", "{}", "{matchLabels: {}}", "{matchLabels: {a: b, c: ''}}",
-		"{matchExpressions: [{key: a, operator: In, values: [x, z]}, {key: b, operator: Exists}]}",
-		"{matchExpressions: [{key: b, operator: Exists, values: []}, {key: a, operator: In, values: [z, x]}]}") + "name: " + oneOf(t, "rps", "'a]b'") + "}"
-	average := "target: {type: AverageValue, averageValue: " + anyQuantity(t) + "}"
-	share := "target: {type: Utilization, averageUtilization: " + oneOf(t, "80", "60") + "}"
-	return oneOf(t,
-		"{type: Resource, resource: {name: "+oneOf(t, "cpu", "memory")+", "+oneOf(t, average, share)+"}}",
-		"{type: ContainerResource, containerResource: {name: cpu, container: "+oneOf(t, "app", "sidecar")+", "+share+"}}",
-		"{type: Pods, pods: {"+metric+", "+average+"}}",
-		"{type: External, external: {"+metric+", "+oneOf(t, average, "target: {type: Value, value: 3}")+"}}",
-		"{type: Object, object: {describedObject: {"+maybe(t, "apiVersion", "v1", "''")+"kind: Service, name: web}, "+metric+", "+average+"}}")
-}
-
-func anyRules(t *rapid.T) string {
-	policies := several(t, 1, func(t *rapid.T) string {
-		return "{type: " + oneOf(t, "Pods", "Percent") + ", value: " + oneOf(t, "4", "100") + ", periodSeconds: " + oneOf(t, "15", "60") + "}"
-	})
-	return "{" + maybe(t, "stabilizationWindowSeconds", "0", "300") + maybe(t, "selectPolicy", "Max", "Min", "Disabled") + maybe(t, "policies", policies) + "}"
-}
-
-func anyHPA(t *rapid.T, name string) string {
-	annotations := "{" + maybe(t, "metric-config.pods.rps/query", "sum(a)", "''") + maybe(t, "metric-config.pods.rps/port", "'80'") + maybe(t, "team", "shop") + "}"
-	behavior := "{" + maybe(t, "scaleUp", anyRules(t)) + maybe(t, "scaleDown", anyRules(t)) + "}"
-	return "{apiVersion: autoscaling/v2, kind: HorizontalPodAutoscaler, metadata: {annotations: " + annotations + ", name: " + name + "}, spec: {" +
-		maybe(t, "minReplicas", "1", "2", "null") + maybe(t, "metrics", several(t, 0, anyMetric)) + maybe(t, "behavior", behavior) +
-		"maxReplicas: " + oneOf(t, "5", "9") + ", scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: " + name + "}}}"
-}
-
-func anyResources(t *rapid.T, name string) string {
-	container := func(name string) string {
-		requests := "{" + maybe(t, "cpu", anyQuantity(t)) + maybe(t, "memory", "0", "64Mi") + "}"
-		limits := "{" + maybe(t, "cpu", "2Gi", "2147483648") + maybe(t, "memory", "1Gi") + maybe(t, "example.com/gpu", "1", "2") + "}"
-		return "{" + maybe(t, "requests", requests) + maybe(t, "limits", limits) + "name: " + name + "}"
+func connect(w *e2e.World, platform *e2e.Platform) (provider policy.Provider) {
+	if platform == e2e.AWS {
+		// A schedule's next run must not move on between the reads of two twins.
+		began := time.Now()
+		w.Sim.SetClock(func() time.Time { return began })
+		provider = aws.New(aws.Options{Endpoint: w.SimURL})
+	} else {
+		provider = kube.New(kube.Options{Kubeconfig: w.Cluster.Kubeconfig, DefaultNamespace: w.Namespace, Namespaces: []string{w.Namespace}})
 	}
-	containers := oneOf(t, container("app"), container("setup")+", "+container("app"))
-	return "{apiVersion: scalesync.io/v1, kind: ContainerResources, metadata: {name: " + name + "}, spec: {containers: [" + containers + "]}}"
+	_, err := provider.Connect(w.T.Context())
+	w.Must(err)
+	return provider
 }
 
-func anyPolicy(t *rapid.T, group string) string {
-	warmup := maybe(t, "estimatedInstanceWarmup", "0", "300")
-	adjustment := oneOf(t, "adjustmentType: ChangeInCapacity, ", "adjustmentType: PercentChangeInCapacity, "+maybe(t, "minAdjustmentMagnitude", "1", "2"))
-	steps := oneOf(t, "{metricIntervalLowerBound: 0, scalingAdjustment: 1}", "{metricIntervalUpperBound: -0.0, scalingAdjustment: -1}",
-		"{metricIntervalLowerBound: 0.5, scalingAdjustment: 3}, {metricIntervalLowerBound: 0, metricIntervalUpperBound: 0.5, scalingAdjustment: 0}")
-	custom := "{" + maybe(t, "period", "10", "60") + maybe(t, "dimensions", "[]", "[{name: a, value: 1}, {name: b, value: x}]", "[{name: b, value: y}]") +
-		"namespace: Shop, metricName: Jobs, statistic: Sum}"
-	metric := oneOf(t, "predefinedMetricSpecification: {predefinedMetricType: ASGAverageCPUUtilization}",
-		"customizedMetricSpecification: "+custom, "customizedMetricSpecification: {metrics: "+queries+"}")
-	forecast := maybe(t, "mode", "ForecastOnly", "ForecastAndScale") + maybe(t, "schedulingBufferTime", "0", "300") +
-		oneOf(t, "", "maxCapacityBreachBehavior: IncreaseMaxCapacity, maxCapacityBuffer: 0, ")
-	settings := oneOf(t,
-		maybe(t, "policyType", "SimpleScaling")+adjustment+maybe(t, "cooldown", "0", "60")+"scalingAdjustment: "+oneOf(t, "0", "-2"),
-		"policyType: StepScaling, "+adjustment+warmup+maybe(t, "metricAggregationType", "Average", "Maximum")+"stepAdjustments: ["+steps+"]",
-		"policyType: TargetTrackingScaling, "+warmup+"targetTrackingConfiguration: {"+maybe(t, "disableScaleIn", "true", "false")+
-			"targetValue: "+oneOf(t, "60", "0.25", "1e6")+", "+metric+"}",
-		"policyType: PredictiveScaling, predictiveScalingConfiguration: {"+forecast+
-			"metricSpecifications: [{targetValue: 40, predefinedMetricPairSpecification: {predefinedMetricType: ASGCPUUtilization}}]}")
-	return "{apiVersion: aws.scalesync.io/v1, kind: ScalingPolicy, metadata: {name: p}, spec: {" +
-		maybe(t, "enabled", "true", "false") + "autoScalingGroupName: " + group + ", " + settings + "}}"
-}
-
-func anySchedule(t *rapid.T, group string) string {
-	timing := oneOf(t, "startTime: 2099-01-01T08:00:00+01:00, ",
-		"recurrence: "+oneOf(t, "'0 7 * * *'", "'0  7 * * 7'")+", "+maybe(t, "timeZone", "UTC", "Etc/UTC", "Europe/Berlin")+
-			maybe(t, "startTime", "2001-01-01T00:00:00Z", "2098-01-01T00:00:00Z")+maybe(t, "endTime", "2099-06-01T00:00:00Z"))
-	return "{apiVersion: aws.scalesync.io/v1, kind: ScheduledAction, metadata: {name: s}, spec: {" + timing +
-		maybe(t, "minSize", "0", "1") + maybe(t, "desiredCapacity", "1", "2") + "maxSize: 5, autoScalingGroupName: " + group + "}}"
-}
-
-// A spec that is written and read back does not differ from itself. Writing the
-// difference to a second spec leaves none, in the tree and at the server.
+// The server is the judge. One write leaves what it stores for the same document
+// sent directly, and we find a difference exactly when what it stores for two
+// documents differs in meaning.
 func TestAnySpecConvergesInOneWrite(t *testing.T) {
 	t.Parallel()
-	for name, document := range map[string]func(*rapid.T, string) string{
-		"hpa": anyHPA, "deployment": anyResources, "policy": anyPolicy, "schedule": anySchedule,
-	} {
+	for name, k := range twinnedKinds {
 		t.Run(name, func(t *testing.T) {
-			w := newWorld(t)
+			w := newWorld(t, k.platform)
 			w.Unaudited = true // the provider is driven directly
-			options := kube.Options{Kubeconfig: w.Cluster.Kubeconfig, DefaultNamespace: w.Namespace, Namespaces: []string{w.Namespace}}
-			platform, provider := kube.Platform, kube.New(options)
-			if aws.Platform.Kind(name) != nil {
-				platform, provider = aws.Platform, aws.New(aws.Options{Endpoint: w.SimURL})
-			}
-			_, err := provider.Connect(t.Context())
-			w.Must(err)
-			serial := 0
+			provider, kind := connect(w, k.platform), k.platform.Model.Kind(name)
+			meaning := func(name string) e2e.Leaves { return k.platform.Notation.Leaves(k.stored(w, name)) }
+			serial, respelt := 0, 0
 			rapid.Check(t, func(t *rapid.T) {
 				serial++
-				own := fmt.Sprint("case-", serial)
-				if w.Sim.AddGroup(awssim.Group{Name: own, MaxSize: 5}); name == "deployment" {
-					w.Create("deployments", e2e.Deployment(own, 1, "{}"))
+				own, twin := fmt.Sprint("case-", serial), fmt.Sprint("twin-", serial)
+				if k.prepare != nil {
+					k.prepare(w, own)
+					k.prepare(w, twin)
 				}
 				if err := provider.Load(context.Background(), policy.Interest{Kinds: []string{name}}); err != nil {
 					t.Fatal(err)
 				}
-				for range 2 {
-					set := manifest.NewReader(platform).Decode("case.yaml", []byte(document(t, own)))
+				c := &chooser{t: t}
+				var previous string
+				var before e2e.Leaves
+				for _, document := range []string{c.fresh(k.generate, own), c.neighbour(k.generate, own), c.fresh(k.generate, own)} {
+					set := manifest.NewReader(k.platform.Model).Decode("case.yaml", []byte(document))
 					if len(set.Documents) != 1 {
 						t.Fatalf("the generated document is invalid: %v", set.Problems)
 					}
 					declared := set.Documents[0].Declaration
-					if platform == kube.Platform {
+					if k.platform == e2e.Kubernetes {
 						declared.Ref.Scope = w.Namespace
 					}
-					writeAndCompare(t, provider, platform.Kind(name), declared)
+					wrote := converge(t, provider, kind, declared)
+					k.send(w, twin, document)
+					want := meaning(twin)
+					if diff := cmp.Diff(want, meaning(own)); diff != "" {
+						t.Fatalf("from\n%s\nto\n%s\nthe server stores (-the twin +ours):\n%s", previous, document, diff)
+					}
+					if before != nil && wrote == maps.Equal(before, want) {
+						t.Fatalf("from\n%s\nto\n%s\nwe wrote: %t, and the twin changed by:\n%s", previous, document, wrote, cmp.Diff(before, want))
+					}
+					if before != nil && !wrote && document != previous {
+						respelt++
+					}
+					previous, before = document, want
 				}
 			})
+			if respelt == 0 {
+				t.Error("no two documents meant the same, so half of the property was not tried")
+			}
 		})
 	}
 }
 
-func writeAndCompare(t *rapid.T, provider policy.Provider, kind *policy.Kind, declared *policy.Declaration) {
+// converge writes a declaration unless Diff finds nothing, and reports whether it wrote.
+func converge(t *rapid.T, provider policy.Provider, kind *policy.Kind, declared *policy.Declaration) bool {
 	must := func(err error) {
 		if err != nil {
 			t.Fatalf("%v\n%s", err, policy.Show(declared.Spec))
@@ -164,7 +186,7 @@ func writeAndCompare(t *rapid.T, provider policy.Provider, kind *policy.Kind, de
 		have, want, err := kind.Sides(declared, live, time.Now())
 		must(err)
 		if write.Action, write.Fields = policy.Update, kind.Diff(have, want); len(write.Fields) == 0 {
-			return
+			return false
 		}
 		next, _ := kind.Apply(have, write.Fields)
 		if left, faults := kind.Diff(next, want), kind.NewFaults(have, next); len(left)+len(faults) > 0 {
@@ -178,4 +200,5 @@ func writeAndCompare(t *rapid.T, provider policy.Provider, kind *policy.Kind, de
 	if left := kind.Diff(have, want); len(left) > 0 {
 		t.Fatalf("after the %s of %v, the server differs in %v", write.Action, write.Fields, left)
 	}
+	return true
 }

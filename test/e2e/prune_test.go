@@ -10,13 +10,16 @@ import (
 	"github.com/scalesync/scalesync/internal/policy"
 	"github.com/scalesync/scalesync/internal/testing/awssim"
 	"github.com/scalesync/scalesync/internal/testing/e2e"
+	"github.com/scalesync/scalesync/internal/testing/require"
 	"github.com/scalesync/scalesync/internal/testing/testenv"
 )
 
-func pruning(t *testing.T) *e2e.World {
+func pruning(t *testing.T, platforms ...*e2e.Platform) *e2e.World {
 	t.Helper()
-	w := newWorld(t)
-	w.Kube["prune"], w.AWS["prune"] = true, true
+	w := newWorld(t, platforms...)
+	for _, harness := range w.Harnesses() {
+		harness.Target()["prune"] = true
+	}
 	return w
 }
 
@@ -25,7 +28,7 @@ func simplePolicy(name string) string {
 }
 
 func TestResourceThatLeavesGitIsReleasedAndStaysLive(t *testing.T) {
-	w := newWorld(t)
+	w := newWorld(t, e2e.Kubernetes, e2e.AWS)
 	revision := w.Commit("web.yaml", e2e.HPA("web", 2, 10), "cpu.yaml", e2e.CPUPolicy(60), "keep.yaml", e2e.HPA("keep", 1, 2))
 	w.Start()
 	w.AwaitSync(revision)
@@ -35,37 +38,37 @@ func TestResourceThatLeavesGitIsReleasedAndStaysLive(t *testing.T) {
 
 	w.Edit("hpa/web", "spec: {maxReplicas: 15}")
 	change := w.AwaitRecord(audit.Change, nil)
-	equal(t, []string{change.Fields[0].String(), change.Actor.Name}, []string{"maxReplicas 10 → 15", "kubectl-edit"})
-	equal(t, w.Bounds("web"), "2..15")
+	require.Equal(t, []string{change.Fields[0].String(), change.Actor.Name}, []string{"maxReplicas 10 → 15", "kubectl-edit"})
+	require.Equal(t, w.Bounds("web"), "2..15")
 }
 
 func TestPruningDeletesOnlyWhatWasManagedFromGit(t *testing.T) {
-	w := pruning(t)
+	w := pruning(t, e2e.Kubernetes, e2e.AWS)
 	w.Create("hpa", e2e.HPA("foreign", 1, 2))
 	w.Run(0, "sync", w.WriteFile("laptop.yaml", e2e.HPA("laptop", 1, 2)))
 	w.Commit("web.yaml", e2e.HPA("web", 2, 10), "reborn.yaml", e2e.HPA("reborn", 2, 10), "moved.yaml", e2e.HPA("moved", 2, 10),
-		"cpu.yaml", e2e.CPUPolicy(60), "morning.yaml", e2e.AWSDocument("ScheduledAction", "morning", scheduleLines(9, false)),
-		"group.yaml", platforms["aws"].declare(2, 20))
+		"cpu.yaml", e2e.CPUPolicy(60), "morning.yaml", e2e.AWSDocument("ScheduledAction", "morning", e2e.Weekdays(9, false)),
+		"group.yaml", e2e.GroupBounds(2, 20))
 	w.Run(0, "sync")
 	w.Delete("hpa/reborn")
 	w.Create("hpa", e2e.HPA("reborn", 2, 10))
-	equal(t, len(w.Plan(0, "sync", w.WriteFile("one.yaml", e2e.HPA("moved", 2, 10))).Changes), 0)
+	require.Equal(t, len(w.Plan(0, "sync", w.WriteFile("one.yaml", e2e.HPA("moved", 2, 10))).Changes), 0)
 
 	revision := w.Commit("web.yaml", "", "reborn.yaml", "", "cpu.yaml", "", "morning.yaml", "", "group.yaml", "",
 		"moved.yaml", "", "elsewhere/moved.yaml", e2e.HPA("moved", 2, 10))
 	var deleted []policy.ID
 	for _, change := range w.Plan(0, "sync").Changes {
-		equal(t, change.Action, policy.Delete)
+		require.Equal(t, change.Action, policy.Delete)
 		deleted = append(deleted, change.ID)
 	}
-	equal(t, deleted, []policy.ID{w.HPAID("web"), "aws/policy/web/cpu", "aws/schedule/web/morning"})
-	equal(t, len(policy.Dig[[]any](w.Get("hpa"), "items")), 4)
-	equal(t, last(t, w.Records(audit.Write)).Commits[0].ID, revision)
+	require.Equal(t, deleted, []policy.ID{w.HPAID("web"), "aws/policy/web/cpu", "aws/schedule/web/morning"})
+	require.Equal(t, len(policy.Dig[[]any](w.Get("hpa"), "items")), 4)
+	require.Equal(t, last(t, w.Records(audit.Write)).Commits[0].ID, revision)
 	converged(t, w)
 }
 
 func TestMassDeletionIsHeld(t *testing.T) {
-	w := pruning(t)
+	w := pruning(t, e2e.Kubernetes, e2e.AWS)
 	var files, emptied []string
 	for i := range 11 {
 		hpa, simple := fmt.Sprint("hpa-", i), fmt.Sprint("policy-", i)
@@ -82,24 +85,24 @@ func TestMassDeletionIsHeld(t *testing.T) {
 
 	w.AwaitSync(w.Commit(files...))
 	w.Eventually("every hold to end", func() bool { return len(w.Records(audit.HoldEnd)) == 22 })
-	equal(t, len(w.KubeWrites())+len(w.AWSWrites()), 23)
+	require.Equal(t, len(w.Writes()), 23)
 
 	revision = w.Commit(emptied...)
 	w.Eventually("every deletion to be held again", func() bool { return len(w.Records(audit.Hold)) == 44 })
 	w.Run(0, "sync", "--force", "--id", string(w.HPAID("hpa-3")))
-	equal(t, len(w.Plan(1, "sync", "--target", "prod").Changes), 10)
-	equal(t, len(policy.Dig[[]any](w.Get("hpa"), "items")), 11)
+	require.Equal(t, len(w.Plan(1, "sync", "--target", "prod").Changes), 10)
+	require.Equal(t, len(policy.Dig[[]any](w.Get("hpa"), "items")), 11)
 	w.Run(0, "sync", "--force")
 	w.AwaitSync(revision)
-	equal(t, len(policy.Dig[[]any](w.Get("hpa"), "items")), 1)
+	require.Equal(t, len(policy.Dig[[]any](w.Get("hpa"), "items")), 1)
 	w.AwaitPolls(2)
-	equal(t, len(w.Records(audit.Change)), 0)
+	require.Equal(t, len(w.Records(audit.Change)), 0)
 }
 
 func TestRenameIsAConflictUnlessTheOldOneIsPrunedFirst(t *testing.T) {
 	for _, mode := range []string{"no pruning", "sync", "daemon"} {
 		t.Run(mode, func(t *testing.T) {
-			w := newWorld(t)
+			w := newWorld(t, e2e.Kubernetes, e2e.AWS)
 			w.Kube["prune"], w.AWS["prune"] = mode != "no pruning", mode != "no pruning"
 			w.Commit("web.yaml", e2e.HPA("web", 2, 10), "cpu.yaml", e2e.CPUPolicy(60))
 			w.Run(0, "sync")
@@ -108,9 +111,9 @@ func TestRenameIsAConflictUnlessTheOldOneIsPrunedFirst(t *testing.T) {
 			switch mode {
 			case "no pruning":
 				changes := w.Plan(1, "sync", "--force").Changes
-				equal(t, []string{changes[0].Held, changes[1].Held}, []string{"conflict", "conflict"})
+				require.Equal(t, []string{changes[0].Held, changes[1].Held}, []string{"conflict", "conflict"})
 				w.Contains(changes[0].Message+changes[1].Message, string(w.HPAID("web"))+" already scales on Deployment web", "aws/policy/web/cpu already")
-				equal(t, len(w.KubeWrites())+len(w.AWSWrites()), 2)
+				require.Equal(t, len(w.Writes()), 2)
 				return
 			case "sync":
 				w.Run(0, "sync")
@@ -119,33 +122,33 @@ func TestRenameIsAConflictUnlessTheOldOneIsPrunedFirst(t *testing.T) {
 				w.AwaitSync(revision)
 			}
 			kube, aws := w.KubeWrites(), w.AWSWrites()
-			equal(t, []string{kube[1].Verb, kube[2].Verb, aws[1].Action, aws[2].Action}, []string{"delete", "create", "DeletePolicy", "PutScalingPolicy"})
-			equal(t, len(w.Records(audit.Hold)), 0)
+			require.Equal(t, []string{kube[1].Verb, kube[2].Verb, aws[1].Action, aws[2].Action}, []string{"delete", "create", "DeletePolicy", "PutScalingPolicy"})
+			require.Equal(t, len(w.Records(audit.Hold)), 0)
 		})
 	}
 }
 
 func TestOfTwoNewHPAsForOneWorkloadOnlyOneIsCreated(t *testing.T) {
-	w := newWorld(t)
+	w := newWorld(t, e2e.Kubernetes)
 	w.Commit("web.yaml", e2e.HPA("web", 2, 10), "twin.yaml", strings.Replace(e2e.HPA("web", 2, 10), "name: web\n", "name: web-twin\n", 1))
-	equal(t, w.Plan(1, "diff").Changes[1].Held, "conflict")
+	require.Equal(t, w.Plan(1, "diff").Changes[1].Held, "conflict")
 	w.Run(1, "sync")
-	equal(t, len(w.KubeWrites()), 1)
+	require.Equal(t, len(w.KubeWrites()), 1)
 }
 
 func TestPolicyThatAlarmsPointAtIsNotPruned(t *testing.T) {
-	w := pruning(t)
+	w := pruning(t, e2e.AWS)
 	w.Commit("out.yaml", simplePolicy("out"), "cpu.yaml", e2e.CPUPolicy(60))
 	w.Contains(w.Run(0, "sync").Stderr, "aws/policy/web/out: no CloudWatch alarm points at this policy")
 	w.Sim.AttachAlarm("web", "out", "queue-is-long")
 	w.Commit("out.yaml", "")
 	change := w.Plan(1, "sync", "--force").Changes[0]
-	equal(t, change.Held, "conflict")
+	require.Equal(t, change.Held, "conflict")
 	w.Contains(change.Message, "the alarm queue-is-long")
 }
 
 func TestMoveBetweenTargetsOfOneClusterDeletesNothing(t *testing.T) {
-	w := pruning(t)
+	w := pruning(t, e2e.Kubernetes)
 	other := e2e.Map{"name": "other", "path": "other", "mode": "enforce", "prune": true, "kubernetes": w.Kube["kubernetes"]}
 	w.Only(w.Kube, other).Kube["path"] = "prod"
 	revision := w.Commit("prod/web.yaml", e2e.HPA("web", 2, 10), "prod/a.yaml", e2e.HPA("a", 1, 2), "other/b.yaml", e2e.HPA("b", 1, 2))
@@ -156,11 +159,11 @@ func TestMoveBetweenTargetsOfOneClusterDeletesNothing(t *testing.T) {
 	w.Contains(awaitHold(w, w.HPAID("web"), "conflict").Message, "may have moved to target other")
 	w.AwaitSync(w.Commit("other/web.yaml", e2e.HPA("web", 2, 10)))
 	w.Contains(w.AwaitRecord(audit.Release, nil).Message, "target other declares it")
-	equal(t, len(w.KubeWrites()), 3)
+	require.Equal(t, len(w.KubeWrites()), 3)
 }
 
 func TestTargetPointedElsewhereDeletesNothing(t *testing.T) {
-	w := pruning(t)
+	w := pruning(t, e2e.Kubernetes, e2e.AWS)
 	w.Commit("web.yaml", e2e.HPA("web", 2, 10), "cpu.yaml", e2e.CPUPolicy(60), "keep.yaml", e2e.AWSDocument("AutoScalingGroup", "web", "minSize: 2"))
 	w.Run(0, "sync")
 
@@ -174,26 +177,26 @@ func TestTargetPointedElsewhereDeletesNothing(t *testing.T) {
 	w.AWS["aws"].(e2e.Map)["role_arn"] = "arn:aws:iam::444455556666:role/scalesync"
 
 	w.Commit("web.yaml", "", "cpu.yaml", "")
-	equal(t, len(w.Plan(0, "sync").Changes), 0)
-	equal(t, elsewhere.Bounds("web"), "2..10")
-	equal(t, len(w.Records(audit.Release)), 2)
+	require.Equal(t, len(w.Plan(0, "sync").Changes), 0)
+	require.Equal(t, elsewhere.Bounds("web"), "2..10")
+	require.Equal(t, len(w.Records(audit.Release)), 2)
 }
 
 func TestPauseBeforeTheDeletionWins(t *testing.T) {
-	w := pruning(t)
+	w := pruning(t, e2e.Kubernetes, e2e.AWS)
 	w.Commit("web.yaml", e2e.HPA("web", 2, 10), "cpu.yaml", e2e.CPUPolicy(60))
-	beforeEachPatch(w, sync.OnceFunc(func() { platforms["kubernetes"].mark(w, "2999-01-01T00:00:00Z") }))
+	beforeEachPatch(w, sync.OnceFunc(func() { w.HarnessOf(e2e.Kubernetes).MarkPaused(w.HPAID("web"), "2999-01-01T00:00:00Z") }))
 	w.Run(0, "sync")
 	w.Commit("web.yaml", "")
-	equal(t, w.Plan(1, "sync").Changes[0].Held, "paused")
-	equal(t, w.Bounds("web"), "2..10")
+	require.Equal(t, w.Plan(1, "sync").Changes[0].Held, "paused")
+	require.Equal(t, w.Bounds("web"), "2..10")
 }
 
 func TestCommitWithNoDocumentsDeletesNothing(t *testing.T) {
-	w := pruning(t)
+	w := pruning(t, e2e.Kubernetes)
 	w.Commit("web.yaml", e2e.HPA("web", 2, 10), "README.md", "policies")
 	w.Run(0, "sync")
 	w.Commit("web.yaml", "")
 	w.Contains(w.Run(2, "sync", "--force").Stderr, "holds no documents")
-	equal(t, w.Bounds("web"), "2..10")
+	require.Equal(t, w.Bounds("web"), "2..10")
 }

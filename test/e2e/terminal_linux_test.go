@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/scalesync/scalesync/internal/testing/e2e"
+	"github.com/scalesync/scalesync/internal/testing/require"
 )
 
 // terminal runs the program on a pseudo-terminal. Once it asks, answer is called
@@ -40,25 +41,25 @@ func terminal(w *e2e.World, answer func() string, args ...string) (screen string
 }
 
 func TestOnATerminalSyncAsksAndWritesOnlyWhatItShowed(t *testing.T) {
-	w := newWorld(t)
+	w := newWorld(t, e2e.Kubernetes)
 	w.Env = []string{"TERM=xterm", "NO_COLOR="}
 	w.Commit("web.yaml", e2e.HPA("web", 2, 10))
 	screen, code := terminal(w, func() string { return "" }, "sync")
 	w.Contains(screen, "\x1b[32m+ prod/hpa/", "Nothing was written")
-	equal(t, []any{code, w.Bounds("web")}, []any{1, "absent"})
+	require.Equal(t, []any{code, w.Bounds("web")}, []any{1, "absent"})
 
 	screen, code = terminal(w, func() string {
 		w.Commit("web.yaml", e2e.HPA("web", 2, 99))
 		return "y"
 	}, "sync")
 	w.Contains(screen, "it changed after the plan was shown")
-	equal(t, []any{code, w.Bounds("web")}, []any{2, "absent"})
+	require.Equal(t, []any{code, w.Bounds("web")}, []any{2, "absent"})
 
 	_, code = terminal(w, func() string { return "yes" }, "sync")
-	equal(t, []any{code, w.Bounds("web")}, []any{0, "2..99"})
+	require.Equal(t, []any{code, w.Bounds("web")}, []any{0, "2..99"})
 
 	w.Env = []string{"TERM=xterm", "NO_COLOR=1"}
 	w.Commit("web.yaml", e2e.HPA("web", 2, 10))
 	screen, code = terminal(w, func() string { return "n" }, "sync", "--yes")
-	equal(t, []any{code, w.Bounds("web"), strings.Contains(screen, "\x1b")}, []any{0, "2..10", false})
+	require.Equal(t, []any{code, w.Bounds("web"), strings.Contains(screen, "\x1b")}, []any{0, "2..10", false})
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/scalesync/scalesync/internal/policy"
 	"github.com/scalesync/scalesync/internal/testing/awssim"
 	"github.com/scalesync/scalesync/internal/testing/e2e"
+	"github.com/scalesync/scalesync/internal/testing/require"
 )
 
 const onCall = "arn:aws:sts::111122223333:assumed-role/oncall/night-shift"
@@ -20,9 +21,9 @@ const onCall = "arn:aws:sts::111122223333:assumed-role/oncall/night-shift"
 // trailWorld has the policy "cpu" at 60, in sync, and a console user "oncall".
 func trailWorld(t *testing.T) (*e2e.World, *e2e.Daemon) {
 	t.Helper()
-	w := newWorld(t)
-	w.Only(w.AWS).Sim.AddIdentity("oncall", awssim.Identity{ARN: onCall, Console: true})
-	revision := w.Commit("cpu.yaml", e2e.CPUPolicy(60), "group.yaml", platforms["aws"].declare(2, 20))
+	w := newWorld(t, e2e.AWS)
+	w.Sim.AddIdentity("oncall", awssim.Identity{ARN: onCall, Console: true})
+	revision := w.Commit("cpu.yaml", e2e.CPUPolicy(60), "group.yaml", e2e.GroupBounds(2, 20))
 	daemon := w.Start()
 	w.AwaitSync(revision)
 	return w, daemon
@@ -53,16 +54,16 @@ func TestRepairDoesNotWaitForTheActor(t *testing.T) {
 		"targetTrackingConfiguration": {"targetValue": 85}}}`, time.Now().UTC().Format(time.RFC3339)))
 	w.PutPolicy("oncall", "cpu", e2e.Tracking(85))
 	w.AwaitRecord(audit.DriftEnd, nil)
-	equal(t, w.CPUTarget(), 60)
-	equal(t, hasSuspects(w.Records(audit.Drift)[0]), false)
+	require.Equal(t, w.CPUTarget(), 60)
+	require.Equal(t, hasSuspects(w.Records(audit.Drift)[0]), false)
 
 	w.Sim.SetTrailDelay(0)
 	w.AwaitRecord(audit.Drift, hasSuspects)
 	awaitTrail(w, time.Now().Add(6*time.Second))
 	drifts := w.Records(audit.Drift, audit.Change)
-	equal(t, len(drifts), 1)
+	require.Equal(t, len(drifts), 1)
 	actor := drifts[0].Actor
-	equal(t, []string{actor.Name, actor.Via, drifts[0].Fields[0].String()}, []string{onCall, "console", "targetTrackingConfiguration.targetValue 60 → 85"})
+	require.Equal(t, []string{actor.Name, actor.Via, drifts[0].Fields[0].String()}, []string{onCall, "console", "targetTrackingConfiguration.targetValue 60 → 85"})
 	w.Contains(actor.Evidence+" "+actor.Address, "cloudtrail:", "127.0.0.1")
 	w.Contains(w.Run(0, "audit", "log", "--actor", "NIGHT-shift").Stdout, onCall)
 	for _, request := range w.Sim.Requests() {
@@ -91,24 +92,24 @@ func TestDowntimeLosesAndRepeatsNoCall(t *testing.T) {
 	before := w.Records(audit.Drift, audit.Change)
 	w.Start()
 	awaitTrail(w, time.Now())
-	equal(t, policy.As[any](w.Records(audit.Drift, audit.Change)), policy.As[any](before))
+	require.Equal(t, policy.As[any](w.Records(audit.Drift, audit.Change)), policy.As[any](before))
 
 	drifts := w.Records(audit.Drift)
-	equal(t, len(drifts), 2)
-	equal(t, drifts[0].Actor, nil)
-	equal(t, len(drifts[0].Candidates), 2)
-	equal(t, []string{string(drifts[1].ID), drifts[1].Fields[0].String(), drifts[1].Actor.Name}, []string{"aws/asg/web", "maxSize 20 → 33", onCall})
-	equal(t, last(t, w.Records(audit.DriftEnd)).Reason, audit.Undone)
+	require.Equal(t, len(drifts), 2)
+	require.Equal(t, drifts[0].Actor, nil)
+	require.Equal(t, len(drifts[0].Candidates), 2)
+	require.Equal(t, []string{string(drifts[1].ID), drifts[1].Fields[0].String(), drifts[1].Actor.Name}, []string{"aws/asg/web", "maxSize 20 → 33", onCall})
+	require.Equal(t, last(t, w.Records(audit.DriftEnd)).Reason, audit.Undone)
 }
 
 func TestUndeclaredChangeThatAPollSawIsRecordedOnceWithItsActor(t *testing.T) {
 	w, _ := trailWorld(t)
-	w.PutSchedule("oncall", "sale", scheduleLines(20, false), "endTime: 2099-01-01T00:00:00Z")
-	equal(t, w.AwaitRecord(audit.Change, hasSuspects).Action, policy.Create)
+	w.PutSchedule("oncall", "sale", e2e.Weekdays(20, false), "endTime: 2099-01-01T00:00:00Z")
+	require.Equal(t, w.AwaitRecord(audit.Change, hasSuspects).Action, policy.Create)
 	_, err := w.Scaling("oncall").DeletePolicy(t.Context(), &autoscaling.DeletePolicyInput{PolicyName: w.Policy("web", "cpu").PolicyARN})
 	w.Must(err)
-	equal(t, w.AwaitRecord(audit.Drift, hasSuspects).Actor.Name, onCall)
-	equal(t, len(w.Records(audit.Change)), 1)
+	require.Equal(t, w.AwaitRecord(audit.Drift, hasSuspects).Actor.Name, onCall)
+	require.Equal(t, len(w.Records(audit.Change)), 1)
 }
 
 func TestOurOwnCallWithALostReplyGetsNoBlame(t *testing.T) {
@@ -116,13 +117,13 @@ func TestOurOwnCallWithALostReplyGetsNoBlame(t *testing.T) {
 	w.Sim.Inject(awssim.Fault{Action: "PutScalingPolicy", Kind: awssim.LostReply, Times: 1})
 	w.AwaitSync(w.Commit("cpu.yaml", e2e.CPUPolicy(70)))
 	awaitTrail(w, time.Now().Add(7*time.Second))
-	equal(t, len(w.Records(audit.Drift, audit.Change)), 0)
-	equal(t, len(w.AWSWrites()), 2)
+	require.Equal(t, len(w.Records(audit.Drift, audit.Change)), 0)
+	require.Equal(t, len(w.AWSWrites()), 2)
 }
 
 func TestSyncingGoesOnWithoutCloudTrail(t *testing.T) {
-	w := newWorld(t)
-	w.Only(w.AWS).Sim.Inject(awssim.Fault{Action: "LookupEvents", Kind: awssim.AccessDenied})
+	w := newWorld(t, e2e.AWS)
+	w.Sim.Inject(awssim.Fault{Action: "LookupEvents", Kind: awssim.AccessDenied})
 	revision := w.Commit("cpu.yaml", e2e.CPUPolicy(60))
 	daemon := w.Start()
 	w.AwaitSync(revision)
@@ -133,7 +134,7 @@ func TestSyncingGoesOnWithoutCloudTrail(t *testing.T) {
 	})
 	w.AwaitSync(revision)
 	w.Contains(w.Run(0, "status").Stdout, "CloudTrail", "AccessDenied")
-	equal(t, strings.Count(daemon.Log.String(), "level=WARN"), 1)
+	require.Equal(t, strings.Count(daemon.Log.String(), "level=WARN"), 1)
 
 	w.Sim.ClearFaults()
 	awaitStory(w, []audit.Event{audit.Gap, audit.GapEnd}, "gap cloudtrail", "gap-end cloudtrail")
@@ -141,7 +142,7 @@ func TestSyncingGoesOnWithoutCloudTrail(t *testing.T) {
 }
 
 func TestWriteCausedByGitNamesItsCommits(t *testing.T) {
-	w := newWorld(t)
+	w := newWorld(t, e2e.Kubernetes)
 	const shop, platform = "Shop Team <shop@example.com>", "Platform Team <platform@example.com>"
 	commit := func(author, file, content string) string {
 		id, err := w.Repo.Commit(author, "Tune "+file, map[string]string{file: content})
@@ -154,23 +155,23 @@ func TestWriteCausedByGitNamesItsCommits(t *testing.T) {
 	commit(shop, "README.md", "unrelated")
 	w.Run(0, "sync")
 	write := last(t, w.Records(audit.Write))
-	equal(t, []any{write.Cause, write.Actor.Name, len(write.Commits), write.Commits[0].ID}, []any{audit.CauseGit, platform, 1, raised})
+	require.Equal(t, []any{write.Cause, write.Actor.Name, len(write.Commits), write.Commits[0].ID}, []any{audit.CauseGit, platform, 1, raised})
 
 	commit(platform, "web.yaml", e2e.HPA("web", 2, 13))
 	commit(shop, "web.yaml", e2e.HPA("web", 3, 13))
 	w.Run(0, "sync")
 	write = last(t, w.Records(audit.Write))
-	equal(t, write.Actor, nil)
-	equal(t, len(write.Commits), 2)
+	require.Equal(t, write.Actor, nil)
+	require.Equal(t, len(write.Commits), 2)
 
 	w.Edit("hpa/web", "spec: {maxReplicas: 15}")
 	w.Run(0, "sync")
 	write = last(t, w.Records(audit.Write))
-	equal(t, []any{write.Cause, hasSuspects(write), len(write.Commits)}, []any{audit.CauseDrift, false, 0})
+	require.Equal(t, []any{write.Cause, hasSuspects(write), len(write.Commits)}, []any{audit.CauseDrift, false, 0})
 }
 
 func TestKubernetesNamesOnlyAToolThatOwnsTheField(t *testing.T) {
-	w := newWorld(t)
+	w := newWorld(t, e2e.Kubernetes)
 	w.Create("deployments", e2e.Deployment("web", 1, "{requests: {cpu: 1}}"))
 	w.Commit("web.yaml", e2e.HPA("web", 2, 10, "behavior: {scaleDown: {stabilizationWindowSeconds: 60}}"), "resources.yaml", containerResources("requests: {cpu: 1}"))
 	w.Run(0, "sync")
@@ -186,6 +187,6 @@ func TestKubernetesNamesOnlyAToolThatOwnsTheField(t *testing.T) {
 		if actor := last(t, w.Records(audit.Drift)).Actor; actor != nil {
 			blamed = actor.String()
 		}
-		equal(t, blamed, edit.blamed)
+		require.Equal(t, blamed, edit.blamed)
 	}
 }

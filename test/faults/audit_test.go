@@ -18,6 +18,7 @@ import (
 
 	"github.com/scalesync/scalesync/audit"
 	"github.com/scalesync/scalesync/internal/testing/e2e"
+	"github.com/scalesync/scalesync/internal/testing/require"
 )
 
 func (s *scene) verify(code int, args ...string) audit.Verification {
@@ -38,12 +39,12 @@ func (s *scene) backUp(name string) string {
 }
 
 func TestBackupsDuringWritesVerifyAndRestore(t *testing.T) {
-	s := newScene(newWorld(t), kubeSide)
-	s.target["write_rate"] = 50
+	s := newScene(t, e2e.Kubernetes)
+	s.Target()["write_rate"] = 50
 	s.begin()
 	var many []string
 	for i := range 100 {
-		many = append(many, s.manifest(fmt.Sprint("many-", i), 5))
+		many = append(many, s.Declare(fmt.Sprint("many-", i), 5))
 	}
 	revision := s.Commit("many.yaml", strings.Join(many, "---\n"))
 	s.AwaitRecord(audit.Write, nil)
@@ -57,7 +58,7 @@ func TestBackupsDuringWritesVerifyAndRestore(t *testing.T) {
 	}
 
 	backup := s.backUp("quiet.db")
-	equal(t, s.Run(0, "audit", "log", "--db", backup).Stdout, s.Run(0, "audit", "log").Stdout)
+	require.Equal(t, s.Run(0, "audit", "log", "--db", backup).Stdout, s.Run(0, "audit", "log").Stdout)
 	head := s.reportedHead()
 	s.daemon.Stop()
 
@@ -71,13 +72,13 @@ func TestBackupsDuringWritesVerifyAndRestore(t *testing.T) {
 	s.Must(os.Rename(s.Repo.Dir+".away", s.Repo.Dir))
 	// Only what the state shows to be ours is pruned.
 	s.AwaitSync(s.Commit("old.yaml", ""))
-	equal(t, s.value("old"), 0)
-	equal(t, s.verify(0, "--head", head.Hash).Matched, head.Seq)
-	s.requireRecordsMatchServer()
+	require.Equal(t, s.Value("old"), 0)
+	require.Equal(t, s.verify(0, "--head", head.Hash).Matched, head.Seq)
+	requireRecordsMatch(s.World, s.Harness, appliedBy(s.Harness))
 }
 
 func TestVerifyFindsTampering(t *testing.T) {
-	s := newScene(newWorld(t), kubeSide)
+	s := newScene(t, e2e.Kubernetes)
 	revision := s.begin()
 	early := s.backUp("early.db")
 	s.requireLastGoodEnforced(revision)
@@ -98,7 +99,7 @@ func TestVerifyFindsTampering(t *testing.T) {
 	} {
 		path := s.WriteFile(name+".db", string(sound))
 		tamper(s.World, path, func(tx *bolt.Tx) error { return change(tx.Bucket([]byte("records"))) })
-		equal(t, s.verify(1, "--db", path).Seq, seq)
+		require.Equal(t, s.verify(1, "--db", path).Seq, seq)
 		s.Contains(s.Run(1, "audit", "verify", "--db", path).Stdout, "does not verify", fmt.Sprint(seq))
 	}
 
@@ -117,11 +118,11 @@ func TestVerifyFindsTampering(t *testing.T) {
 }
 
 func TestRetentionLeavesTheWorkingState(t *testing.T) {
-	s := newScene(newWorld(t), kubeSide)
+	s := newScene(t, e2e.Kubernetes)
 	s.Settings["audit"], s.Unaudited = e2e.Map{"retention": "1s"}, true
 	revision := s.begin()
 	s.SetRunning("web", 14)
-	s.put("web", 15)
+	s.Put("web", 15)
 	s.Eventually("the hold's record to be trimmed", func() bool {
 		return strings.Contains(s.daemon.Log.String(), "msg=hold") && len(s.Records(audit.Hold, audit.Drift, audit.Revision)) == 0
 	})
@@ -135,13 +136,13 @@ func TestRetentionLeavesTheWorkingState(t *testing.T) {
 	s.SetRunning("web", 3)
 	s.requireRecovered(revision, "web=10")
 	// The drift and the hold went on, and were not found anew.
-	equal(t, s.Records(audit.Drift, audit.Hold), nil)
-	equal(t, s.AwaitRecord(audit.DriftEnd, nil).Reason, audit.Reverted)
+	require.Equal(t, s.Records(audit.Drift, audit.Hold), nil)
+	require.Equal(t, s.AwaitRecord(audit.DriftEnd, nil).Reason, audit.Reverted)
 	s.verify(0)
 }
 
 func TestEveryRecordIsInTheStructuredLog(t *testing.T) {
-	s := newScene(newWorld(t), kubeSide)
+	s := newScene(t, e2e.Kubernetes)
 	s.Settings["log"] = e2e.Map{"format": "json"}
 	s.requireLastGoodEnforced(s.begin())
 	s.AwaitSync(s.Commit("old.yaml", ""))
@@ -154,14 +155,14 @@ func TestEveryRecordIsInTheStructuredLog(t *testing.T) {
 			logged = append(logged, entry.Audit)
 		}
 	}
-	equal(t, uint64(len(logged)), s.verify(0).Head.Seq)
+	require.Equal(t, uint64(len(logged)), s.verify(0).Head.Seq)
 	for _, record := range s.Records() {
 		if record.Event == audit.Write {
 			// A query joins the outcome, which has a line of its own.
 			i := slices.IndexFunc(logged, func(r audit.Record) bool { return r.Event == audit.LateOutcome && r.Of == record.Seq })
-			equal(t, i >= 0 && logged[i].Outcome == audit.Applied, true)
+			require.Equal(t, i >= 0 && logged[i].Outcome == audit.Applied, true)
 			record.Outcome = logged[record.Seq-1].Outcome
 		}
-		equal(t, logged[record.Seq-1], record)
+		require.Equal(t, logged[record.Seq-1], record)
 	}
 }

@@ -12,11 +12,9 @@ import (
 	"github.com/scalesync/scalesync/internal/policy"
 	"github.com/scalesync/scalesync/internal/testing/awssim"
 	"github.com/scalesync/scalesync/internal/testing/e2e"
+	"github.com/scalesync/scalesync/internal/testing/require"
 	"github.com/scalesync/scalesync/syncer"
 )
-
-// daemonKey is the access key that the lab's environment gives the daemon.
-const daemonKey = "scalesync"
 
 func TestAWSPollsFail(t *testing.T) {
 	t.Parallel()
@@ -32,14 +30,14 @@ func TestAWSPollsFail(t *testing.T) {
 		"second page": {awssim.Fault{Kind: awssim.ServerError, LaterPages: true}, "InternalFailure"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := newScene(newWorld(t), awsSide)
+			s := newScene(t, e2e.AWS)
 			if c.fault.LaterPages {
 				fillFirstPage(s)
 			}
 			s.begin()
-			c.fault.AccessKey = daemonKey
+			c.fault.AccessKey = e2e.ProgramKey
 			s.endure(outage{begin: func() { s.Sim.Inject(c.fault) }, end: s.Sim.ClearFaults, says: c.says})
-			equal(t, slices.DeleteFunc(s.Records(audit.Change), func(r audit.Record) bool { return r.Action != policy.Delete }), nil)
+			require.Equal(t, slices.DeleteFunc(s.Records(audit.Change), func(r audit.Record) bool { return r.Action != policy.Delete }), nil)
 		})
 	}
 }
@@ -49,7 +47,7 @@ func fillFirstPage(s *scene) {
 	for _, group := range []string{"ahead-1", "ahead-2"} {
 		s.Sim.AddGroup(awssim.Group{Name: group, MinSize: 1, MaxSize: 2, DesiredCapacity: 1})
 		for i := range 50 {
-			s.PutPolicy(e2e.Operator, fmt.Sprint("filler-", i), strings.Replace(simpleSpec(1), "web", group, 1))
+			s.PutPolicy(e2e.Operator, fmt.Sprint("filler-", i), strings.Replace(e2e.Simple(1), "web", group, 1))
 		}
 	}
 }
@@ -58,27 +56,27 @@ func TestAWSWritesRefused(t *testing.T) {
 	t.Parallel()
 	for says, kind := range map[string]awssim.FaultKind{"Throttling": awssim.Throttle, "AccessDenied": awssim.AccessDenied} {
 		t.Run(says, func(t *testing.T) {
-			s := newScene(newWorld(t), awsSide)
+			s := newScene(t, e2e.AWS)
 			revision := s.begin()
-			s.Sim.Inject(awssim.Fault{Kind: kind, Action: "PutScalingPolicy", AccessKey: daemonKey})
+			s.Sim.Inject(awssim.Fault{Kind: kind, Action: "PutScalingPolicy", AccessKey: e2e.ProgramKey})
 			s.endureRefusal(revision, says, s.Sim.ClearFaults)
 		})
 	}
 }
 
 func TestAWSServerErrorOnAWriteIsUnknownThenRetried(t *testing.T) {
-	s := newScene(newWorld(t), awsSide)
+	s := newScene(t, e2e.AWS)
 	revision := s.begin()
-	s.Sim.Inject(awssim.Fault{Kind: awssim.ServerError, Action: "PutScalingPolicy", AccessKey: daemonKey, Times: 1})
-	s.put("web", 15)
+	s.Sim.Inject(awssim.Fault{Kind: awssim.ServerError, Action: "PutScalingPolicy", AccessKey: e2e.ProgramKey, Times: 1})
+	s.Put("web", 15)
 	s.awaitRepair("web")
 	s.requireRecovered(revision, "web=10")
-	equal(t, s.outcomes(), []audit.Outcome{audit.Failed, audit.Applied})
-	equal(t, len(s.AWSWrites()), 2)
+	require.Equal(t, s.outcomes(), []audit.Outcome{audit.Failed, audit.Applied})
+	require.Equal(t, len(s.AWSWrites()), 2)
 }
 
 func TestAWSCredentialsFileIsRotated(t *testing.T) {
-	s := newScene(newWorld(t), awsSide)
+	s := newScene(t, e2e.AWS)
 	issue := func(key string) string {
 		return s.WriteFile("credentials", "[default]\naws_access_key_id = "+key+"\naws_secret_access_key = dummy\n")
 	}
@@ -86,64 +84,64 @@ func TestAWSCredentialsFileIsRotated(t *testing.T) {
 	s.begin()
 	s.endure(outage{
 		begin: func() { s.Sim.Inject(awssim.Fault{Kind: awssim.ExpiredToken, AccessKey: "expiring"}) },
-		end:   func() { issue(daemonKey) }, says: "credentials have expired",
+		end:   func() { issue(e2e.ProgramKey) }, says: "credentials have expired",
 	})
 }
 
 func TestStaleReadsCauseNoSecondWrite(t *testing.T) {
-	s := newScene(newWorld(t), awsSide)
-	s.target["settle"] = "10m"
-	held := s.trap(beforeReply)
+	s := newScene(t, e2e.AWS)
+	s.Target()["settle"] = "10m"
+	held := s.trap(e2e.BeforeReply)
 	s.begin()
-	revision := s.Commit("web.yaml", s.manifest("web", 12))
+	revision := s.Commit("web.yaml", s.Declare("web", 12))
 	held.await()
-	s.Sim.Inject(awssim.Fault{Kind: awssim.StaleRead, AccessKey: daemonKey})
+	s.Sim.Inject(awssim.Fault{Kind: awssim.StaleRead, AccessKey: e2e.ProgramKey})
 	held.release()
 
 	s.awaitTarget("the write to be settling", func(t syncer.TargetStatus) bool { return len(t.Resources) == 1 && t.Resources[0].Held == "settling" })
 	s.AwaitPolls(2)
 	s.Contains(s.Run(1, "status").Stdout, "outcome of the last write is unknown")
-	equal(t, s.outcomes(), []audit.Outcome{audit.Unknown})
+	require.Equal(t, s.outcomes(), []audit.Outcome{audit.Unknown})
 	s.Sim.ClearFaults()
 	s.requireRecovered(revision, "web=12")
-	equal(t, s.outcomes(), []audit.Outcome{audit.Applied})
+	require.Equal(t, s.outcomes(), []audit.Outcome{audit.Applied})
 
 	// Now that the write is confirmed, one poll goes back to the state before it.
-	s.Sim.Inject(awssim.Fault{Kind: awssim.StaleRead, Action: "DescribePolicies", AccessKey: daemonKey, Times: 1})
+	s.Sim.Inject(awssim.Fault{Kind: awssim.StaleRead, Action: "DescribePolicies", AccessKey: e2e.ProgramKey, Times: 1})
 	s.AwaitPolls(2)
 	s.requireRecovered(revision, "web=12")
-	equal(t, s.Records(audit.Drift), nil)
+	require.Equal(t, s.Records(audit.Drift), nil)
 }
 
 func TestLostReplyIsSettledFromLiveState(t *testing.T) {
-	onBothSides(t, func(t *testing.T, s *scene) {
-		s.trap(insteadOfReply).release()
+	onEachPlatform(t, func(t *testing.T, s *scene) {
+		s.trap(e2e.InsteadOfReply).release()
 		revision := s.begin()
-		s.put("web", 15)
+		s.Put("web", 15)
 		s.awaitRepair("web")
 		s.requireRecovered(revision, "web=10")
-		equal(t, s.outcomes(), []audit.Outcome{audit.Applied})
+		require.Equal(t, s.outcomes(), []audit.Outcome{audit.Applied})
 		s.Contains(s.Records(audit.Write)[0].Message, "judged from live state")
-		equal(t, len(s.KubeWrites())+len(s.AWSWrites()), 1)
+		require.Equal(t, len(s.Received()), 1)
 	})
 }
 
 func TestMissingGroupIsNamedUntilItExists(t *testing.T) {
-	w := newWorld(t)
-	revision := w.Only(w.AWS).Commit("api.yaml", e2e.AWSDocument("AutoScalingGroup", "api", "maxSize: 9"))
+	w := newWorld(t, e2e.AWS)
+	revision := w.Commit("api.yaml", e2e.AWSDocument("AutoScalingGroup", "api", "maxSize: 9"))
 	w.Start()
 	w.Eventually("the group to be missed", func() bool { return w.Status().Targets[0].Counts[syncer.Failing] == 1 })
 	w.Contains(w.Run(2, "status").Stdout, `group "api" does not exist`)
-	equal(t, len(w.AWSWrites()), 0)
+	require.Equal(t, len(w.AWSWrites()), 0)
 
 	w.Sim.AddGroup(awssim.Group{Name: "api", MinSize: 1, MaxSize: 5, DesiredCapacity: 1})
 	w.AwaitSync(revision)
-	equal(t, len(w.AWSWrites()), 1)
-	equal(t, e2e.Parameters(w.AWSWrites()[0]), []string{"AutoScalingGroupName=api", "MaxSize=9"})
+	require.Equal(t, len(w.AWSWrites()), 1)
+	require.Equal(t, e2e.Parameters(w.AWSWrites()[0]), []string{"AutoScalingGroupName=api", "MaxSize=9"})
 }
 
 func TestHangingTargetsStallNoOther(t *testing.T) {
-	w := newWorld(t)
+	w := newWorld(t, e2e.Kubernetes, e2e.AWS)
 	proxy, err := w.Cluster.Proxy()
 	w.Must(err)
 	t.Cleanup(proxy.Close)
@@ -160,25 +158,25 @@ func TestHangingTargetsStallNoOther(t *testing.T) {
 			<-answer.open
 		}
 	})
-	sides := []side{kubeSide(w), awsSide(w)}
+	harnesses := w.Harnesses()
 	commit := func(value int) {
-		w.Commit("web.yaml", sides[0].manifest("web", value)+"---\n"+sides[1].manifest("web", value))
+		w.Commit("web.yaml", harnesses[0].Declare("web", value)+"---\n"+harnesses[1].Declare("web", value))
 	}
 	await := func(value int) {
-		w.Eventually(fmt.Sprint("both to be ", value), func() bool { return sides[0].value("web") == value && sides[1].value("web") == value })
+		w.Eventually(fmt.Sprint("both to be ", value), func() bool { return harnesses[0].Value("web") == value && harnesses[1].Value("web") == value })
 	}
 	commit(10)
 	d := w.Start()
 	await(10)
 	commit(12)
 	await(12)
-	for _, s := range sides {
-		s.put("web", 15)
+	for _, s := range harnesses {
+		s.Put("web", 15)
 	}
 	await(12)
 
 	w.Run(2, "status")
 	w.Eventually("the others to be in sync", func() bool { return w.Try("status", "--target", "prod", "--target", "aws").Code == 0 })
-	equal(t, slices.ContainsFunc(w.Status().Targets[:2], func(t syncer.TargetStatus) bool { return t.Reachable || t.Counts[syncer.Unknown] != 1 }), false)
+	require.Equal(t, slices.ContainsFunc(w.Status().Targets[:2], func(t syncer.TargetStatus) bool { return t.Reachable || t.Counts[syncer.Unknown] != 1 }), false)
 	d.Stop()
 }

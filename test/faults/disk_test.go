@@ -16,6 +16,7 @@ import (
 
 	"github.com/scalesync/scalesync/audit"
 	"github.com/scalesync/scalesync/internal/testing/e2e"
+	"github.com/scalesync/scalesync/internal/testing/require"
 )
 
 func (s *scene) auditFile() string { return filepath.Join(s.StateDir, "audit.db") }
@@ -46,14 +47,14 @@ func (s *scene) awaitAuditError() {
 // endureDiskFault requires that an edit stands while the log cannot be written.
 func (s *scene) endureDiskFault() {
 	s.T.Helper()
-	s.put("web", 15)
+	s.Put("web", 15)
 	s.awaitAuditError()
 	for range 3 {
 		s.awaitReads()
 		s.requireTrouble("the audit log cannot be written")
 	}
 	s.requireWrites()
-	equal(s.T, strings.Count(s.daemon.Log.String(), "writes to platforms stop"), 1)
+	require.Equal(s.T, strings.Count(s.daemon.Log.String(), "writes to platforms stop"), 1)
 	s.Run(0, "audit", "verify")
 }
 
@@ -71,11 +72,11 @@ func (s *scene) requireOneAuditGap() {
 }
 
 func TestDiskRefusesEveryWrite(t *testing.T) {
-	onBothSides(t, func(_ *testing.T, s *scene) {
+	onEachPlatform(t, func(_ *testing.T, s *scene) {
 		s.begin()
 		lift := s.limitFiles(0)
 		s.endureDiskFault()
-		revision := s.Commit("new.yaml", s.manifest("new", 7))
+		revision := s.Commit("new.yaml", s.Declare("new", 7))
 		s.Eventually("the fetch to fail too", func() bool { return s.Status().Source.Error != "" })
 		lift()
 		s.requireRecovered(revision, "web=10", "new=7")
@@ -84,7 +85,7 @@ func TestDiskRefusesEveryWrite(t *testing.T) {
 }
 
 func TestDiskIsFull(t *testing.T) {
-	s := newScene(newWorld(t), kubeSide)
+	s := newScene(t, e2e.Kubernetes)
 	s.begin()
 	lift := s.limitFiles(uint64(len(s.read(s.auditFile()))))
 	// These documents outgrow the file, in which smaller changes would still fit.
@@ -92,7 +93,7 @@ func TestDiskIsFull(t *testing.T) {
 	var writes []string
 	for i := range 10 {
 		annotations := "metadata:\n  annotations: {note: " + strings.Repeat("x", 200_000) + "}"
-		large = append(large, strings.Replace(s.manifest(fmt.Sprint("large-", i), 5), "metadata:", annotations, 1))
+		large = append(large, strings.Replace(s.Declare(fmt.Sprint("large-", i), 5), "metadata:", annotations, 1))
 		writes = append(writes, fmt.Sprint("large-", i, "=5"))
 	}
 	revision := s.Commit("large.yaml", strings.Join(large, "---\n"))
@@ -104,34 +105,34 @@ func TestDiskIsFull(t *testing.T) {
 }
 
 func TestDiskFailsBetweenRequestAndOutcome(t *testing.T) {
-	s := newScene(newWorld(t), kubeSide)
-	held := s.trap(beforeReply)
+	s := newScene(t, e2e.Kubernetes)
+	held := s.trap(e2e.BeforeReply)
 	revision := s.begin()
-	s.put("web", 15)
+	s.Put("web", 15)
 	held.await()
 	lift := s.limitFiles(0)
 	held.release()
 	s.awaitAuditError()
 	s.awaitReads()
-	equal(t, s.outcomes(), []audit.Outcome{audit.Unknown})
+	require.Equal(t, s.outcomes(), []audit.Outcome{audit.Unknown})
 	lift()
 	s.requireRecovered(revision, "web=10")
-	equal(t, s.outcomes(), []audit.Outcome{audit.Applied})
+	require.Equal(t, s.outcomes(), []audit.Outcome{audit.Applied})
 	s.requireOneAuditGap()
 }
 
 func TestNothingStartsOnADiskThatRefusesWrites(t *testing.T) {
-	s := newScene(newWorld(t), kubeSide)
+	s := newScene(t, e2e.Kubernetes)
 	s.begin()
 	s.daemon.Stop()
-	s.put("web", 15)
+	s.Put("web", 15)
 	shell, err := exec.LookPath("sh")
 	s.Must(err)
 	for _, command := range []string{"run", "sync"} {
 		cmd := s.Command(command)
 		cmd.Path, cmd.Args = shell, append([]string{"sh", "-c", `ulimit -f 0 && exec "$@"`, "sh"}, cmd.Args...)
 		result := s.Finish(cmd)
-		equal(t, result.Code, 2)
+		require.Equal(t, result.Code, 2)
 		s.Contains(result.Stderr, "audit.db", "file too large")
 	}
 	s.requireWrites()
@@ -147,10 +148,10 @@ func tamper(w *e2e.World, path string, change func(*bolt.Tx) error) {
 }
 
 func TestBadFileIsRefusedAndLeftAlone(t *testing.T) {
-	s := newScene(newWorld(t), kubeSide)
+	s := newScene(t, e2e.Kubernetes)
 	s.begin()
 	s.daemon.Stop()
-	s.put("web", 15)
+	s.Put("web", 15)
 	sound, head := s.read(s.auditFile()), 2*os.Getpagesize()
 	tamper(s.World, s.auditFile(), func(tx *bolt.Tx) error { return tx.Bucket([]byte("meta")).Put([]byte("format"), []byte("2")) })
 	garbage := bytes.Repeat([]byte("garbage "), len(sound)/8)

@@ -14,6 +14,7 @@ import (
 	"github.com/scalesync/scalesync/audit"
 	"github.com/scalesync/scalesync/internal/testing/awssim"
 	"github.com/scalesync/scalesync/internal/testing/e2e"
+	"github.com/scalesync/scalesync/internal/testing/require"
 	"github.com/scalesync/scalesync/syncer"
 )
 
@@ -23,7 +24,7 @@ var fixture = flag.String("fixture", "", "have TestWriteFixture write a gzipped 
 const fixtureURL = "http://127.0.0.1:0/scaling.git"
 
 func TestDaemonResumesFromFormat1(t *testing.T) {
-	s := newScene(newWorld(t), awsSide)
+	s := newScene(t, e2e.AWS)
 	s.Unaudited = true // the log's writes went to other servers
 	s.source()["url"] = fixtureURL
 	packed, err := gzip.NewReader(bytes.NewReader(s.read("../../audit/testdata/format-1.db.gz")))
@@ -38,12 +39,12 @@ func TestDaemonResumesFromFormat1(t *testing.T) {
 	s.Start()
 	s.AwaitCPUTarget(60) // only the file's last good documents declare it
 	s.awaitTarget("the hold to show", func(t syncer.TargetStatus) bool { return len(t.Resources) == 1 && t.Resources[0].Held == "capacity" })
-	equal(t, s.Status().Targets[0].Revision, revisions[len(revisions)-1].Revision)
+	require.Equal(t, s.Status().Targets[0].Revision, revisions[len(revisions)-1].Revision)
 
 	s.UpdateGroup(e2e.Operator, "web", "desiredCapacity: 3")
 	s.AwaitRecord(audit.HoldEnd, func(r audit.Record) bool { return r.Of == hold.Seq })
-	equal(t, s.AwaitRecord(audit.DriftEnd, func(r audit.Record) bool { return r.Of == drift.Seq }).Reason, audit.Reverted)
-	equal(t, *s.Group("web").MaxSize, 20)
+	require.Equal(t, s.AwaitRecord(audit.DriftEnd, func(r audit.Record) bool { return r.Of == drift.Seq }).Reason, audit.Reverted)
+	require.Equal(t, *s.Group("web").MaxSize, 20)
 	s.verify(0, "--head", head.Hash)
 }
 
@@ -52,7 +53,7 @@ func TestWriteFixture(t *testing.T) {
 	if *fixture == "" {
 		t.Skip("it runs only with -fixture")
 	}
-	s := &scene{World: newWorld(t)}
+	s := &scene{World: newWorld(t, e2e.Kubernetes, e2e.AWS)}
 	s.Unaudited, s.Namespace = true, "shop"
 	s.Create("/api/v1/namespaces", "metadata: {name: shop}")
 	s.Kube["kubernetes"] = e2e.Map{"kubeconfig": s.Cluster.Kubeconfig, "default_namespace": "shop", "namespaces": []string{"shop"}}
@@ -92,7 +93,7 @@ func liveADay(w *e2e.World) {
 	w.Run(0, "resume", string(w.HPAID("web")))
 	w.AwaitBounds("web", "2..12")
 
-	w.Sim.Inject(awssim.Fault{Kind: awssim.AccessDenied, Action: "DescribePolicies", AccessKey: daemonKey, Times: 1})
+	w.Sim.Inject(awssim.Fault{Kind: awssim.AccessDenied, Action: "DescribePolicies", AccessKey: e2e.ProgramKey, Times: 1})
 	w.AwaitRecord(audit.GapEnd, func(r audit.Record) bool { return r.Reason == audit.GapTarget })
 	w.UpdateGroup(e2e.Operator, "web", "maxSize: 30", "desiredCapacity: 25")
 	w.AwaitRecord(audit.Drift, func(r audit.Record) bool { return r.ID == "aws/asg/web" && r.Actor != nil })

@@ -18,6 +18,7 @@ import (
 
 	"github.com/scalesync/scalesync/audit"
 	"github.com/scalesync/scalesync/internal/testing/e2e"
+	"github.com/scalesync/scalesync/internal/testing/require"
 	"github.com/scalesync/scalesync/syncer"
 )
 
@@ -63,10 +64,10 @@ func (s *scene) git(args ...string) {
 // requireLastGoodEnforced requires that an edit is reverted, and nothing is pruned.
 func (s *scene) requireLastGoodEnforced(revision string) {
 	s.T.Helper()
-	s.put("web", 15)
+	s.Put("web", 15)
 	s.awaitRepair("web")
-	equal(s.T, s.Status().Targets[0].Revision, revision)
-	equal(s.T, s.value("old"), 10)
+	require.Equal(s.T, s.Status().Targets[0].Revision, revision)
+	require.Equal(s.T, s.Value("old"), 10)
 }
 
 func (s *scene) restart() {
@@ -76,7 +77,7 @@ func (s *scene) restart() {
 }
 
 func TestGitHangs(t *testing.T) {
-	s := newScene(newWorld(t), kubeSide)
+	s := newScene(t, e2e.Kubernetes)
 	server := serveGit(s)
 	s.source()["timeout"] = "4s"
 	good := s.begin()
@@ -91,7 +92,7 @@ func TestGitHangs(t *testing.T) {
 	s.requireTrouble()
 	s.requireLastGoodEnforced(good)
 
-	revision := s.Commit("web.yaml", s.manifest("web", 12))
+	revision := s.Commit("web.yaml", s.Declare("web", 12))
 	server.fault.Store(nil)
 	s.requireRecovered(revision, "web=10", "web=10", "web=12")
 	awaitNoStrays(s.World, s.daemon)
@@ -101,7 +102,7 @@ func TestBranchDeleted(t *testing.T) {
 	t.Parallel()
 	for name, ref := range map[string]string{"named": "main", "the remote's HEAD": ""} {
 		t.Run(name, func(t *testing.T) {
-			s := newScene(newWorld(t), kubeSide)
+			s := newScene(t, e2e.Kubernetes)
 			s.source()["ref"] = ref
 			good := s.begin()
 			s.git("update-ref", "-d", "refs/heads/main")
@@ -117,9 +118,9 @@ func TestBranchDeleted(t *testing.T) {
 }
 
 func TestBranchForcePushed(t *testing.T) {
-	s := newScene(newWorld(t), kubeSide)
+	s := newScene(t, e2e.Kubernetes)
 	first := s.begin()
-	s.AwaitSync(s.Commit("web.yaml", s.manifest("web", 12)))
+	s.AwaitSync(s.Commit("web.yaml", s.Declare("web", 12)))
 	s.git("reset", "--hard", first)
 	s.requireRecovered(first, "web=12", "web=10")
 
@@ -127,14 +128,14 @@ func TestBranchForcePushed(t *testing.T) {
 	s.source()["ref"] = "main"
 	s.restart()
 	s.git("checkout", "--orphan", "rewritten")
-	unrelated := s.Commit("web.yaml", s.manifest("web", 13))
+	unrelated := s.Commit("web.yaml", s.Declare("web", 13))
 	s.git("branch", "--force", "main", unrelated)
 	s.requireRecovered(unrelated, "web=12", "web=10", "web=13")
-	equal(t, s.Records(audit.Write)[2].Revision, unrelated)
+	require.Equal(t, s.Records(audit.Write)[2].Revision, unrelated)
 }
 
 func TestGitCacheCorrupted(t *testing.T) {
-	s := newScene(newWorld(t), kubeSide)
+	s := newScene(t, e2e.Kubernetes)
 	s.begin()
 	var writes []string
 	for i, part := range []string{"/objects/", "/refs/", "/"} {
@@ -151,14 +152,14 @@ func TestGitCacheCorrupted(t *testing.T) {
 			t.Fatalf("the cache has nothing in %s", part)
 		}
 		writes = append(writes, fmt.Sprint("web=", 11+i))
-		s.requireRecovered(s.Commit("web.yaml", s.manifest("web", 11+i)), writes...)
+		s.requireRecovered(s.Commit("web.yaml", s.Declare("web", 11+i)), writes...)
 	}
-	equal(t, s.Records(audit.Rejected, audit.Release), nil)
+	require.Equal(t, s.Records(audit.Rejected, audit.Release), nil)
 }
 
 // The commit is whole here, so only reading its files shows the damage.
 func TestOneCachedObjectCorrupted(t *testing.T) {
-	s := newScene(newWorld(t), kubeSide)
+	s := newScene(t, e2e.Kubernetes)
 	revision := s.begin()
 	for _, object := range []string{"HEAD:old.yaml", "HEAD^{tree}"} {
 		s.daemon.Stop()
@@ -166,19 +167,19 @@ func TestOneCachedObjectCorrupted(t *testing.T) {
 		s.Must(err)
 		files, err := filepath.Glob(filepath.Join(s.StateDir, "git", "*.git", "objects", id[:2], id[2:]))
 		s.Must(err)
-		equal(t, len(files), 1)
+		require.Equal(t, len(files), 1)
 		s.Must(os.Remove(files[0]))
 		s.Must(os.WriteFile(files[0], []byte("garbage"), 0o600))
 		s.daemon = s.Start()
 		s.requireRecovered(revision)
 	}
-	equal(t, s.Records(audit.Rejected, audit.Release), nil)
+	require.Equal(t, s.Records(audit.Rejected, audit.Release), nil)
 }
 
 func TestInvalidCommitLeavesTheLastGoodOneEnforced(t *testing.T) {
-	s := newScene(newWorld(t), kubeSide)
+	s := newScene(t, e2e.Kubernetes)
 	good := s.begin()
-	bad := s.Commit("web.yaml", s.manifest("web", 12)+"  behaviour: {}\n", "old.yaml", "", "new.yaml", s.manifest("new", 7), "torn.yaml", "a: [")
+	bad := s.Commit("web.yaml", s.Declare("web", 12)+"  behaviour: {}\n", "old.yaml", "", "new.yaml", s.Declare("new", 7), "torn.yaml", "a: [")
 	for range 2 {
 		s.awaitTarget("the commit to be refused", func(t syncer.TargetStatus) bool { return t.Rejected != nil && t.Rejected.Revision == bad })
 		s.requireTrouble("is refused", "web.yaml:9:3", "did you mean behavior", "torn.yaml:")
@@ -186,14 +187,14 @@ func TestInvalidCommitLeavesTheLastGoodOneEnforced(t *testing.T) {
 		s.restart()
 	}
 	s.requireWrites("web=10", "web=10")
-	equal(t, len(s.Records(audit.Rejected)), 1)
+	require.Equal(t, len(s.Records(audit.Rejected)), 1)
 
-	mended := s.Commit("web.yaml", s.manifest("web", 12), "torn.yaml", "")
+	mended := s.Commit("web.yaml", s.Declare("web", 12), "torn.yaml", "")
 	s.requireRecovered(mended, "web=10", "web=10", "web=12", "new=7", "old deleted")
 }
 
 func TestGitCredentialsReachNothing(t *testing.T) {
-	s := newScene(newWorld(t), kubeSide)
+	s := newScene(t, e2e.Kubernetes)
 	server := serveGit(s)
 	s.Settings["log"] = e2e.Map{"level": "debug"}
 	s.begin()

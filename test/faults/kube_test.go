@@ -15,6 +15,7 @@ import (
 	"github.com/scalesync/scalesync/audit"
 	"github.com/scalesync/scalesync/internal/policy"
 	"github.com/scalesync/scalesync/internal/testing/e2e"
+	"github.com/scalesync/scalesync/internal/testing/require"
 	"github.com/scalesync/scalesync/internal/testing/testenv"
 	"github.com/scalesync/scalesync/syncer"
 )
@@ -23,9 +24,9 @@ func TestAPIServerDisturbed(t *testing.T) {
 	t.Parallel()
 	// With no watch cache, etcd's history is all that there is.
 	cluster := e2e.OwnCluster(t, testenv.ClusterOptions{APIServerArgs: []string{"--watch-cache=false"}})
-	t.Run("history compacted", func(t *testing.T) { testCompaction(t, newScene(e2e.NewOn(t, cluster), kubeSide)) })
+	t.Run("history compacted", func(t *testing.T) { testCompaction(t, sceneIn(e2e.NewOn(t, cluster))) })
 	t.Run("restarted", func(t *testing.T) {
-		s := newScene(e2e.NewOn(t, cluster), kubeSide)
+		s := sceneIn(e2e.NewOn(t, cluster))
 		s.begin()
 		s.endure(outage{
 			begin: func() { s.Must(cluster.KillAPIServer()) }, end: func() { s.Must(cluster.StartAPIServer()) },
@@ -40,7 +41,7 @@ func testCompaction(t *testing.T, s *scene) {
 	cut, cutWatches := context.WithCancel(t.Context())
 	defer cutWatches()
 	var resumed *trap
-	interpose(s.World, func(reply http.ResponseWriter, r *http.Request, server http.Handler) {
+	s.Interpose(func(reply http.ResponseWriter, r *http.Request, server http.Handler) {
 		if isWatch := r.URL.Query().Has("watch"); isWatch && cut.Err() != nil {
 			resumed.hold()
 		} else if isWatch {
@@ -54,13 +55,13 @@ func testCompaction(t *testing.T, s *scene) {
 	resumed = newTrap(s.World)
 	revision := s.begin()
 	// A watch that has delivered something is resumed, not begun anew.
-	s.put("web", 12)
+	s.Put("web", 12)
 	s.awaitRepair("web")
 	s.awaitReads()
 
 	cutWatches()
 	resumed.await()
-	s.put("web", 15)
+	s.Put("web", 15)
 	s.Delete("hpa/old")
 	s.Must(s.Cluster.Compact())
 	resumed.release()
@@ -69,26 +70,27 @@ func testCompaction(t *testing.T, s *scene) {
 	s.awaitRepair("old")
 	s.requireRecovered(revision, "web=10", "web=10", "old=10")
 	gaps := s.Records(audit.Gap)
-	equal(t, len(gaps), 1)
+	require.Equal(t, len(gaps), 1)
 	s.Contains(gaps[0].Message, "missed changes")
 }
 
 func TestConnectionBlackHoled(t *testing.T) {
-	s := newScene(newWorld(t), kubeSide)
+	s := newScene(t, e2e.Kubernetes)
 	proxy, err := s.Cluster.Proxy()
 	s.Must(err)
 	t.Cleanup(proxy.Close)
-	useKubeconfig(s.World, proxy.Kubeconfig)
+	s.UseKubeconfig(proxy.Kubeconfig)
 	s.begin()
 	s.endure(outage{begin: proxy.BlackHole, end: proxy.Restore, says: "cannot reach"})
 }
 
 // grant binds a subject to a role in the namespace, and returns what sets the
-// role's verbs on HPAs. They are "*" at first.
+// role's verbs on HPAs. They are "*" at first. It may also count Deployments' replicas.
 func grant(s *scene, subject string) (allow func(verbs string)) {
 	base := "/apis/rbac.authorization.k8s.io/v1/namespaces/" + s.Namespace
 	rules := func(verbs string) string {
-		return "rules: [{apiGroups: [autoscaling], resources: [horizontalpodautoscalers], verbs: [" + verbs + "]}]"
+		return "rules: [{apiGroups: [autoscaling], resources: [horizontalpodautoscalers], verbs: [" + verbs + "]}," +
+			" {apiGroups: [apps], resources: [deployments], verbs: [get]}]"
 	}
 	s.Create(base+"/roles", "metadata: {name: daemon}\n"+rules(`"*"`))
 	s.Create(base+"/rolebindings", "metadata: {name: daemon}\nroleRef: {kind: Role, name: daemon}\nsubjects: ["+subject+"]")
@@ -98,12 +100,23 @@ func grant(s *scene, subject string) (allow func(verbs string)) {
 func asUser(s *scene) (allow func(verbs string)) {
 	kubeconfig, err := s.Cluster.KubeconfigFor("daemon")
 	s.Must(err)
-	useKubeconfig(s.World, kubeconfig)
+	s.UseKubeconfig(kubeconfig)
 	return grant(s, "{kind: User, name: daemon}")
 }
 
+// awaitPermission waits until the server allows that user an access in the namespace,
+// or denies it. A change of roles takes a moment to reach the authorizer.
+func awaitPermission(s *scene, access string, allowed bool) {
+	s.T.Helper()
+	s.Eventually("the permission to change", func() bool {
+		review := s.Create("/apis/authorization.k8s.io/v1/subjectaccessreviews",
+			"spec: {user: daemon, resourceAttributes: {"+access+", namespace: "+s.Namespace+"}}")
+		return policy.Dig[bool](review, "status", "allowed") == allowed
+	})
+}
+
 func TestPermissionToReadWithdrawn(t *testing.T) {
-	s := newScene(newWorld(t), kubeSide)
+	s := newScene(t, e2e.Kubernetes)
 	allow := asUser(s)
 	s.begin()
 	// Writes stay allowed, so nothing but the daemon's own care holds them back.
@@ -111,25 +124,21 @@ func TestPermissionToReadWithdrawn(t *testing.T) {
 }
 
 func TestPermissionToWriteWithdrawn(t *testing.T) {
-	s := newScene(newWorld(t), kubeSide)
+	s := newScene(t, e2e.Kubernetes)
 	allow := asUser(s)
 	revision := s.begin()
 	allow("get, list, watch")
-	s.Eventually("the permission to be gone", func() bool {
-		review := s.Create("/apis/authorization.k8s.io/v1/subjectaccessreviews",
-			"spec: {user: daemon, resourceAttributes: {verb: patch, group: autoscaling, resource: horizontalpodautoscalers, namespace: "+s.Namespace+"}}")
-		return !policy.Dig[bool](review, "status", "allowed")
-	})
+	awaitPermission(s, "verb: patch, group: autoscaling, resource: horizontalpodautoscalers", false)
 	s.endureRefusal(revision, "forbidden", func() { allow(`"*"`) })
 }
 
 // endureRefusal makes an edit whose repair the server refuses until end is called.
 func (s *scene) endureRefusal(revision, says string, end func()) {
 	s.T.Helper()
-	s.put("web", 15)
+	s.Put("web", 15)
 	s.awaitTarget("the write to fail", func(t syncer.TargetStatus) bool { return t.Counts[syncer.Failing] == 1 })
 	s.requireTrouble(says, "1 failing")
-	equal(s.T, s.outcomes()[0], audit.Failed)
+	require.Equal(s.T, s.outcomes()[0], audit.Failed)
 	s.requireWrites()
 	end()
 	s.awaitRepair("web")
@@ -137,7 +146,7 @@ func (s *scene) endureRefusal(revision, says string, end func()) {
 }
 
 func TestKubeconfigWithAnExpiredTokenIsRotated(t *testing.T) {
-	s := newScene(newWorld(t), kubeSide)
+	s := newScene(t, e2e.Kubernetes)
 	accounts := "/api/v1/namespaces/" + s.Namespace + "/serviceaccounts"
 	kubeconfig := filepath.Join(s.Dir, "kubeconfig")
 	issue := func() {
@@ -148,14 +157,14 @@ func TestKubeconfigWithAnExpiredTokenIsRotated(t *testing.T) {
 	}
 	grant(s, "{kind: ServiceAccount, name: daemon, namespace: "+s.Namespace+"}")
 	issue()
-	useKubeconfig(s.World, kubeconfig)
+	s.UseKubeconfig(kubeconfig)
 	s.begin()
 	// A token dies with its account, and a new account of that name does not revive it.
 	s.endure(outage{begin: func() { s.Delete(accounts + "/daemon") }, end: issue, says: "may have expired"})
 }
 
 func TestKubeconfigWithAnOldAuthorityIsRotated(t *testing.T) {
-	s := newScene(newWorld(t), kubeSide)
+	s := newScene(t, e2e.Kubernetes)
 	config, err := clientcmd.LoadFromFile(s.Cluster.Kubeconfig)
 	s.Must(err)
 	current, err := clientcmd.Write(*config)
@@ -163,8 +172,8 @@ func TestKubeconfigWithAnOldAuthorityIsRotated(t *testing.T) {
 	config.Clusters["lab"].CertificateAuthorityData = config.AuthInfos["lab"].ClientCertificateData
 	outdated, err := clientcmd.Write(*config)
 	s.Must(err)
-	useKubeconfig(s.World, s.WriteFile("kubeconfig", string(outdated)))
-	revision := s.Commit("web.yaml", s.manifest("web", 10))
+	s.UseKubeconfig(s.WriteFile("kubeconfig", string(outdated)))
+	revision := s.Commit("web.yaml", s.Declare("web", 10))
 
 	s.Start()
 	s.awaitOpenGap(audit.GapTarget)
@@ -174,9 +183,9 @@ func TestKubeconfigWithAnOldAuthorityIsRotated(t *testing.T) {
 }
 
 func TestKubeServerErrorOnAWriteIsUnknownThenRetried(t *testing.T) {
-	s := newScene(newWorld(t), kubeSide)
+	s := newScene(t, e2e.Kubernetes)
 	var spoilt atomic.Bool
-	interpose(s.World, func(reply http.ResponseWriter, r *http.Request, server http.Handler) {
+	s.Interpose(func(reply http.ResponseWriter, r *http.Request, server http.Handler) {
 		if r.Method == http.MethodPatch && !spoilt.Swap(true) {
 			http.Error(reply, "etcd has no leader", http.StatusInternalServerError)
 			return
@@ -184,9 +193,9 @@ func TestKubeServerErrorOnAWriteIsUnknownThenRetried(t *testing.T) {
 		server.ServeHTTP(reply, r)
 	})
 	revision := s.begin()
-	s.put("web", 15)
+	s.Put("web", 15)
 	s.awaitRepair("web")
 	s.requireRecovered(revision, "web=10")
-	equal(t, s.outcomes(), []audit.Outcome{audit.Failed, audit.Applied})
+	require.Equal(t, s.outcomes(), []audit.Outcome{audit.Failed, audit.Applied})
 	s.Contains(s.daemon.Log.String(), "did not confirm the write")
 }

@@ -14,9 +14,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
-	"github.com/google/go-cmp/cmp/cmpopts"
-
 	"github.com/scalesync/scalesync/internal/testing/e2e"
 )
 
@@ -28,26 +25,10 @@ func TestMain(m *testing.M) {
 	e2e.Main(m)
 }
 
-func newWorld(t *testing.T) *e2e.World {
+func newWorld(t *testing.T, platforms ...*e2e.Platform) *e2e.World {
 	t.Helper()
 	t.Parallel()
-	return e2e.New(t)
-}
-
-func equal[T any](t testing.TB, got, want T) {
-	t.Helper()
-	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty()); diff != "" {
-		t.Fatalf("(-want +got):\n%s", diff)
-	}
-}
-
-// simplePolicy returns the manifest of a policy of which a group may have many.
-func simplePolicy(name string, adjustment int) string {
-	return e2e.AWSDocument("ScalingPolicy", name, simpleSpec(adjustment))
-}
-
-func simpleSpec(adjustment int) string {
-	return fmt.Sprintf("autoScalingGroupName: web\npolicyType: SimpleScaling\nadjustmentType: ChangeInCapacity\nscalingAdjustment: %d", adjustment)
+	return e2e.On(t, platforms...)
 }
 
 // processesIn returns the IDs of the processes that work in or below a folder.

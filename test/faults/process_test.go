@@ -19,6 +19,7 @@ import (
 
 	"github.com/scalesync/scalesync/audit"
 	"github.com/scalesync/scalesync/internal/testing/e2e"
+	"github.com/scalesync/scalesync/internal/testing/require"
 )
 
 var (
@@ -34,77 +35,77 @@ func (s *scene) revive() {
 }
 
 func TestKilledBeforeTheIntent(t *testing.T) {
-	onBothSides(t, func(t *testing.T, s *scene) {
+	onEachPlatform(t, func(t *testing.T, s *scene) {
 		revision := s.begin()
 		s.Must(s.daemon.Process.Signal(syscall.SIGSTOP))
 		s.Eventually("the daemon to stand still", func() bool {
 			stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", s.daemon.Process.Pid))
 			return err == nil && strings.Contains(string(stat), ") T ")
 		})
-		s.put("web", 15)
+		s.Put("web", 15)
 		s.daemon.Kill()
-		equal(t, s.outcomes(), nil)
+		require.Equal(t, s.outcomes(), nil)
 		s.requireWrites()
 
 		s.revive()
 		s.requireRecovered(revision, "web=10")
-		equal(t, s.outcomes(), []audit.Outcome{audit.Applied})
+		require.Equal(t, s.outcomes(), []audit.Outcome{audit.Applied})
 	})
 }
 
 // killAt kills the daemon during a repair, and returns the revision.
-func (s *scene) killAt(at moment) string {
+func (s *scene) killAt(at e2e.Moment) string {
 	s.T.Helper()
 	held := s.trap(at)
 	revision := s.begin()
-	s.put("web", 15)
+	s.Put("web", 15)
 	held.await()
 	s.daemon.Kill()
 	held.release()
-	equal(s.T, s.outcomes(), []audit.Outcome{audit.Unknown})
+	require.Equal(s.T, s.outcomes(), []audit.Outcome{audit.Unknown})
 	return revision
 }
 
 func TestKilledBetweenIntentAndRequest(t *testing.T) {
-	onBothSides(t, func(t *testing.T, s *scene) {
-		revision := s.killAt(beforeRequest)
+	onEachPlatform(t, func(t *testing.T, s *scene) {
+		revision := s.killAt(e2e.InsteadOfRequest)
 		s.requireWrites()
 		s.revive()
 		s.requireRecovered(revision, "web=10")
-		equal(t, s.outcomes(), []audit.Outcome{audit.Failed, audit.Applied})
-		equal(t, len(s.Records(audit.Drift)), 1)
+		require.Equal(t, s.outcomes(), []audit.Outcome{audit.Failed, audit.Applied})
+		require.Equal(t, len(s.Records(audit.Drift)), 1)
 	})
 }
 
 func TestKilledBetweenRequestAndOutcome(t *testing.T) {
-	onBothSides(t, func(t *testing.T, s *scene) {
-		revision := s.killAt(beforeReply)
+	onEachPlatform(t, func(t *testing.T, s *scene) {
+		revision := s.killAt(e2e.BeforeReply)
 		s.awaitRepair("web")
 		s.revive()
 		s.requireRecovered(revision, "web=10")
-		equal(t, s.outcomes(), []audit.Outcome{audit.Applied})
-		equal(t, s.AwaitRecord(audit.DriftEnd, nil).Reason, audit.Reverted)
+		require.Equal(t, s.outcomes(), []audit.Outcome{audit.Applied})
+		require.Equal(t, s.AwaitRecord(audit.DriftEnd, nil).Reason, audit.Reverted)
 	})
 }
 
 func TestKilledAtRandom(t *testing.T) {
-	w := newWorld(t)
-	for _, target := range []e2e.Map{w.Kube, w.AWS} {
-		target["prune"], target["prune_limit"] = true, *kills
+	w := newWorld(t, e2e.Platforms...)
+	for _, h := range w.Harnesses() {
+		h.Target()["prune"], h.Target()["prune_limit"] = true, *kills
 	}
 	const steady, edited = 15, 100_000
-	sides := []side{kubeSide(w), awsSide(w)}
 	// The API server logs a timeout for a caller that died, though its write may be stored.
-	sides[0].applied, w.Unaudited = watchStored(w, edited), true
+	storedInCluster := watchStored(w, edited)
+	w.Unaudited = true
 	random := mathrand.New(mathrand.NewPCG(*killSeed, 0))
 	// No value comes twice, so that a write can be told from every other, and from an edit.
 	declare := func(round int) string {
 		var manifests []string
-		for _, s := range sides {
+		for _, h := range w.Harnesses() {
 			for i := range steady {
-				manifests = append(manifests, s.manifest(fmt.Sprint("steady-", i), 10+round))
+				manifests = append(manifests, h.Declare(fmt.Sprint("steady-", i), 10+round))
 			}
-			manifests = append(manifests, s.manifest(fmt.Sprint("brief-", round), 5))
+			manifests = append(manifests, h.Declare(fmt.Sprint("brief-", round), 5))
 		}
 		return w.Commit("all.yaml", strings.Join(manifests, "---\n"))
 	}
@@ -115,8 +116,8 @@ func TestKilledAtRandom(t *testing.T) {
 
 	for round := 1; round <= *kills; round++ {
 		revision = declare(round)
-		for _, s := range sides {
-			s.put(fmt.Sprint("steady-", random.IntN(steady)), edited+round)
+		for _, h := range w.Harnesses() {
+			h.Put(fmt.Sprint("steady-", random.IntN(steady)), edited+round)
 		}
 		// Most kills fall among the writes; the rest in the start and the fetch.
 		killAfter(w, random.IntN(5) > 0, time.Duration(random.Int64N(int64(80*time.Millisecond))))
@@ -126,10 +127,16 @@ func TestKilledAtRandom(t *testing.T) {
 	w.AwaitSync(revision)
 	d.Stop()
 	w.Eventually("the killed daemons' git to end", func() bool { return len(processesIn(w.Dir)) == 0 })
-	for _, s := range sides {
-		s.requireRecordsMatchServer()
+	writes := 0
+	for _, h := range w.Harnesses() {
+		applied := appliedBy(h)
+		if h == w.HarnessOf(e2e.Kubernetes) {
+			applied = storedInCluster()
+		}
+		requireRecordsMatch(w, h, applied)
+		writes += len(applied)
 		for i := range steady {
-			equal(t, s.value(fmt.Sprint("steady-", i)), 10+*kills)
+			require.Equal(t, h.Value(fmt.Sprint("steady-", i)), 10+*kills)
 		}
 	}
 	w.Run(0, "audit", "verify")
@@ -143,9 +150,9 @@ func TestKilledAtRandom(t *testing.T) {
 		}
 	}
 	left := slices.DeleteFunc(w.Records(audit.Release), func(r audit.Record) bool { return !strings.Contains(r.Message, "stays live") })
-	equal(t, left, nil)
+	require.Equal(t, left, nil)
 	t.Logf("%d kills with seed %d; the servers applied %d writes; the log has %v, of which %d were open at a kill",
-		*kills, *killSeed, len(sides[0].applied())+len(sides[1].applied()), outcomes, open)
+		*kills, *killSeed, writes, outcomes, open)
 }
 
 // killAfter starts a daemon, and kills it a delay after its start or its first intent.
@@ -165,7 +172,7 @@ func killAfter(w *e2e.World, firstIntent bool, delay time.Duration) {
 }
 
 func TestTerminatedWithAWriteInFlight(t *testing.T) {
-	onBothSides(t, func(t *testing.T, s *scene) {
+	onEachPlatform(t, func(t *testing.T, s *scene) {
 		// What the daemon tells systemd shows that the signal has arrived.
 		socket := "@scalesync-" + rand.Text()
 		systemd, err := net.ListenPacket("unixgram", socket)
@@ -175,9 +182,9 @@ func TestTerminatedWithAWriteInFlight(t *testing.T) {
 		go func() { _, _ = io.Copy(told, systemd.(net.Conn)) }() // it ends when the socket is closed
 		s.Env = append(s.Env, "NOTIFY_SOCKET="+socket)
 
-		held := s.trap(beforeReply)
+		held := s.trap(e2e.BeforeReply)
 		s.begin()
-		s.put("web", 15)
+		s.Put("web", 15)
 		held.await()
 		go func() {
 			for !strings.Contains(told.String(), "STOPPING=1") && t.Context().Err() == nil {
@@ -188,14 +195,14 @@ func TestTerminatedWithAWriteInFlight(t *testing.T) {
 		s.daemon.Stop()
 
 		s.requireWrites("web=10")
-		equal(t, s.outcomes(), []audit.Outcome{audit.Applied})
+		require.Equal(t, s.outcomes(), []audit.Outcome{audit.Applied})
 		records := s.Records()
-		equal(t, records[len(records)-1].Event, audit.Stop)
+		require.Equal(t, records[len(records)-1].Event, audit.Stop)
 	})
 }
 
 func TestSecondDaemonIsRefused(t *testing.T) {
-	s := newScene(newWorld(t), kubeSide)
+	s := newScene(t, e2e.Kubernetes)
 	revision := s.begin()
 	s.Contains(s.Run(2, "run").Stderr, "another daemon is already running", s.StateDir)
 
@@ -207,5 +214,5 @@ func TestSecondDaemonIsRefused(t *testing.T) {
 
 	s.requireLastGoodEnforced(revision)
 	s.requireRecovered(revision, "web=10")
-	equal(t, len(s.Records(audit.Start)), 1)
+	require.Equal(t, len(s.Records(audit.Start)), 1)
 }

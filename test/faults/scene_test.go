@@ -9,6 +9,7 @@ import (
 
 	"github.com/scalesync/scalesync/audit"
 	"github.com/scalesync/scalesync/internal/testing/e2e"
+	"github.com/scalesync/scalesync/internal/testing/require"
 	"github.com/scalesync/scalesync/syncer"
 )
 
@@ -16,32 +17,36 @@ import (
 // "old", both at 10.
 type scene struct {
 	*e2e.World
-	side
+	e2e.Harness
 	daemon *e2e.Daemon
 }
 
-func newScene(w *e2e.World, on func(*e2e.World) side) *scene {
-	s := &scene{World: w, side: on(w)}
-	s.target["prune"] = true
-	w.Only(s.target)
+// newScene returns a scene on one platform.
+func newScene(t *testing.T, platform *e2e.Platform) *scene {
+	t.Helper()
+	return sceneIn(newWorld(t, platform))
+}
+
+// sceneIn returns a scene in a world that has one platform.
+func sceneIn(w *e2e.World) *scene {
+	s := &scene{World: w, Harness: w.Harnesses()[0]}
+	s.Target()["prune"] = true
 	return s
 }
 
-// onBothSides runs a test once for each platform.
-func onBothSides(t *testing.T, test func(*testing.T, *scene)) {
-	t.Parallel()
-	for name, on := range map[string]func(*e2e.World) side{"kubernetes": kubeSide, "aws": awsSide} {
-		t.Run(name, func(t *testing.T) { test(t, newScene(newWorld(t), on)) })
-	}
+// onEachPlatform runs a test once for each platform.
+func onEachPlatform(t *testing.T, test func(*testing.T, *scene)) {
+	t.Helper()
+	e2e.OnEachPlatform(t, func(t *testing.T, w *e2e.World, _ e2e.Harness) { test(t, sceneIn(w)) })
 }
 
 // begin starts the daemon on resources that are in sync already, so that every
 // write which a server gets is the fault's doing. It returns the revision.
 func (s *scene) begin() string {
 	s.T.Helper()
-	s.put("web", 10)
-	s.put("old", 10)
-	revision := s.Commit("web.yaml", s.manifest("web", 10), "old.yaml", s.manifest("old", 10))
+	s.Put("web", 10)
+	s.Put("old", 10)
+	revision := s.Commit("web.yaml", s.Declare("web", 10), "old.yaml", s.Declare("old", 10))
 	s.daemon = s.Start()
 	s.AwaitSync(revision)
 	return revision
@@ -49,7 +54,7 @@ func (s *scene) begin() string {
 
 func (s *scene) awaitRepair(name string) {
 	s.T.Helper()
-	s.Eventually(name+" to be 10", func() bool { return s.value(name) == 10 })
+	s.Eventually(name+" to be 10", func() bool { return s.Value(name) == 10 })
 }
 
 func (s *scene) awaitTarget(what string, condition func(syncer.TargetStatus) bool) {
@@ -79,10 +84,10 @@ func (s *scene) requireTrouble(parts ...string) {
 func (s *scene) requireWrites(want ...string) {
 	s.T.Helper()
 	var got []string
-	for _, write := range s.applied() {
+	for _, write := range appliedBy(s.Harness) {
 		got = append(got, write.what)
 	}
-	equal(s.T, slices.Sorted(slices.Values(got)), slices.Sorted(slices.Values(want)))
+	require.Equal(s.T, slices.Sorted(slices.Values(got)), slices.Sorted(slices.Values(want)))
 }
 
 // requireRecovered requires that the daemon comes to rest at a revision, having
@@ -94,7 +99,7 @@ func (s *scene) requireRecovered(revision string, writes ...string) {
 	s.Eventually("every gap to end", func() bool { return len(s.openGaps()) == 0 })
 	s.awaitReads()
 	s.requireWrites(writes...)
-	s.requireRecordsMatchServer()
+	requireRecordsMatch(s.World, s.Harness, appliedBy(s.Harness))
 }
 
 func (s *scene) openGaps() (reasons []string) {
@@ -140,19 +145,19 @@ func (s *scene) endure(o outage) {
 	s.awaitTarget("the outage to be noticed", func(t syncer.TargetStatus) bool { return !t.Reachable })
 	s.awaitOpenGap(audit.GapTarget)
 	if !o.total {
-		s.put("web", 15)
+		s.Put("web", 15)
 	}
-	revision := s.Commit("new.yaml", s.manifest("new", 7), "old.yaml", "")
+	revision := s.Commit("new.yaml", s.Declare("new", 7), "old.yaml", "")
 	s.awaitTarget("the commit to be taken", func(t syncer.TargetStatus) bool { return t.Revision == revision })
 	s.awaitReads()
 
 	s.requireTrouble(o.says, "3 unknown")
-	equal(s.T, s.Status().Targets[0].Counts[syncer.InSync], 0)
-	equal(s.T, s.Records(audit.Write, audit.Release, audit.Drift), nil)
+	require.Equal(s.T, s.Status().Targets[0].Counts[syncer.InSync], 0)
+	require.Equal(s.T, s.Records(audit.Write, audit.Release, audit.Drift), nil)
 	s.requireWrites()
 
 	if o.end(); o.total {
-		s.put("web", 15)
+		s.Put("web", 15)
 	}
 	s.awaitRepair("web")
 	s.requireRecovered(revision, "new=7", "old deleted", "web=10")

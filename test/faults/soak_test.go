@@ -19,6 +19,7 @@ import (
 
 	"github.com/scalesync/scalesync/audit"
 	"github.com/scalesync/scalesync/internal/testing/e2e"
+	"github.com/scalesync/scalesync/internal/testing/require"
 )
 
 var soak = flag.Duration("soak", 0, "how long TestSoak churns (default: its fewest rounds)")
@@ -43,7 +44,7 @@ const (
 )
 
 func TestSoak(t *testing.T) {
-	w := newWorld(t)
+	w := newWorld(t, e2e.Kubernetes, e2e.AWS)
 	w.Kube["prune"], w.AWS["prune"], w.Settings["listen"] = true, true, "127.0.0.1:0"
 	w.AWS["aws"].(e2e.Map)["cloudtrail_interval"] = "15s"
 	var steady []string
@@ -67,7 +68,7 @@ func TestSoak(t *testing.T) {
 		<-pace.C
 	}
 
-	t.Logf("%d rounds, %d writes, %d records\n%s", rounds, len(w.KubeWrites())+len(w.AWSWrites()), len(w.Records()), tabulate(samples))
+	t.Logf("%d rounds, %d writes, %d records\n%s", rounds, len(w.Writes()), len(w.Records()), tabulate(samples))
 	// The audit file is mapped, so its pages count as resident until the kernel wants them.
 	file, err := os.Stat(filepath.Join(w.StateDir, "audit.db"))
 	w.Must(err)
@@ -78,10 +79,10 @@ func TestSoak(t *testing.T) {
 			t.Errorf("%s went from %.0f to %.0f", name, before, after)
 		}
 	}
-	equal(t, w.Records(audit.Hold, audit.Rejected), nil)
+	require.Equal(t, w.Records(audit.Hold, audit.Rejected), nil)
 	awaitNoStrays(w, d)
 	d.Stop()
-	equal(t, processesIn(w.Dir), nil)
+	require.Equal(t, processesIn(w.Dir), nil)
 }
 
 // churn makes one commit that changes, adds and prunes on both platforms, and then
@@ -90,7 +91,7 @@ func churn(w *e2e.World, round int) {
 	most, target, name := 10+round%7, 50+round%7, fmt.Sprint("brief-", round)
 	w.AwaitSync(w.Commit(
 		"web.yaml", e2e.HPA("web", 2, most), "cpu.yaml", e2e.CPUPolicy(target),
-		name+".yaml", e2e.HPA(name, 1, 5)+"---\n"+simplePolicy(name, 1), fmt.Sprint("brief-", round-1, ".yaml"), "",
+		name+".yaml", e2e.HPA(name, 1, 5)+"---\n"+e2e.SimplePolicy(name, 1), fmt.Sprint("brief-", round-1, ".yaml"), "",
 	))
 	w.Edit("hpa/web", "spec: {maxReplicas: 99}")
 	w.PutPolicy(e2e.Operator, "cpu", e2e.Tracking(99))

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/scalesync/scalesync/internal/testing/e2e"
+	"github.com/scalesync/scalesync/internal/testing/require"
 )
 
 // adopts syncs a file, lets drift change what is live, and requires adopt to make
@@ -21,13 +22,13 @@ func adopts(t *testing.T, w *e2e.World, name, content string, drift func(), repl
 		target = "aws"
 	}
 	w.Contains(w.Run(0, "adopt", "checkout", target).Stdout, "Review it with git diff")
-	equal(t, filesIn(w, "checkout"), map[string]string{name: strings.NewReplacer(replacements...).Replace(content)})
+	require.Equal(t, filesIn(w, "checkout"), map[string]string{name: strings.NewReplacer(replacements...).Replace(content)})
 	w.Contains(w.Run(0, "adopt", "checkout", target).Stdout, "Nothing to adopt")
 	w.Run(0, "diff", "checkout")
 }
 
 func TestAdoptChangesOnlyTheDriftedBytes(t *testing.T) {
-	w := newWorld(t)
+	w := newWorld(t, e2e.Kubernetes)
 	content := "\ufeff" + strings.ReplaceAll(`# The shop.
 apiVersion: v1
 kind:   ConfigMap
@@ -62,7 +63,7 @@ spec:
 }
 
 func TestAdoptAddsAndRemovesItems(t *testing.T) {
-	w := newWorld(t)
+	w := newWorld(t, e2e.Kubernetes)
 	const memory = "  - {type: Resource, resource: {name: memory, target: {type: Utilization, averageUtilization: 60}}}\n"
 	const cpu = "  - type: Resource\n    resource:\n      name: cpu\n      target: {type: Utilization, averageUtilization: 70}\n"
 	adopts(t, w, "web.yaml", e2e.HPA("web", 2, 10, "metrics:")+memory+cpu, func() {
@@ -86,14 +87,14 @@ spec:
 }
 
 func TestAdoptSpellsOutADefaultThatDrifted(t *testing.T) {
-	w := newWorld(t)
+	w := newWorld(t, e2e.Kubernetes)
 	adopts(t, w, "web.yaml", e2e.HPA("web", 2, 10), func() {
 		w.Edit("hpa/web", "spec: {metrics: [{type: Resource, resource: {name: cpu, target: {type: Utilization, averageUtilization: 60}}}]}")
 	}, "10\n", "10\n  metrics:\n  - type: Resource\n    resource:\n      name: cpu\n      target:\n        type: Utilization\n        averageUtilization: 60\n")
 }
 
 func TestAdoptInAJSONList(t *testing.T) {
-	w := newWorld(t)
+	w := newWorld(t, e2e.Kubernetes)
 	w.Create("deployments", e2e.Deployment("web", 1, "{}"))
 	adopts(t, w, "web.json", `{"apiVersion": "v1", "kind": "List", "items": [
 	{"apiVersion": "scalesync.io/v1", "kind": "ContainerResources", "metadata": {"name": "web"},
@@ -105,7 +106,7 @@ func TestAdoptInAJSONList(t *testing.T) {
 }
 
 func TestAdoptAWS(t *testing.T) {
-	w := newWorld(t)
+	w := newWorld(t, e2e.AWS)
 	content := e2e.AWSDocument("AutoScalingGroup", "web", "maxSize: 20", "defaultInstanceWarmup: 120 # slow to boot") + "---\n" +
 		e2e.AWSDocument("ScalingPolicy", "cpu", `AutoScalingGroupName: web
 PolicyType: TargetTrackingScaling
@@ -122,7 +123,7 @@ TargetTrackingConfiguration:
 }
 
 func TestAdoptAChangeOfPolicyType(t *testing.T) {
-	w := newWorld(t)
+	w := newWorld(t, e2e.AWS)
 	const steps = "  metricAggregationType: Maximum\n  stepAdjustments: [{metricIntervalLowerBound: 0, scalingAdjustment: 1}]\n"
 	content := e2e.AWSDocument("ScalingPolicy", "up", "autoScalingGroupName: web", "policyType: StepScaling", "adjustmentType: ChangeInCapacity") + steps
 	adopts(t, w, "up.yaml", content, func() {
@@ -131,18 +132,18 @@ func TestAdoptAChangeOfPolicyType(t *testing.T) {
 }
 
 func TestAdoptLeavesWhatTheFileChanged(t *testing.T) {
-	w := newWorld(t)
+	w := newWorld(t, e2e.Kubernetes)
 	w.Commit("web.yaml", e2e.HPA("web", 2, 10))
 	w.Run(0, "sync")
 	w.Edit("hpa/web", "spec: {maxReplicas: 50}")
 	w.WriteFile("checkout/web.yaml", e2e.HPA("web", 3, 10))
 	w.WriteFile("checkout/new.yaml", e2e.HPA("new", 1, 2))
 	w.Contains(w.Run(0, "adopt", "checkout", "prod").Stderr, "minReplicas is left as it is", "/new: it does not exist live")
-	equal(t, filesIn(w, "checkout"), map[string]string{"web.yaml": e2e.HPA("web", 3, 50), "new.yaml": e2e.HPA("new", 1, 2)})
+	require.Equal(t, filesIn(w, "checkout"), map[string]string{"web.yaml": e2e.HPA("web", 3, 50), "new.yaml": e2e.HPA("new", 1, 2)})
 }
 
 func TestEachRefusalOfAdoptChangesNothing(t *testing.T) {
-	w := newWorld(t)
+	w := newWorld(t, e2e.Kubernetes)
 	w.Create("hpa", e2e.HPA("easy", 2, 50))
 	w.Create("hpa", e2e.HPA("web", 2, 50))
 	w.Create("hpa", e2e.HPA("broken", 2, 10,
@@ -168,12 +169,12 @@ func TestEachRefusalOfAdoptChangesNothing(t *testing.T) {
 		}
 		before := filesIn(w, "checkout")
 		w.Contains(w.Run(2, "adopt", "checkout", string(w.HPAID("easy")), string(w.HPAID(c.name))).All(), c.why, "No file was changed.")
-		equal(t, filesIn(w, "checkout"), before)
+		require.Equal(t, filesIn(w, "checkout"), before)
 	}
 }
 
 func TestAdoptThroughLinksToOneFile(t *testing.T) {
-	w := newWorld(t)
+	w := newWorld(t, e2e.Kubernetes, e2e.AWS)
 	w.Kube["path"], w.AWS["path"] = "cluster", "account"
 	both := func(most, target int) string { return e2e.HPA("web", 2, most) + "---\n" + e2e.CPUPolicy(target) }
 	w.WriteFile("checkout/cluster/web.yaml", both(10, 60))
@@ -182,6 +183,6 @@ func TestAdoptThroughLinksToOneFile(t *testing.T) {
 	w.PutPolicy(e2e.Operator, "cpu", e2e.Tracking(45))
 
 	result := e2e.Decode[struct{ Adopted []struct{ ID string } }](w, w.Run(0, "adopt", "checkout", "prod", "aws", "-o", "json"))
-	equal(t, len(result.Adopted), 2)
-	equal(t, filesIn(w, "checkout/cluster"), map[string]string{"web.yaml": both(50, 45)})
+	require.Equal(t, len(result.Adopted), 2)
+	require.Equal(t, filesIn(w, "checkout/cluster"), map[string]string{"web.yaml": both(50, 45)})
 }

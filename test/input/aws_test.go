@@ -27,7 +27,7 @@ func agree(t *testing.T, w *e2e.World, kind string, send func(spec string) error
 }
 
 func TestPolicyVerdictsAreTheSimulators(t *testing.T) {
-	w := newWorld(t)
+	w := newWorld(t, e2e.AWS)
 	const (
 		simple = "adjustmentType: ChangeInCapacity, scalingAdjustment: 1"
 		cpu    = "predefinedMetricSpecification: {predefinedMetricType: ASGAverageCPUUtilization}"
@@ -104,7 +104,7 @@ func TestPolicyVerdictsAreTheSimulators(t *testing.T) {
 }
 
 func TestScheduleVerdictsAreTheSimulators(t *testing.T) {
-	w := newWorld(t)
+	w := newWorld(t, e2e.AWS)
 	cron := func(text string) string { return "minSize: 1, recurrence: '" + text + "'" }
 	agree(t, w, "ScheduledAction", func(spec string) error {
 		input := e2e.Input[autoscaling.PutScheduledUpdateGroupActionInput](w, spec)

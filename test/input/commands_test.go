@@ -10,6 +10,7 @@ import (
 
 	"github.com/scalesync/scalesync/audit"
 	"github.com/scalesync/scalesync/internal/testing/e2e"
+	"github.com/scalesync/scalesync/internal/testing/require"
 	"github.com/scalesync/scalesync/internal/testing/testenv"
 )
 
@@ -25,13 +26,13 @@ func TestValidate(t *testing.T) {
 	w.Settings = e2e.Map{"validate": "reads no settings"}
 	w.WriteFile("prod/web.yaml", e2e.HPA("web", 2, 10)+"---\n"+e2e.Deployment("web", 1, "{}")+"---\n"+e2e.CPUPolicy(60))
 	w.WriteFile("staging/web.yaml", e2e.HPA("web", 1, 2))
-	equal(t, w.Run(0, "validate", "prod", "staging", "./prod/").All(), "3 documents read, 1 passed over: 0 errors, 0 warnings.\n")
+	require.Equal(t, w.Run(0, "validate", "prod", "staging", "./prod/").All(), "3 documents read, 1 passed over: 0 errors, 0 warnings.\n")
 	w.Contains(w.Run(1, "validate", "prod/web.yaml", "staging/web.yaml").Stdout,
 		"staging/web.yaml:1:1: hpa/default/web is declared twice, here and at prod/web.yaml:1:1; keep one")
 
 	w.WriteFile("prod/drafts/api.yaml", e2e.HPA("api", 2, 10, "behaviour: {}"))
 	w.WriteFile("prod/chart/Chart.yaml", "name: chart")
-	equal(t, e2e.Decode[e2e.Map](w, w.Run(1, "validate", "prod", "-o", "json")), e2e.Map{
+	require.Equal(t, e2e.Decode[e2e.Map](w, w.Run(1, "validate", "prod", "-o", "json")), e2e.Map{
 		"valid": false, "documents": 3.0, "passed_over": 1.0,
 		"errors": []any{e2e.Map{
 			"file": "prod/drafts/api.yaml", "line": 9.0, "column": 3.0, "message": "unknown field spec.behaviour; did you mean behavior?",
@@ -45,34 +46,34 @@ func TestValidate(t *testing.T) {
 }
 
 func TestStandardInput(t *testing.T) {
-	w := newWorld(t)
+	w := newWorld(t, e2e.Kubernetes, e2e.AWS)
 	result := withInput(w, e2e.HPA("web", 5, 2), "validate", "-")
-	equal(t, result.Code, 1)
+	require.Equal(t, result.Code, 1)
 	w.Contains(result.Stdout, "<stdin>:7:3: spec.minReplicas is 5, above maxReplicas 2")
 
 	rendered := "---\n# Source: chart/templates/hpa.yaml\n" + e2e.HPA("web", 2, 10) + "---\n" + e2e.CPUPolicy(60)
-	equal(t, withInput(w, rendered, "diff", "-").Code, 1)
-	equal(t, withInput(w, rendered, "sync", "-").Code, 0)
-	equal(t, w.Bounds("web"), "2..10")
-	equal(t, w.CPUTarget(), 60)
+	require.Equal(t, withInput(w, rendered, "diff", "-").Code, 1)
+	require.Equal(t, withInput(w, rendered, "sync", "-").Code, 0)
+	require.Equal(t, w.Bounds("web"), "2..10")
+	require.Equal(t, w.CPUTarget(), 60)
 	// A renderer that fails leaves no input, which must not read as in sync.
-	equal(t, withInput(w, "", "diff", "-").Code, 2)
+	require.Equal(t, withInput(w, "", "diff", "-").Code, 2)
 }
 
 func TestOneFaultInACommitStopsEveryWrite(t *testing.T) {
-	w := newWorld(t)
+	w := newWorld(t, e2e.Kubernetes, e2e.AWS)
 	w.Commit("a.yaml", e2e.HPA("a", 2, 10), "b.yaml", e2e.HPA("b", 5, 2), "c.yaml", e2e.CPUPolicy(60), "d.yaml", e2e.CPUPolicy(70))
-	equal(t, w.Plan(2, "sync").Errors, []string{
+	require.Equal(t, w.Plan(2, "sync").Errors, []string{
 		"b.yaml:7:3: spec.minReplicas is 5, above maxReplicas 2; lower it or raise the maximum",
 		"d.yaml:1:1: policy/web/cpu is declared twice, here and at c.yaml:1:1; keep one",
 	})
-	equal(t, len(w.KubeWrites())+len(w.AWSWrites()), 0)
+	require.Equal(t, len(w.Writes()), 0)
 }
 
 func TestKustomizeLinksAndExcludeFromGitAndFromACheckout(t *testing.T) {
-	w := newWorld(t)
+	w := newWorld(t, e2e.Kubernetes)
 	w.Kube["path"], w.Kube["exclude"] = "clusters/prod", []string{"values.yaml"}
-	w.Only(w.Kube).Commit(
+	w.Commit(
 		"base/kustomization.yaml", "resources: [web.yaml]", "base/web.yaml", e2e.HPA("web", 2, 10), "common/api.yaml", e2e.HPA("api", 1, 3),
 		"clusters/prod/web/kustomization.yaml", "resources: [../../../base]\npatches: [{path: max.yaml, target: {name: web}}]",
 		"clusters/prod/web/max.yaml", "- {op: replace, path: /spec/maxReplicas, value: 50}", "clusters/prod/values.yaml", "{{- not YAML",
@@ -83,13 +84,13 @@ func TestKustomizeLinksAndExcludeFromGitAndFromACheckout(t *testing.T) {
 	}
 	link("../../common/api.yaml", "api.yaml")
 	w.Run(0, "sync")
-	equal(t, w.Bounds("web")+" "+w.Bounds("api"), "2..50 1..3")
+	require.Equal(t, w.Bounds("web")+" "+w.Bounds("api"), "2..50 1..3")
 	w.Run(0, "diff", "repo")
 	w.Contains(w.Run(0, "validate", "repo/clusters/prod/web").Stdout, "1 document read")
 
 	w.Commit("base/web.yaml", e2e.HPA("web", 4, 10))
 	w.Run(0, "sync")
-	equal(t, w.Bounds("web"), "4..50")
+	require.Equal(t, w.Bounds("web"), "4..50")
 
 	w.WriteFile("outside.yaml", e2e.HPA("outside", 1, 2))
 	w.Commit("base/kustomization.yaml", "resources: [../../outside.yaml]")
@@ -97,11 +98,11 @@ func TestKustomizeLinksAndExcludeFromGitAndFromACheckout(t *testing.T) {
 	for _, args := range [][]string{{"sync"}, {"sync", "repo"}} {
 		w.Contains(w.Run(2, args...).Stderr, "the path leads outside the repository", "outside.yaml: is a link that leads to no file in the repository")
 	}
-	equal(t, w.Bounds("outside"), "absent")
+	require.Equal(t, w.Bounds("outside"), "absent")
 }
 
 func TestOnlySignedCommitsAreTaken(t *testing.T) {
-	w := newWorld(t)
+	w := newWorld(t, e2e.Kubernetes)
 	if _, err := exec.LookPath("ssh-keygen"); err != nil {
 		testenv.Require(t, fmt.Errorf("ssh-keygen: %w", testenv.ErrNotInstalled))
 	}
@@ -111,7 +112,7 @@ func TestOnlySignedCommitsAreTaken(t *testing.T) {
 	public, err := os.ReadFile(filepath.Join(w.Dir, "listed.pub"))
 	w.Must(err)
 	w.WriteFile("signers", "ops@example.com "+string(public))
-	w.Only(w.Kube).Settings["source"].(e2e.Map)["verify"] = e2e.Map{"allowed_signers": "signers"}
+	w.Settings["source"].(e2e.Map)["verify"] = e2e.Map{"allowed_signers": "signers"}
 	git := func(args ...string) {
 		_, err := w.Repo.Git(args...)
 		w.Must(err)
@@ -125,7 +126,7 @@ func TestOnlySignedCommitsAreTaken(t *testing.T) {
 
 	commit("", 9)
 	w.Contains(w.Run(2, "sync").Stderr, "is not trusted: it is not signed")
-	equal(t, w.Bounds("web"), "absent")
+	require.Equal(t, w.Bounds("web"), "absent")
 
 	signed := commit("listed", 10)
 	w.Start()
@@ -142,7 +143,7 @@ func TestOnlySignedCommitsAreTaken(t *testing.T) {
 }
 
 func TestMarkdownPlan(t *testing.T) {
-	w := newWorld(t)
+	w := newWorld(t, e2e.Kubernetes, e2e.AWS)
 	w.Create("hpa", e2e.HPA("web", 2, 10))
 	w.WriteFile("p/web.yaml", e2e.HPA("web", 2, 12))
 	w.WriteFile("p/up.yaml", e2e.AWSDocument("ScheduledAction", `"<img>|@team [a](b)"`, "{autoScalingGroupName: web, recurrence: '0 7 * * *', minSize: 3}"))
@@ -163,5 +164,5 @@ func TestMarkdownPlan(t *testing.T) {
 	w.WriteFile("p/web.yaml", strings.Join(many, "---\n"))
 	comment := w.Run(1, "diff", "p", "-o", "markdown").Stdout
 	w.Contains(comment, "401 to create", "more lines did not fit in a comment")
-	equal(t, len(comment) < 65536, true)
+	require.Equal(t, len(comment) < 65536, true)
 }

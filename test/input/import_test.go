@@ -10,6 +10,7 @@ import (
 
 	"github.com/scalesync/scalesync/internal/testing/awssim"
 	"github.com/scalesync/scalesync/internal/testing/e2e"
+	"github.com/scalesync/scalesync/internal/testing/require"
 )
 
 type importEntry struct{ ID, File, Reason string }
@@ -29,7 +30,7 @@ func withMetadata(document, lines string) string {
 }
 
 func TestImportWritesEveryKindTidily(t *testing.T) {
-	w := newWorld(t)
+	w := newWorld(t, e2e.Kubernetes, e2e.AWS)
 	w.Kube["path"] = "clusters/prod"
 	w.Create("hpa", withMetadata(e2e.HPA("web", 1, 10, `metrics:
 - {type: Pods, pods: {metric: {name: rps, selector: {}}, target: {type: AverageValue, averageValue: 0.5}}}
@@ -53,24 +54,24 @@ annotations:
 	w.PutSchedule(e2e.Operator, "launch", inWeb, "startTime: 2099-03-02T07:00:00Z", "desiredCapacity: 9")
 
 	result := runImport(w, 0)
-	equal(t, len(result.Written), 8)
+	require.Equal(t, len(result.Written), 8)
 	w.Contains(strings.Join(result.Warnings, "\n"), "Helm also manages this object")
 	w.Contains(w.Run(0, "diff", "out").Stdout, "8 resources in sync")
 	result = runImport(w, 0, "--container-resources")
-	equal(t, []int{len(result.Written), len(result.Unchanged)}, []int{3, 8})
+	require.Equal(t, []int{len(result.Written), len(result.Unchanged)}, []int{3, 8})
 	w.Contains(w.Run(0, "diff", "out").Stdout, "11 resources in sync")
 
 	files := map[string]string{}
 	for name, content := range filesIn(w, "out") {
 		files[strings.ReplaceAll(name, w.Namespace, "shop")] = strings.ReplaceAll(content, w.Namespace, "shop")
 	}
-	equal(t, slices.Sorted(maps.Keys(files)), []string{
+	require.Equal(t, slices.Sorted(maps.Keys(files)), []string{
 		"aws/web/asg.yaml", "aws/web/policy-007.yaml", "aws/web/policy-cpu.yaml",
 		"aws/web/policy-forecast.yaml", "aws/web/policy-scale-up-20bf35.yaml", "aws/web/schedule-launch.yaml", "aws/web/schedule-often.yaml",
 		"clusters/prod/shop/daemonset-agent.yaml", "clusters/prod/shop/deployment-web.yaml",
 		"clusters/prod/shop/hpa-web.yaml", "clusters/prod/shop/statefulset-db.yaml",
 	})
-	equal(t, files["clusters/prod/shop/hpa-web.yaml"], `apiVersion: autoscaling/v2
+	require.Equal(t, files["clusters/prod/shop/hpa-web.yaml"], `apiVersion: autoscaling/v2
 kind: HorizontalPodAutoscaler
 metadata:
   name: web
@@ -100,7 +101,7 @@ spec:
     scaleDown:
       stabilizationWindowSeconds: 0
 `)
-	equal(t, files["clusters/prod/shop/deployment-web.yaml"], `apiVersion: scalesync.io/v1
+	require.Equal(t, files["clusters/prod/shop/deployment-web.yaml"], `apiVersion: scalesync.io/v1
 kind: ContainerResources
 metadata:
   name: web
@@ -116,7 +117,7 @@ spec:
       memory: 1Gi
   - name: setup
 `)
-	equal(t, files["aws/web/policy-007.yaml"], `apiVersion: aws.scalesync.io/v1
+	require.Equal(t, files["aws/web/policy-007.yaml"], `apiVersion: aws.scalesync.io/v1
 kind: ScalingPolicy
 metadata:
   name: "007"
@@ -127,7 +128,7 @@ spec:
   scalingAdjustment: -10
   minAdjustmentMagnitude: 2
 `)
-	equal(t, files["aws/web/schedule-often.yaml"], `apiVersion: aws.scalesync.io/v1
+	require.Equal(t, files["aws/web/schedule-often.yaml"], `apiVersion: aws.scalesync.io/v1
 kind: ScheduledAction
 metadata:
   name: often
@@ -136,11 +137,11 @@ spec:
   recurrence: '*/30 * * * *'
   minSize: 0
 `)
-	equal(t, len(w.KubeWrites())+len(w.AWSWrites()), 0)
+	require.Equal(t, len(w.Writes()), 0)
 }
 
 func TestImportSkipsAndSaysWhy(t *testing.T) {
-	w := newWorld(t)
+	w := newWorld(t, e2e.Kubernetes, e2e.AWS)
 	w.Create("hpa", e2e.HPA("web", 2, 10))
 	w.Create("hpa", withMetadata(e2e.HPA("owned", 2, 10), `ownerReferences: [{apiVersion: keda.sh/v1alpha1, kind: ScaledObject, name: queue, uid: "1"}]`))
 	w.Create("hpa", e2e.HPA("broken", 2, 10,
@@ -159,7 +160,7 @@ func TestImportSkipsAndSaysWhy(t *testing.T) {
 }
 
 func TestImportNeverOverwritesUnasked(t *testing.T) {
-	w := newWorld(t)
+	w := newWorld(t, e2e.Kubernetes)
 	for _, name := range []string{"commented", "drifted", "elsewhere", "taken"} {
 		w.Create("hpa", e2e.HPA(name, 2, 10))
 	}
@@ -171,21 +172,21 @@ func TestImportNeverOverwritesUnasked(t *testing.T) {
 	before := filesIn(w, "out")
 
 	result := runImport(w, 1, "--target", "prod")
-	equal(t, result.Kept, []importEntry{
+	require.Equal(t, result.Kept, []importEntry{
 		{ID: string(w.HPAID("drifted")), File: dir + "hpa-drifted.yaml"}, {ID: string(w.HPAID("taken")), File: dir + "hpa-taken.yaml"},
 	})
 	w.Contains(strings.Join(result.Warnings, "\n"), "elsewhere differs from its declaration in out/mine.yaml")
-	equal(t, filesIn(w, "out"), before)
+	require.Equal(t, filesIn(w, "out"), before)
 
-	equal(t, runImport(w, 0, "--target", "prod", "--overwrite").Written, result.Kept)
+	require.Equal(t, runImport(w, 0, "--target", "prod", "--overwrite").Written, result.Kept)
 	changes := w.Plan(1, "diff", "out", "--target", "prod").Changes
-	equal(t, len(changes), 1)
-	equal(t, changes[0].ID, w.HPAID("elsewhere"))
+	require.Equal(t, len(changes), 1)
+	require.Equal(t, changes[0].ID, w.HPAID("elsewhere"))
 	w.Contains(filesIn(w, dir)["hpa-commented.yaml"], "# Keep this.")
 }
 
 func TestImportRefusals(t *testing.T) {
-	w := newWorld(t)
+	w := newWorld(t, e2e.Kubernetes, e2e.AWS)
 	w.Create("hpa", e2e.HPA("web", 2, 10))
 	refused := func(part string, args ...string) {
 		t.Helper()
@@ -202,7 +203,7 @@ func TestImportRefusals(t *testing.T) {
 	w.Must(os.Symlink("../outside", filepath.Join(w.Dir, "out", "prod")))
 	w.WriteFile("out/.git", "")
 	refused("escapes", "--target", "prod")
-	equal(t, filesIn(w, "outside"), map[string]string{"keep": ""})
+	require.Equal(t, filesIn(w, "outside"), map[string]string{"keep": ""})
 
 	w.WriteFile("out/kustomization.yaml", "resources: []")
 	refused("add it to its folder's kustomization", "--target", "aws")

@@ -24,7 +24,7 @@ func dryRun(w *e2e.World, groupVersion, resource, document string) (accepted boo
 }
 
 func TestHPAVerdictsAreTheServers(t *testing.T) {
-	w := newWorld(t)
+	w := newWorld(t, e2e.Kubernetes)
 	spec := func(fields string) string { return hpaIn("v2", "name: web", scaleWeb+", "+fields) }
 	meta := func(fields string) string { return hpaIn("v2", fields, scaleWeb+", maxReplicas: 5") }
 	ref := func(fields string) string {
@@ -126,7 +126,7 @@ func containerResources(spec string) string {
 }
 
 func TestContainerVerdictsAreTheServers(t *testing.T) {
-	w := newWorld(t)
+	w := newWorld(t, e2e.Kubernetes)
 	for _, v := range []verdict{
 		{"", ""},
 		{"requests: {cpu: 0, memory: 1Gi, ephemeral-storage: 1G}, limits: {cpu: 0.5, memory: 1024Mi}", ""},
@@ -199,7 +199,7 @@ func oldAnnotation(name, value string) string {
 }
 
 func TestOldVersionsReadAsTheServerReadsV1(t *testing.T) {
-	w := newWorld(t)
+	w := newWorld(t, e2e.Kubernetes)
 	const base = scaleWeb + ", maxReplicas: 5"
 	store := func(v1 string) e2e.Map {
 		w.Create("/apis/autoscaling/v1/namespaces/"+w.Namespace+"/horizontalpodautoscalers", v1)
@@ -228,7 +228,7 @@ func TestOldVersionsReadAsTheServerReadsV1(t *testing.T) {
 }
 
 func TestV1DumpMeansWhatWasDumped(t *testing.T) {
-	w := newWorld(t)
+	w := newWorld(t, e2e.Kubernetes)
 	stored := w.Create("hpa", e2e.HPA("web", 2, 9, `metrics:
 - {type: Resource, resource: {name: cpu, target: {type: Utilization, averageUtilization: 50}}}
 - {type: Object, object: {describedObject: {kind: Service, name: a}, metric: {name: b}, target: {type: AverageValue, averageValue: 3}}}

@@ -10,9 +10,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
-	"github.com/google/go-cmp/cmp/cmpopts"
-
 	"github.com/scalesync/scalesync/internal/testing/e2e"
 	"github.com/scalesync/scalesync/sources/aws"
 	"github.com/scalesync/scalesync/sources/kube"
@@ -21,17 +18,10 @@ import (
 
 func TestMain(m *testing.M) { e2e.Main(m) }
 
-func newWorld(t *testing.T) *e2e.World {
+func newWorld(t *testing.T, platforms ...*e2e.Platform) *e2e.World {
 	t.Helper()
 	t.Parallel()
-	return e2e.New(t)
-}
-
-func equal[T any](t *testing.T, got, want T) {
-	t.Helper()
-	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty()); diff != "" {
-		t.Errorf("(-want +got):\n%s", diff)
-	}
+	return e2e.On(t, platforms...)
 }
 
 func decode(content string) manifest.Set {

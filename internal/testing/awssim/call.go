@@ -129,6 +129,24 @@ func readCall(w http.ResponseWriter, r *http.Request) (*call, *apiError) {
 
 func (c *call) speaksJSON() bool { return c.service == "cloudtrail" }
 
+// describeWrite sets a write's Input and Replaces.
+func (c *call) describeWrite(r *region, now time.Time) {
+	if !c.Write {
+		return
+	}
+	input, _ := decode(services[c.service].operations[c.Action].input, c.Params) // run refuses a bad one
+	c.Input, c.Replaces = input.json(), nil
+	g := r.groups[input.text("AutoScalingGroupName")]
+	if g == nil {
+		return
+	}
+	if p, exists := g.policies[input.text("PolicyName")]; exists {
+		c.Replaces = p.sent.json()
+	} else if s, exists := g.schedules[input.text("ScheduledActionName")]; exists && !s.over(now) {
+		c.Replaces = s.sent.json()
+	}
+}
+
 // run checks the call and performs it. A write that fails changes nothing.
 func (c *call) run() (tree, *apiError) {
 	op, known := services[c.service].operations[c.Action]

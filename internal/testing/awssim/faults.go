@@ -39,6 +39,7 @@ const errorPage = "<!doctype html>\n<title>500 Internal Server Error</title>\n<h
 type Fault struct {
 	Action     string // empty matches any
 	AccessKey  string // empty matches any
+	RequestID  string // empty matches any
 	Kind       FaultKind
 	Times      int  // calls to spoil; 0 means until cleared
 	Skip       int  // matching calls to let through first
@@ -88,6 +89,7 @@ func (s *Server) chooseFault(c *call) <-chan struct{} {
 func (f *Fault) matches(r Request) bool {
 	return (f.Action == "" || f.Action == r.Action) &&
 		(f.AccessKey == "" || f.AccessKey == r.AccessKey) &&
+		(f.RequestID == "" || f.RequestID == r.RequestID) &&
 		(!f.LaterPages || r.Params.Has("NextToken")) &&
 		(f.Kind != StaleRead || strings.HasPrefix(r.Action, "Describe"))
 }

@@ -9,6 +9,7 @@
 package awssim
 
 import (
+	"encoding/json"
 	"net/http"
 	"net/url"
 	"slices"
@@ -54,6 +55,10 @@ type Request struct {
 	Params url.Values
 	// Write marks the Auto Scaling calls that ask for a change.
 	Write bool
+	// Input is a write's parameters as JSON, and Replaces those of the call that
+	// stored the policy or schedule which it names, if that exists. Both are as of the
+	// write's outcome, or of its arrival until then.
+	Input, Replaces json.RawMessage
 	// Applied is set once a write is stored, even one that repeats the old values.
 	Applied bool
 	// ErrorCode is empty for a success, and for a call still in progress.
@@ -132,6 +137,7 @@ func (s *Server) admit(c *call) (hook func(Request)) {
 	c.caller = s.principal(c.AccessKey)
 	c.Account, c.Time = c.caller.account, s.now()
 	c.index = len(s.requests)
+	c.describeWrite(s.region(location{c.Account, c.Region}), c.Time)
 	s.requests = append(s.requests, c.Request)
 	return s.onRequest
 }
@@ -142,6 +148,7 @@ func (s *Server) execute(c *call) (tree, *apiError) {
 	defer s.mu.Unlock()
 	c.server, c.now = s, s.now()
 	c.region = s.region(location{c.Account, c.Region})
+	c.describeWrite(c.region, c.now)
 
 	result, err := c.run()
 	if err != nil {

@@ -29,6 +29,7 @@ func TestRequestsAreRecorded(t *testing.T) {
 		Time: epoch, Action: "UpdateAutoScalingGroup", AccessKey: "tester", Account: awssim.DefaultAccount,
 		Region: awssim.DefaultRegion, RequestID: id, Write: true, Applied: true,
 		Params: url.Values{"AutoScalingGroupName": {"web"}, "MaxSize": {"20"}},
+		Input:  []byte(`{"AutoScalingGroupName":"web","MaxSize":20}`),
 	}})
 }
 

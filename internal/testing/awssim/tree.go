@@ -1,6 +1,7 @@
 package awssim
 
 import (
+	"encoding/json"
 	"maps"
 	"time"
 )
@@ -25,6 +26,12 @@ func (t tree) children(name string) []tree   { return items[tree](t, name) }
 func (t tree) has(name string) bool {
 	_, ok := t[name]
 	return ok
+}
+
+// json returns nil for a tree that JSON cannot hold, such as one with the year 10000.
+func (t tree) json() json.RawMessage {
+	encoded, _ := json.Marshal(t)
+	return encoded
 }
 
 // count returns how many of the named fields are present.

@@ -17,8 +17,12 @@ import (
 	"github.com/scalesync/scalesync/internal/testing/awssim"
 )
 
-// Operator is the access key, and so the IAM user, of a test's own AWS calls.
-const Operator = "operator"
+const (
+	// Operator is the access key, and so the IAM user, of a test's own AWS calls.
+	Operator = "operator"
+	// ProgramKey is the access key that the environment gives the program.
+	ProgramKey = "scalesync"
+)
 
 // AWSDocument returns a manifest of an AWS kind. The lines go into its spec.
 func AWSDocument(kind, name string, lines ...string) string {
@@ -39,8 +43,31 @@ func CPUPolicy(target int, more ...string) string {
 	return AWSDocument("ScalingPolicy", "cpu", append([]string{Tracking(target)}, more...)...)
 }
 
+// Simple returns the spec of a policy of which the group "web" may have many.
+func Simple(adjustment int) string {
+	return fmt.Sprintf("autoScalingGroupName: web\npolicyType: SimpleScaling\nadjustmentType: ChangeInCapacity\nscalingAdjustment: %d", adjustment)
+}
+
+// SimplePolicy returns the manifest of such a policy.
+func SimplePolicy(name string, adjustment int) string {
+	return AWSDocument("ScalingPolicy", name, Simple(adjustment))
+}
+
+// GroupBounds returns the manifest of the group "web".
+func GroupBounds(least, most int) string {
+	return AWSDocument("AutoScalingGroup", "web", fmt.Sprint("minSize: ", least), fmt.Sprint("maxSize: ", most))
+}
+
+// isProgram reports whether an access key is the program's: one that the test
+// itself has not called with.
+func (w *World) isProgram(accessKey string) bool {
+	_, isOutsider := w.outsiders.Load(accessKey)
+	return accessKey == ProgramKey || !isOutsider
+}
+
 // Scaling returns a client of the simulator that calls with an access key.
 func (w *World) Scaling(accessKey string) *autoscaling.Client {
+	w.outsiders.Store(accessKey, true)
 	return autoscaling.New(autoscaling.Options{
 		Region: awssim.DefaultRegion, BaseEndpoint: &w.SimURL, Retryer: aws.NopRetryer{},
 		Credentials: credentials.NewStaticCredentialsProvider(accessKey, "dummy", ""),
@@ -82,6 +109,25 @@ func (w *World) UpdateGroup(accessKey, name string, fields ...string) {
 	w.Must(err)
 }
 
+// TagGroup sets a tag on a group.
+func (w *World) TagGroup(group, key, value string) {
+	w.T.Helper()
+	tag := types.Tag{ResourceType: new("auto-scaling-group"), ResourceId: &group, Key: &key, Value: &value, PropagateAtLaunch: new(false)}
+	_, err := w.Scaling(Operator).CreateOrUpdateTags(context.Background(), &autoscaling.CreateOrUpdateTagsInput{Tags: []types.Tag{tag}})
+	w.Must(err)
+}
+
+// Schedule returns a live scheduled action, or nil if it does not exist.
+func (w *World) Schedule(group, name string) *types.ScheduledUpdateGroupAction {
+	w.T.Helper()
+	input := &autoscaling.DescribeScheduledActionsInput{AutoScalingGroupName: &group, ScheduledActionNames: []string{name}}
+	found, err := w.Scaling(Operator).DescribeScheduledActions(context.Background(), input)
+	if w.Must(err); len(found.ScheduledUpdateGroupActions) == 0 {
+		return nil
+	}
+	return &found.ScheduledUpdateGroupActions[0]
+}
+
 // Policy returns a live policy, or nil if it does not exist.
 func (w *World) Policy(group, name string) *types.ScalingPolicy {
 	w.T.Helper()
@@ -117,12 +163,12 @@ func (w *World) AwaitCPUTarget(target float64) {
 	w.Eventually(fmt.Sprint("the cpu policy's target to be ", target), func() bool { return w.CPUTarget() == target })
 }
 
-// AWSWrites returns the writes that the simulator received with scalesync's own
-// access key, refused ones too, without pauses and doctor's probes.
+// AWSWrites returns the writes that the simulator received from scalesync,
+// refused ones too, without pauses and doctor's probes.
 func (w *World) AWSWrites() []awssim.Request {
 	return slices.DeleteFunc(w.Sim.Requests(), func(request awssim.Request) bool {
 		isProbe := strings.HasPrefix(request.Params.Get("AutoScalingGroupName"), "scalesync-doctor-")
-		return !request.Write || request.AccessKey != "scalesync" || strings.HasSuffix(request.Action, "Tags") || isProbe
+		return !request.Write || !w.isProgram(request.AccessKey) || strings.HasSuffix(request.Action, "Tags") || isProbe
 	})
 }
 

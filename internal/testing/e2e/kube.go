@@ -74,8 +74,9 @@ var httpClients sync.Map
 func (w *World) Call(method, path, body string) (code int, reply Map) {
 	w.T.Helper()
 	if resource, rest, _ := strings.Cut(path, "/"); resource != "" {
-		prefix := map[string]string{"hpa": "/apis/autoscaling/v2", "events": "/api/v1"}[resource]
-		path = cmp.Or(prefix, "/apis/apps/v1") + "/namespaces/" + w.Namespace + "/" + strings.Replace(resource, "hpa", "horizontalpodautoscalers", 1)
+		resource = strings.Replace(resource, "hpa", "horizontalpodautoscalers", 1)
+		prefix := map[string]string{"horizontalpodautoscalers": "/apis/autoscaling/v2", "events": "/api/v1"}[resource]
+		path = cmp.Or(prefix, "/apis/apps/v1") + "/namespaces/" + w.Namespace + "/" + resource
 		path = strings.TrimSuffix(path+"/"+rest, "/")
 	}
 	var tree any

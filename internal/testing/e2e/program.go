@@ -15,6 +15,7 @@ import (
 
 	"github.com/scalesync/scalesync/audit"
 	"github.com/scalesync/scalesync/internal/control"
+	"github.com/scalesync/scalesync/internal/policy"
 	"github.com/scalesync/scalesync/internal/testing/testenv"
 	"github.com/scalesync/scalesync/syncer"
 )
@@ -183,6 +184,16 @@ func (w *World) Status() syncer.Status {
 	status, err := daemon.Status(context.Background(), syncer.Selection{})
 	w.Must(err)
 	return status
+}
+
+// Standing returns how a resource stands with the daemon, or zero if it is in sync.
+func (w *World) Standing(id policy.ID) syncer.Standing {
+	for _, target := range w.Status().Targets {
+		if i := slices.IndexFunc(target.Resources, func(s syncer.Standing) bool { return s.ID == id }); i >= 0 {
+			return target.Resources[i]
+		}
+	}
+	return syncer.Standing{}
 }
 
 // AwaitSync waits until the daemon has every target in sync at a revision.

@@ -1,18 +1,18 @@
-// Package e2e gives a test the built program and all that it talks to: a
-// namespace on a real API server, the AWS simulator, a Git repository and a
-// state folder.
+// Package e2e gives a test the built program and all that it talks to: a Git
+// repository, a state folder, and a server for each platform that the test names.
 package e2e
 
 import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net/http/httptest"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/scalesync/scalesync/internal/testing/awssim"
@@ -23,13 +23,11 @@ import (
 type Map = map[string]any
 
 var (
-	scratch       string
-	sharedStarted *testenv.Cluster
+	scratch string
+	// exitHooks stop the servers that a package's tests share.
+	exitHooks   []func()
+	exitHooksMu sync.Mutex
 
-	sharedCluster = sync.OnceValues(func() (cluster *testenv.Cluster, err error) {
-		sharedStarted, err = testenv.StartCluster(testenv.ClusterOptions{})
-		return sharedStarted, err
-	})
 	binary = sync.OnceValues(func() (string, error) {
 		if builtAlready != "" {
 			return builtAlready, nil
@@ -60,14 +58,20 @@ func Main(m *testing.M) {
 		panic(err)
 	}
 	code := m.Run()
-	if sharedStarted != nil {
-		_ = sharedStarted.Stop() // the tests are over
+	for _, hook := range exitHooks {
+		hook()
 	}
 	_ = os.RemoveAll(scratch)
 	os.Exit(code)
 }
 
-// World is one test's surroundings.
+func atExit(hook func()) {
+	exitHooksMu.Lock()
+	defer exitHooksMu.Unlock()
+	exitHooks = append(exitHooks, hook)
+}
+
+// World is one test's surroundings. The fields of a platform that it lacks are zero.
 type World struct {
 	T         testing.TB
 	Cluster   *testenv.Cluster
@@ -88,16 +92,28 @@ type World struct {
 	// Unaudited turns off the closing check that every write was recorded.
 	Unaudited bool
 
-	outputs []*Output
+	// Clock is that of a daemon inside the test.
+	Clock Clock
+
+	platforms []*Platform
+	harnesses map[*Platform]Harness
+	outputs   []*Output
+	// proxied handles the program's Kubernetes requests, once a test interposes.
+	proxied atomic.Pointer[http.HandlerFunc]
+	// outsiders holds the access keys of the test's own AWS calls.
+	outsiders sync.Map
 }
 
-// New returns a world on the package's shared API server. The simulator has the
-// group "web", of 2 to 20 instances with 3 running.
+// New returns a world with every platform.
 func New(t testing.TB) *World {
 	t.Helper()
-	cluster, err := sharedCluster()
-	testenv.Require(t, err)
-	return NewOn(t, cluster)
+	return On(t, Platforms...)
+}
+
+// On returns a world with just these platforms, and starts no other's server.
+func On(t testing.TB, platforms ...*Platform) *World {
+	t.Helper()
+	return newWorld(t, nil, platforms)
 }
 
 // OwnCluster starts an API server that a test may disturb.
@@ -109,36 +125,55 @@ func OwnCluster(t testing.TB, options testenv.ClusterOptions) *testenv.Cluster {
 	return cluster
 }
 
-// NewOn returns a world on the given API server.
-func NewOn(t testing.TB, cluster *testenv.Cluster) *World {
+// NewOn returns a world with Kubernetes on the given API server, and any other platforms.
+func NewOn(t testing.TB, cluster *testenv.Cluster, others ...*Platform) *World {
 	t.Helper()
-	w := &World{T: t, Cluster: cluster, Sim: awssim.New(), Dir: t.TempDir()}
+	return newWorld(t, cluster, append([]*Platform{Kubernetes}, others...))
+}
+
+func newWorld(t testing.TB, cluster *testenv.Cluster, platforms []*Platform) *World {
+	t.Helper()
+	w := &World{T: t, Cluster: cluster, Dir: t.TempDir(), platforms: platforms, harnesses: map[*Platform]Harness{}}
 	var err error
 	w.Binary, err = binary()
-	w.Must(err)
-	w.Namespace, err = cluster.Namespace()
 	w.Must(err)
 	w.Repo, err = testenv.NewRepo(filepath.Join(w.Dir, "repo"))
 	w.Must(err)
 	w.StateDir = filepath.Join(w.Dir, "state")
 
-	server := httptest.NewServer(w.Sim)
-	t.Cleanup(func() {
-		w.Sim.ClearFaults()
-		server.Close()
-	})
-	w.SimURL = server.URL
-	w.Sim.AddGroup(awssim.Group{Name: "web", MinSize: 2, MaxSize: 20, DesiredCapacity: 3})
-
-	w.Kube = Map{"name": "prod", "mode": "enforce", "grace": "0s", "settle": "1s", "kubernetes": Map{
-		"kubeconfig": cluster.Kubeconfig, "namespaces": []string{w.Namespace}, "default_namespace": w.Namespace, "interval": "1s",
-	}}
-	w.AWS = Map{"name": "aws", "mode": "enforce", "grace": "0s", "settle": "1s", "write_rate": 100, "aws": Map{
-		"region": awssim.DefaultRegion, "endpoint": w.SimURL, "interval": "1s", "cloudtrail_interval": "1s",
-	}}
-	w.Settings = Map{"state_dir": w.StateDir, "source": Map{"url": w.Repo.Dir, "interval": "1s"}, "targets": []Map{w.Kube, w.AWS}}
+	targets := []Map{}
+	for _, platform := range platforms {
+		w.harnesses[platform] = platform.start(w)
+		targets = append(targets, w.harnesses[platform].Target())
+	}
+	w.Settings = Map{"state_dir": w.StateDir, "source": Map{"url": w.Repo.Dir, "interval": "1s"}, "targets": targets}
 	t.Cleanup(w.finish)
 	return w
+}
+
+// HarnessOf returns the harness of one of the world's platforms.
+func (w *World) HarnessOf(platform *Platform) Harness {
+	w.T.Helper()
+	if w.harnesses[platform] == nil {
+		w.T.Fatalf("the world was made without %s", platform.Model.Name)
+	}
+	return w.harnesses[platform]
+}
+
+// Harnesses returns those of all the world's platforms.
+func (w *World) Harnesses() (harnesses []Harness) {
+	for _, platform := range w.platforms {
+		harnesses = append(harnesses, w.harnesses[platform])
+	}
+	return harnesses
+}
+
+// Writes returns the program's writes that any of the world's servers received.
+func (w *World) Writes() (writes []Write) {
+	for _, harness := range w.Harnesses() {
+		writes = append(writes, harness.Received()...)
+	}
+	return writes
 }
 
 // Only leaves just the given targets in the settings.

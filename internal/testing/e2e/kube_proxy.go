@@ -1,0 +1,44 @@
+package e2e
+
+import (
+	"io"
+	"log"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"strings"
+
+	"k8s.io/client-go/rest"
+)
+
+// Interpose leads the program's Kubernetes requests through a function, which may
+// pass them on to the API server, or to the functions of earlier calls. They arrive
+// there as the administrator's. The first call changes the target's kubeconfig.
+func (w *World) Interpose(handle func(reply http.ResponseWriter, r *http.Request, server http.Handler)) {
+	w.T.Helper()
+	if w.proxied.Load() == nil {
+		w.startProxy()
+	}
+	server := *w.proxied.Load()
+	w.proxied.Store(new(http.HandlerFunc(func(reply http.ResponseWriter, r *http.Request) { handle(reply, r, server) })))
+}
+
+func (w *World) startProxy() {
+	address, err := url.Parse(strings.TrimSuffix(w.Cluster.Config.Host, "/"))
+	w.Must(err)
+	server := httputil.NewSingleHostReverseProxy(address)
+	server.FlushInterval, server.ErrorLog = -1, log.New(io.Discard, "", 0)
+	server.Transport, err = rest.TransportFor(w.Cluster.Config)
+	w.Must(err)
+	w.proxied.Store(new(http.HandlerFunc(server.ServeHTTP)))
+	proxy := httptest.NewServer(http.HandlerFunc(func(reply http.ResponseWriter, r *http.Request) { w.proxied.Load().ServeHTTP(reply, r) }))
+	w.T.Cleanup(proxy.Close)
+	w.UseKubeconfig(w.WriteFile("kubeconfig", `
+current-context: proxy
+contexts: [{name: proxy, context: {cluster: proxy}}]
+clusters: [{name: proxy, cluster: {server: "`+proxy.URL+`"}}]`))
+}
+
+// UseKubeconfig sets the kubeconfig of the target "prod".
+func (w *World) UseKubeconfig(path string) { w.Kube["kubernetes"].(Map)["kubeconfig"] = path }
