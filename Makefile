@@ -7,7 +7,7 @@ export CGO_ENABLED := 0
 with-tools = tools=$$(scripts/tools.sh $(1)) && export PATH="$${tools:+$$tools:}$$PATH" &&
 with-binary = TEST_SCALESYNC_BINARY=$(CURDIR)/bin/scalesync
 
-.PHONY: build test race lint demo lab bench soak clean
+.PHONY: build test race compat lint demo lab bench soak clean
 
 build:
 	go build -ldflags '$(LDFLAGS)' -o bin/scalesync ./cmd/scalesync
@@ -23,6 +23,13 @@ race:
 	$(call with-tools,servers moto) export TEST_SCALESYNC_BINARY=$(CURDIR)/bin/scalesync-race && \
 		go test -race -count=1 ./audit ./syncer ./sources/git ./internal/notify ./internal/testing/awssim && \
 		CGO_ENABLED=0 go test -count=1 -parallel 4 ./test/e2e
+
+# The last release, whose state and interfaces this build must keep.
+RELEASED := be8add9f72073c33cb3aa9357bada392f34ec1a0
+
+compat: build
+	$(call with-tools,servers) released=$$(test/compat/release.sh $(RELEASED)) && \
+		$(with-binary) go test -count=1 -parallel 6 ./test/compat -release "$$released"
 
 lint:
 	@unformatted=$$(gofmt -l $$(go list -f '{{.Dir}}/*.go' ./...)); test -z "$$unformatted" || { echo "gofmt would change: $$unformatted"; exit 1; }
