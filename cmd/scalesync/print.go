@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
-	"strings"
 
 	"golang.org/x/term"
 
@@ -74,12 +73,4 @@ func printJSON(value any) error {
 	encoder.SetIndent("", "  ")
 	encoder.SetEscapeHTML(false)
 	return encoder.Encode(value)
-}
-
-// shortRevision cuts a commit down to what people quote.
-func shortRevision(revision string) string {
-	if strings.Contains(revision, ":") {
-		return revision
-	}
-	return fmt.Sprintf("%.10s", revision)
 }

@@ -61,10 +61,17 @@ func changesOf(result app.Result, target app.Summary) []app.Change {
 	return slices.DeleteFunc(slices.Clone(result.Changes), func(c app.Change) bool { return c.ID.Target() != target.Name })
 }
 
+func describeDocuments(read, skipped int) string {
+	if skipped == 0 {
+		return app.Count(read, "document") + " read"
+	}
+	return fmt.Sprintf("%s read, %d of other kinds skipped", app.Count(read, "document"), skipped)
+}
+
 func describeReading(target app.Summary, revision string) string {
-	text := fmt.Sprintf("%s read, %d passed over", app.Count(target.Documents, "document"), target.PassedOver)
+	text := describeDocuments(target.Documents, target.PassedOver)
 	if !strings.HasPrefix(revision, "local:") {
-		text += ", at " + shortRevision(revision)
+		text += ", at " + app.ShortRevision(revision)
 	}
 	if !target.History && target.Place != "" {
 		text += "; no history, so any difference counts as drift"
@@ -99,7 +106,11 @@ func printChange(p *printer, change app.Change, note string) {
 	}
 	for _, field := range change.Fields {
 		values := app.Show(field.To)
-		if change.Action != app.Create {
+		switch {
+		case change.Action == app.Create:
+		case field.Held != "": // an arrow would read as a write
+			values = fmt.Sprintf("live %s, Git %s", app.Show(field.From), values)
+		default:
 			values = app.Show(field.From) + " → " + values
 		}
 		p.text(plain, "    %-*s  %s", width, field.Path, values)

@@ -35,13 +35,13 @@ It asks the daemon. Where none listens, it reads Git and the targets itself.`,
 		} else if err != nil {
 			return err
 		}
-		incomplete, differs := app.Assess(status)
+		problems, differs := app.Assess(status)
 		if *output == "json" {
 			err = printJSON(status)
 		} else {
-			err = printStatus(status, *all, incomplete, differs)
+			err = printStatus(status, *all, problems, differs)
 		}
-		return cmp.Or(err, exitWith(incomplete, differs))
+		return cmp.Or(err, exitWith(len(problems) > 0, differs))
 	}
 	return cmd
 }
@@ -53,17 +53,17 @@ type statusPrinter struct {
 	all bool
 }
 
-func printStatus(status app.Status, all, incomplete, differs bool) error {
+func printStatus(status app.Status, all bool, problems []string, differs bool) error {
 	p := statusPrinter{newPrinter(os.Stdout), status.Time, all}
 	switch {
-	case incomplete:
-		p.line(red, "Not everything can be read or written, so not everything is known to be as Git says.")
+	case len(problems) > 0:
+		p.list(len(problems), func(i int) { p.line(red, "%s", problems[i]) })
 	case differs:
 		p.line(yellow, "Not everything is as Git says.")
 	default:
 		p.line(green, "Everything is as Git says.")
 	}
-	p.text(plain, "Git: %s, last read %s", cmp.Or(shortRevision(status.Source.Revision), "no revision"), p.ago(status.Source.LastRead))
+	p.text(plain, "Git: %s, last read %s", cmp.Or(app.ShortRevision(status.Source.Revision), "no revision"), p.ago(status.Source.LastRead))
 	if !status.Daemon {
 		p.text(yellow, "; no daemon is running")
 	}
@@ -110,12 +110,12 @@ func (p statusPrinter) target(t app.TargetStatus) {
 		}
 	}
 	p.line(plain, "  %s at %s, last read %s",
-		cmp.Or(strings.Join(counts, ", "), "nothing declared"), cmp.Or(shortRevision(t.Revision), "no good revision"), p.ago(t.LastRead))
+		cmp.Or(strings.Join(counts, ", "), "nothing declared"), cmp.Or(app.ShortRevision(t.Revision), "no good revision"), p.ago(t.LastRead))
 	if t.Trail != nil && t.Trail.Error != "" {
 		p.line(yellow, "  CloudTrail, last read %s: %s", p.ago(t.Trail.LastRead), t.Trail.Error)
 	}
 	if t.Rejected != nil {
-		p.line(red, "  commit %s is refused:", shortRevision(t.Rejected.Revision))
+		p.line(red, "  commit %s is refused:", app.ShortRevision(t.Rejected.Revision))
 		p.list(len(t.Rejected.Faults), func(i int) { p.line(plain, "    %s", t.Rejected.Faults[i]) })
 	}
 	p.list(len(t.Resources), func(i int) {

@@ -21,7 +21,7 @@ together. "-" is standard input.`,
 		Args:    cobra.MinimumNArgs(1),
 	}
 	output := outputFlag(cmd, "text", "json")
-	exclude := cmd.Flags().StringArray("exclude", nil, "pass over the files and folders that match this `glob` (repeatable)")
+	exclude := cmd.Flags().StringArray("exclude", nil, "skip the files and folders that match this `glob` (repeatable)")
 	cmd.RunE = func(_ *cobra.Command, paths []string) error {
 		result, err := app.Validate(paths, *exclude)
 		if err != nil {
@@ -43,7 +43,6 @@ func printValidation(v app.Validation, format string) error {
 	for _, problem := range v.Warnings {
 		p.text(plain, "%s: ", problem.Position).text(yellow, "warning: ").line(plain, "%s", problem.Message)
 	}
-	p.line(bold, "%s read, %d passed over: %s, %s.",
-		app.Count(v.Documents, "document"), v.PassedOver, app.Count(len(v.Errors), "error"), app.Count(len(v.Warnings), "warning"))
+	p.line(bold, "%s: %s, %s.", describeDocuments(v.Documents, v.PassedOver), app.Count(len(v.Errors), "error"), app.Count(len(v.Warnings), "warning"))
 	return p.flush()
 }

@@ -35,12 +35,44 @@ func ReadStatus(ctx context.Context, options Options, selection Selection) (Stat
 	return s.Status(ctx, selection)
 }
 
-// Assess says whether anything is unknown or failing, and whether anything differs.
-func Assess(status Status) (incomplete, differs bool) {
-	incomplete = status.AuditError != "" || status.Source.Error != "" || status.Source.Revision == ""
-	for _, t := range status.Targets {
-		incomplete = incomplete || !t.Reachable || t.Rejected != nil || t.Revision == "" || t.Counts[syncer.Unknown]+t.Counts[syncer.Failing] > 0
-		differs = differs || len(t.Resources) > 0
+// Assess returns a sentence for each reason why something is unknown or failing,
+// and whether anything differs.
+func Assess(status Status) (problems []string, differs bool) {
+	if status.AuditError != "" {
+		problems = append(problems, "The audit log cannot be written, so all writes have stopped.")
 	}
-	return incomplete, differs
+	switch {
+	case status.Source.Error != "":
+		problems = append(problems, "Git's latest commit is unknown or could not be accepted.")
+	case status.Source.Revision == "":
+		problems = append(problems, "Git has not been read yet.")
+	}
+	for _, t := range status.Targets {
+		problems, differs = append(problems, problemsOf(t)...), differs || len(t.Resources) > 0
+	}
+	return problems, differs
+}
+
+func problemsOf(t TargetStatus) (problems []string) {
+	add := func(format string, args ...any) { problems = append(problems, t.Name+fmt.Sprintf(format, args...)) }
+	switch {
+	case t.Rejected != nil:
+		fallback := "It has no earlier commit to go by."
+		if t.Revision != "" {
+			fallback = fmt.Sprintf("It still goes by %s.", ShortRevision(t.Revision))
+		}
+		add(" refused commit %s: %s. %s", ShortRevision(t.Rejected.Revision), Count(len(t.Rejected.Faults), "error"), fallback)
+	case t.Revision == "":
+		add(" has no commit to go by yet.")
+	}
+	switch unknown := t.Counts[syncer.Unknown]; {
+	case unknown > 0:
+		add(" has %s that cannot be read.", Count(unknown, "resource"))
+	case !t.Reachable:
+		add(" cannot be read in full.")
+	}
+	if failing := t.Counts[syncer.Failing]; failing > 0 {
+		add(" has %s that cannot be brought in sync.", Count(failing, "resource"))
+	}
+	return problems
 }

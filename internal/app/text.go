@@ -2,6 +2,7 @@ package app
 
 import (
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/scalesync/scalesync/internal/config"
@@ -14,6 +15,14 @@ func Count(n int, thing string) string {
 		return "1 " + thing
 	}
 	return fmt.Sprintf("%d %ss", n, thing)
+}
+
+// ShortRevision cuts a commit down to what people quote.
+func ShortRevision(revision string) string {
+	if strings.Contains(revision, ":") {
+		return revision
+	}
+	return fmt.Sprintf("%.10s", revision)
 }
 
 // Plain makes other people's text safe to show on a terminal.

@@ -84,7 +84,7 @@ func (t Target) Documents(set manifest.Set, path string) syncer.Documents {
 	switch at := (policy.Position{File: path}); {
 	case len(documents.Faults) > 0:
 	case len(set.Documents) == 0:
-		fault(at, "holds no documents that scalesync reads (%d of other API groups were passed over); check the path", set.PassedOver)
+		fault(at, "holds no documents that scalesync reads (%d of other API groups were skipped); check the path", set.PassedOver)
 	case len(documents.Declarations) == 0 && !t.Implicit:
 		documents.Warnings = append(documents.Warnings, policy.Problem{Position: at, Message: "holds no documents for target " + t.Name, Warning: true})
 	}

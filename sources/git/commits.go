@@ -60,7 +60,7 @@ func (r *Repository) commits(ctx context.Context, from, to string, paths []strin
 		args = append(args, "--max-count="+strconv.Itoa(maxLookback), to, "--")
 	}
 	if len(paths) == 0 {
-		// Given a path, git passes over branches whose changes a merge threw away.
+		// Given a path, git skips branches whose changes a merge threw away.
 		paths = []string{"."}
 	}
 	for _, p := range paths {

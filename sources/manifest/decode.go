@@ -184,7 +184,7 @@ func (r *Reader) checkForeign(c policy.Checker, root *policy.Node, apiVersion, k
 	case apiVersion == "v1" && kind == "List":
 		c.At("items").Fault("must list the documents of a List")
 	case versions != nil && strings.HasPrefix(group, groupOf(versions[0])+"."):
-		c.At("apiVersion").Warn("is of another API group, so this %s is passed over; did you mean %s?", kind, versions[0])
+		c.At("apiVersion").Warn("is of another API group, so this %s is skipped; did you mean %s?", kind, versions[0])
 	}
 }
 

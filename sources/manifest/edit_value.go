@@ -131,7 +131,7 @@ func editsWithin(old *policy.Node, edit policy.Edit, schema *policy.Schema) []po
 	list, _ := edit.Value.([]any)
 	next := 0
 	for i, item := range list {
-		// Where the list shrinks, pass over old items to reach one that stays.
+		// Where the list shrinks, skip old items to reach one that stays.
 		if last := len(old.Children) - len(list) + i; next < last {
 			stays := func(n *policy.Node) bool { return holdsValue(n, item, schemaBelow(schema, "")) }
 			next += max(slices.IndexFunc(old.Children[next:last+1], stays), 0)

@@ -190,7 +190,7 @@ func (f *finder) folder(dir string, linked bool) {
 		}
 	}
 	if slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return entry.Name() == "Chart.yaml" }) {
-		f.notes.Add(warningIn(dir, "passed over, as it is a Helm chart; use: helm template … | scalesync diff -"))
+		f.notes.Add(warningIn(dir, "skipped, as it is a Helm chart; use: helm template … | scalesync diff -"))
 		return
 	}
 	for _, entry := range entries {
@@ -209,7 +209,7 @@ func (f *finder) entry(name string, mode fs.FileMode, linked bool) {
 			f.notes.Add(faultIn(name, "is a link that leads to no file in the repository: %v", cause(err)))
 			return
 		case err != nil:
-			f.notes.Add(warningIn(name, "passed over, as it is a link that leads nowhere in the repository"))
+			f.notes.Add(warningIn(name, "skipped, as it is a link that leads nowhere in the repository"))
 			return
 		case info.IsDir() && linked:
 			f.notes.Add(faultIn(name, "is a link to a folder inside a linked folder; remove or exclude one of them"))
@@ -221,7 +221,7 @@ func (f *finder) entry(name string, mode fs.FileMode, linked bool) {
 	case mode.IsDir():
 		f.folder(name, linked)
 	case mode&fs.ModeIrregular != 0:
-		f.notes.Add(warningIn(name, "passed over, as submodules are not read"))
+		f.notes.Add(warningIn(name, "skipped, as submodules are not read"))
 	case isPolicy && mode.IsRegular():
 		f.files = append(f.files, name)
 	}

@@ -18,7 +18,7 @@ func TestFolderIsWalkedForPolicyFiles(t *testing.T) {
 		"prod/chart/Chart.yaml", "name: chart", "prod/chart/templates/hpa.yaml", "{{- if .Values.x }}",
 	), "prod")
 	equal(t, found(set), []string{"prod/a.yaml:1:1 hpa/a", "prod/c.json:1:1 hpa/web", "prod/deep/b.YML:1:1 hpa/b"})
-	wantProblems(t, set, "warning: prod/chart: passed over, as it is a Helm chart … scalesync diff -")
+	wantProblems(t, set, "warning: prod/chart: skipped, as it is a Helm chart … scalesync diff -")
 	wantProblems(t, read(t, newReader(), files(), "prod"), "prod: cannot be read: file does not exist")
 }
 
@@ -64,7 +64,7 @@ func TestLinksStayInsideTheRepository(t *testing.T) {
 		"prod/absolute.yaml: is a link that leads to no file in the repository",
 		"prod/climbs.yaml: is a link that leads to no file in the repository",
 		"prod/dangling.yaml: is a link that leads to no file in the repository",
-		"warning: prod/outside: passed over",
+		"warning: prod/outside: skipped",
 	)
 	wantProblems(t, read(t, newReader(), root.FS(), "loop"), "loop/self/self: is a link to a folder inside a linked folder")
 }
