@@ -223,11 +223,12 @@ func (r *reconciler) tryRename(ctx context.Context, p *plan.Plan) error {
 	return nil
 }
 
-// resultOf returns how the resource stands. It is failing for as long as its last
-// write has failed and the next has not succeeded.
+// resultOf returns how the resource stands. Where writes are made, it is failing
+// from one that fails until one succeeds.
 func (r *reconciler) resultOf(p *plan.Plan) *result {
 	res := resultOf(p, r.version)
-	if change := p.Result.Change; res.err == nil && change != nil && (p.Result.Writes() || change.Hold.Reason == plan.Settling) {
+	pending := p.Result.Writes() || p.Result.Change != nil && p.Result.Change.Hold.Reason == plan.Settling
+	if res.err == nil && pending && p.Input.Mode.Write {
 		res.err = r.resource.retry.failure(p)
 	}
 	return res

@@ -125,14 +125,13 @@ func (o *oracle) suffers(a ailment, ref policy.Ref) bool {
 	return slices.ContainsFunc(o.spells, func(s spell) bool { return s.ailment == a && s.service == memory.ServiceOf(ref) })
 }
 
-// mustFail reports whether no write of a resource can succeed, or none will follow
-// a sync's that failed.
+// mustFail reports whether no write of a resource can succeed.
 func (o *oracle) mustFail(s situation) bool {
 	switch {
 	case memory.ServiceOf(s.ref) == memory.Groups && !o.isLive(fleet), s.ref == follower && !o.isLive(leader):
 		return true
 	case !o.daemon().enforce:
-		return o.syncedSince(o.daemon().started)
+		return false
 	case o.suffers(refusedWrites, s.ref):
 		o.cover("the status gives the server's refusal")
 		return strings.Contains(s.standing.Error, errRefused.Error())
