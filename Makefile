@@ -7,7 +7,7 @@ export CGO_ENABLED := 0
 with-tools = tools=$$(scripts/tools.sh $(1)) && export PATH="$${tools:+$$tools:}$$PATH" &&
 with-binary = TEST_SCALESYNC_BINARY=$(CURDIR)/bin/scalesync
 
-.PHONY: build test race compat lint demo lab bench soak clean
+.PHONY: build test simulate race compat lint demo lab bench soak clean
 
 build:
 	go build -ldflags '$(LDFLAGS)' -o bin/scalesync ./cmd/scalesync
@@ -16,12 +16,17 @@ build:
 test: build
 	$(call with-tools,servers moto compose) $(with-binary) go test -count=1 -parallel 6 ./...
 
-# The race detector needs a C compiler. The second run puts it inside the daemon.
+simulate:
+	go test -count=1 -timeout 60m ./test/timeline -seeds 10000
+
+# The race detector needs a C compiler. The end-to-end tests have it inside the daemon.
 race: export CGO_ENABLED := 1
 race:
 	go build -race -o bin/scalesync-race ./cmd/scalesync
 	$(call with-tools,servers moto) export TEST_SCALESYNC_BINARY=$(CURDIR)/bin/scalesync-race && \
-		go test -race -count=1 ./audit ./syncer ./sources/git ./internal/notify ./internal/testing/awssim && \
+		go test -race -count=1 ./audit ./syncer/... ./sources/git ./sources/memory ./internal/notify ./internal/testing/awssim && \
+		go test -race -count=1 ./test/timeline -seeds 60 && \
+		go test -race -count=1 -parallel 4 ./test/faults && \
 		CGO_ENABLED=0 go test -count=1 -parallel 4 ./test/e2e
 
 # The last release, whose state and interfaces this build must keep.

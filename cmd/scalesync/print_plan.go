@@ -108,8 +108,8 @@ func printChange(p *printer, change app.Change, note string) {
 		values := app.Show(field.To)
 		switch {
 		case change.Action == app.Create:
-		case field.Held != "": // an arrow would read as a write
-			values = fmt.Sprintf("live %s, Git %s", app.Show(field.From), values)
+		case field.Held != "":
+			values = field.LiveAndGit()
 		default:
 			values = app.Show(field.From) + " → " + values
 		}

@@ -67,7 +67,11 @@ func eventOf(r audit.Record) (e event, worthTelling bool) {
 func (e event) line() string {
 	var details []string
 	for _, field := range e.Fields {
-		details = append(details, field.String())
+		if e.Event == hold {
+			details = append(details, fmt.Sprintf("%s (%s)", field.Path, field.LiveAndGit()))
+		} else {
+			details = append(details, field.String())
+		}
 	}
 	what := cmp.Or(strings.Join(details, ", "), string(e.Action))
 	switch e.Event {

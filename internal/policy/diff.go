@@ -14,6 +14,10 @@ func (f Field) String() string {
 	return f.Path.String() + " " + Show(f.From) + " → " + Show(f.To)
 }
 
+// LiveAndGit words the sides of a field that is not written, where an arrow would
+// read as a write.
+func (f Field) LiveAndGit() string { return "live " + Show(f.From) + ", Git " + Show(f.To) }
+
 // Diff returns what must change in from for it to mean the same as to. Order,
 // spelling and defaults make no difference. A subtree that only one side has is
 // one field, and so is an ordered list.

@@ -11,7 +11,7 @@ import (
 	"github.com/scalesync/scalesync/internal/testing/e2e"
 )
 
-// startTimed returns the daemon once it has passed over every HPA, and how long
+// startTimed returns the daemon once it has reconciled every HPA, and how long
 // that took. Status would be as quick to say "in sync", but plans for itself; so
 // the end is where the daemon stops using the processor.
 func startTimed(w *e2e.World, revision string) (*e2e.Daemon, time.Duration) {

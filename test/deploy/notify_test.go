@@ -52,7 +52,7 @@ func TestEachEventIsToldInBothFormats(t *testing.T) {
 	hpa := string(w.HPAID("web"))
 	for _, told := range []struct{ event, line string }{
 		{"repair", "Repaired " + hpa + ": maxReplicas 5 → 10"},
-		{"hold", "Held " + hpa + " (capacity): maxReplicas 40 → 10"},
+		{"hold", "Held " + hpa + " (capacity): maxReplicas (live 40, Git 10)"},
 		{"failed-write", "Write to aws/policy/web/cpu, outcome failed: targetTrackingConfiguration.targetValue 85 → 60. PutScalingPolicy: AccessDenied"},
 		{"invalid-commit", "Target prod refused commit " + invalid[:12]},
 		{"actor", "aws/policy/web/cpu was changed by arn:aws:iam::111122223333:user/operator"},

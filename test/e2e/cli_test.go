@@ -17,7 +17,7 @@ func TestWithNoSettingsOnlyNamedPlatformsAreContacted(t *testing.T) {
 	w.WriteFile("policies/web.yaml", strings.Replace(e2e.HPA("web", 2, 10), "metadata:\n", "metadata:\n  namespace: "+w.Namespace+"\n", 1))
 	w.WriteFile("policies/service.yaml", "apiVersion: v1\nkind: Service\n")
 	w.Contains(w.Run(1, "diff", "policies").Stdout,
-		"kubernetes: cluster lab (https://127.0.0.1:", "1 document read, 1 passed over; no history", "+ kubernetes/hpa/"+w.Namespace+"/web  policies/web.yaml:1")
+		"kubernetes: cluster lab (https://127.0.0.1:", "1 document read, 1 of other kinds skipped; no history", "+ kubernetes/hpa/"+w.Namespace+"/web  policies/web.yaml:1")
 	if _, err := os.Stat(w.StateDir); err == nil {
 		t.Fatal("diff made a state folder")
 	}

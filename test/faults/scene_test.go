@@ -3,7 +3,9 @@
 package faults
 
 import (
+	"regexp"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -77,7 +79,11 @@ func (s *scene) awaitReads() {
 // requireTrouble requires that status exits 2, and says why.
 func (s *scene) requireTrouble(parts ...string) {
 	s.T.Helper()
-	s.Contains(s.Run(2, "status").Stdout, append(parts, "Not everything can be read or written")...)
+	out := s.Run(2, "status").Stdout
+	s.Contains(out, parts...)
+	if headline, _, _ := strings.Cut(out, "\n"); !regexp.MustCompile(`cannot be|not been read|refused commit|is unknown|no commit`).MatchString(headline) {
+		s.T.Fatalf("the first line names no trouble:\n%s", out)
+	}
 }
 
 // requireWrites requires that the server applied just these writes, in any order.

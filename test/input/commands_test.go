@@ -26,7 +26,7 @@ func TestValidate(t *testing.T) {
 	w.Settings = e2e.Map{"validate": "reads no settings"}
 	w.WriteFile("prod/web.yaml", e2e.HPA("web", 2, 10)+"---\n"+e2e.Deployment("web", 1, "{}")+"---\n"+e2e.CPUPolicy(60))
 	w.WriteFile("staging/web.yaml", e2e.HPA("web", 1, 2))
-	require.Equal(t, w.Run(0, "validate", "prod", "staging", "./prod/").All(), "3 documents read, 1 passed over: 0 errors, 0 warnings.\n")
+	require.Equal(t, w.Run(0, "validate", "prod", "staging", "./prod/").All(), "3 documents read, 1 of other kinds skipped: 0 errors, 0 warnings.\n")
 	w.Contains(w.Run(1, "validate", "prod/web.yaml", "staging/web.yaml").Stdout,
 		"staging/web.yaml:1:1: hpa/default/web is declared twice, here and at prod/web.yaml:1:1; keep one")
 
@@ -37,7 +37,7 @@ func TestValidate(t *testing.T) {
 		"errors": []any{e2e.Map{
 			"file": "prod/drafts/api.yaml", "line": 9.0, "column": 3.0, "message": "unknown field spec.behaviour; did you mean behavior?",
 		}},
-		"warnings": []any{e2e.Map{"file": "prod/chart", "message": "passed over, as it is a Helm chart; use: helm template … | scalesync diff -"}},
+		"warnings": []any{e2e.Map{"file": "prod/chart", "message": "skipped, as it is a Helm chart; use: helm template … | scalesync diff -"}},
 	})
 	w.Contains(w.Run(0, "validate", "prod", "--exclude", "drafts").Stdout, "0 errors, 1 warning")
 	w.Contains(w.Run(2, "validate", "prod", "--exclude", "[").Stderr, "not a valid glob")
