@@ -36,7 +36,7 @@ type lane struct {
 }
 
 func newLane(p priority, workers int) *lane {
-	return &lane{workqueue.TypedNewDelayingQueue[policy.Ref](), workqueue.NewTyped[policy.Ref](), p, workers}
+	return &lane{workqueue.NewTypedDelayingQueueWithConfig(workqueue.TypedDelayingQueueConfig[policy.Ref]{}), workqueue.NewTyped[policy.Ref](), p, workers}
 }
 
 // loop is the daemon's queues for one target. Edits of live objects have a lane of
