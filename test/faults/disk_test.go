@@ -84,19 +84,24 @@ func TestDiskRefusesEveryWrite(t *testing.T) {
 	})
 }
 
+// declareLarge returns HPAs that outgrow a new audit file, in which smaller changes
+// would still fit, and the writes that create them.
+func (s *scene) declareLarge() (manifests string, writes []string) {
+	annotations := "metadata:\n  annotations: {note: " + strings.Repeat("x", 200_000) + "}"
+	var large []string
+	for i := range 10 {
+		large = append(large, strings.Replace(s.Declare(fmt.Sprint("large-", i), 5), "metadata:", annotations, 1))
+		writes = append(writes, fmt.Sprint("large-", i, "=5"))
+	}
+	return strings.Join(large, "---\n"), writes
+}
+
 func TestDiskIsFull(t *testing.T) {
 	s := newScene(t, e2e.Kubernetes)
 	s.begin()
 	lift := s.limitFiles(uint64(len(s.read(s.auditFile()))))
-	// These documents outgrow the file, in which smaller changes would still fit.
-	var large []string
-	var writes []string
-	for i := range 10 {
-		annotations := "metadata:\n  annotations: {note: " + strings.Repeat("x", 200_000) + "}"
-		large = append(large, strings.Replace(s.Declare(fmt.Sprint("large-", i), 5), "metadata:", annotations, 1))
-		writes = append(writes, fmt.Sprint("large-", i, "=5"))
-	}
-	revision := s.Commit("large.yaml", strings.Join(large, "---\n"))
+	large, writes := s.declareLarge()
+	revision := s.Commit("large.yaml", large)
 	s.awaitAuditError()
 	s.endureDiskFault()
 	lift()

@@ -7,7 +7,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
-	"sync/atomic"
+	"strings"
 	"testing"
 
 	"k8s.io/client-go/tools/clientcmd"
@@ -184,18 +184,35 @@ func TestKubeconfigWithAnOldAuthorityIsRotated(t *testing.T) {
 
 func TestKubeServerErrorOnAWriteIsUnknownThenRetried(t *testing.T) {
 	s := newScene(t, e2e.Kubernetes)
-	var spoilt atomic.Bool
-	s.Interpose(func(reply http.ResponseWriter, r *http.Request, server http.Handler) {
-		if r.Method == http.MethodPatch && !spoilt.Swap(true) {
-			http.Error(reply, "etcd has no leader", http.StatusInternalServerError)
-			return
-		}
-		server.ServeHTTP(reply, r)
-	})
+	s.failFirstPatch()
 	revision := s.begin()
 	s.Put("web", 15)
 	s.awaitRepair("web")
 	s.requireRecovered(revision, "web=10")
 	require.Equal(t, s.outcomes(), []audit.Outcome{audit.Failed, audit.Applied})
 	s.Contains(s.daemon.Log.String(), "did not confirm the write")
+}
+
+func TestCommitThatAddsAKindLeavesOtherWatchesRunning(t *testing.T) {
+	s := newScene(t, e2e.Kubernetes)
+	watches := s.noteArrivals(func(r *http.Request) bool {
+		return r.URL.Query().Has("watch") && strings.HasSuffix(r.URL.Path, "/horizontalpodautoscalers")
+	})
+	s.Create("deployments", e2e.Deployment("web", 2, "{requests: {cpu: 250m}}"))
+	s.begin()
+	// An informer may take two requests to start. A repair shows that it has.
+	s.Put("web", 15)
+	s.awaitRepair("web")
+	started := len(watches.all())
+	if started == 0 {
+		t.Fatal("no watch of HPAs was seen")
+	}
+
+	revision := s.Commit("resources.yaml", "apiVersion: scalesync.io/v1\nkind: ContainerResources\nmetadata: {name: web}\n"+
+		"spec: {containers: [{name: app, requests: {cpu: 250m}}]}\n")
+	s.AwaitSync(revision)
+	s.Put("web", 15)
+	s.awaitRepair("web")
+	s.requireRecovered(revision, "web=10", "web=10")
+	require.Equal(t, len(watches.all()), started)
 }

@@ -35,7 +35,7 @@ func (t *trap) hold() {
 
 func (t *trap) await() {
 	t.w.T.Helper()
-	t.w.Eventually("a write to be held up", t.sprung.Load)
+	t.w.Eventually("a request to be held up", t.sprung.Load)
 }
 
 // trap holds up the daemon's first update at a moment. It must be called before the

@@ -58,6 +58,25 @@ func (w *World) Finish(cmd *exec.Cmd) Result {
 	return Result{stdout.String(), stderr.String(), cmd.ProcessState.ExitCode()}
 }
 
+// Background starts a command, and returns its process and what waits for its end.
+// One that still runs when the test ends is killed.
+func (w *World) Background(args ...string) (process *os.Process, wait func() Result) {
+	w.T.Helper()
+	var stdout, stderr bytes.Buffer
+	cmd := w.Command(args...)
+	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+	w.Must(cmd.Start())
+	wait = sync.OnceValue(func() Result {
+		_ = cmd.Wait() // the result has the exit code
+		return Result{stdout.String(), stderr.String(), cmd.ProcessState.ExitCode()}
+	})
+	w.T.Cleanup(func() {
+		_ = cmd.Process.Kill() // it may have ended
+		wait()
+	})
+	return cmd.Process, wait
+}
+
 // Run runs a command, and ends the test unless it exits with the code.
 func (w *World) Run(code int, args ...string) Result {
 	w.T.Helper()
