@@ -1,6 +1,7 @@
 package syncer
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/scalesync/scalesync/audit"
@@ -15,7 +16,7 @@ type Change struct {
 	// Cause is drift if that of any field is.
 	Cause audit.Cause `json:"cause,omitempty"`
 	// Held names what holds the change or its first held field, and Message gives
-	// the numbers and the way out.
+	// the numbers and the way out. With no hold, Message may be a note.
 	Held    string `json:"held,omitempty"`
 	Message string `json:"message,omitempty"`
 	// Fields are the differences of an update, or all that a creation sets.
@@ -74,7 +75,7 @@ func changeOf(p *plan.Plan) *Change {
 		return nil
 	}
 	change := &Change{
-		ID: p.Input.ID, Action: planned.Action, Cause: planned.Cause, Held: planned.Hold.Reason, Message: planned.Hold.Message,
+		ID: p.Input.ID, Action: planned.Action, Cause: planned.Cause, Held: planned.Hold.Reason, Message: cmp.Or(planned.Hold.Message, planned.Note),
 		Fields: make([]Field, len(planned.Fields)), Effects: planned.Effects,
 	}
 	for i, field := range planned.Fields {

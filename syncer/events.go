@@ -53,7 +53,7 @@ func (r *reconciler) recordEvents(ctx context.Context, events []event) {
 	}
 	for _, e := range events {
 		if err := recorder.RecordEvent(ctx, e.live, e.reason, e.message); err != nil {
-			r.target.syncer.options.Log.Debug("could not leave a note on the object", "id", r.ref.In(r.target.Name), "error", err)
+			r.target.syncer.options.Log.Debug("could not leave a note on the object", "id", r.id(), "error", err)
 		}
 	}
 }

@@ -51,6 +51,13 @@ func newWriteGate(perSecond float64) *writeGate {
 	return g
 }
 
+// resume has the gate count from a write of an earlier process.
+func (g *writeGate) resume(lastWrite time.Time) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.lastWrite, g.next = lastWrite, lastWrite.Add(g.interval)
+}
+
 // tryAcquire returns a slot, or nil if that would take a wait.
 func (g *writeGate) tryAcquire(parent policy.Ref) *slot {
 	g.mu.Lock()

@@ -1,9 +1,11 @@
 package syncer
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/scalesync/scalesync/audit"
 	"github.com/scalesync/scalesync/internal/policy"
@@ -82,4 +84,25 @@ func (s *Syncer) restore(history History) error {
 	}
 	s.latest.Store(restored)
 	return err
+}
+
+// resumeWriteRates finds each target's last write in the log, so that no reload,
+// restart or new sync can beat its rate.
+func (s *Syncer) resumeWriteRates() error {
+	if s.options.Store == nil {
+		return nil
+	}
+	var longest time.Duration
+	for _, t := range s.targets {
+		longest = max(longest, t.gate.interval)
+	}
+	now := s.now()
+	query := audit.Query{Since: now.Add(-longest), Until: now.Add(time.Millisecond), Events: []audit.Event{audit.Write}}
+	return s.options.Store.Records(context.Background(), query, func(record audit.Record) error {
+		if t := s.target(record.ID.Target()); t != nil {
+			// A record's time is cut down to the millisecond.
+			t.gate.resume(time.Now().Add(record.Time.Sub(now) + time.Millisecond))
+		}
+		return nil
+	})
 }

@@ -139,7 +139,7 @@ func (l *loop) reconcile(ctx context.Context, from *lane, ref policy.Ref, slot *
 	switch {
 	case !done.due:
 	// The events of our own writes come by the repairs lane too.
-	case from == l.repairs && (done.change.Cause == audit.CauseDrift || done.change.Action == policy.Create):
+	case done.fillsVacancy(), from == l.repairs && (done.change.Cause == audit.CauseDrift || done.change.Action == policy.Create):
 		l.repairs.writes.Add(ref)
 	default:
 		l.bulk.writes.Add(ref)

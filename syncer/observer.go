@@ -24,7 +24,7 @@ func (o observer) LoadChanged(ref policy.Ref) {
 
 func (o observer) Changed(before, after policy.Live) {
 	l, t, ref := o.loop, o.loop.target, after.Ref
-	prunedByUs := after.Spec == nil && t.deletions.confirm(ref, before.UID)
+	prunedByUs := before.Spec != nil && after.Spec == nil && t.deletions.confirm(ref, before.UID)
 	tracked := t.isTracked(ref)
 	if tracked {
 		t.resources.get(ref).changes.Add(1)
@@ -35,7 +35,7 @@ func (o observer) Changed(before, after policy.Live) {
 
 	err := policy.Recover(func() error {
 		kind := t.Platform.Kind(ref.Kind)
-		if (before.Spec == nil) != (after.Spec == nil) || kind.ExclusiveKeyOf(before.Spec) != kind.ExclusiveKeyOf(after.Spec) {
+		if before.Spec == nil || after.Spec == nil || kind.ExclusiveKeyOf(before.Spec) != kind.ExclusiveKeyOf(after.Spec) {
 			l.wakeDependents()
 		}
 		if !tracked && !prunedByUs {

@@ -2,16 +2,11 @@ package syncer
 
 import (
 	"context"
-	"errors"
-	"math"
-	"slices"
 	"time"
 
 	"github.com/scalesync/scalesync/internal/policy"
 	"github.com/scalesync/scalesync/syncer/internal/plan"
 )
-
-var errNoCount = errors.New("the platform does not report it")
 
 // planner gathers the inputs of one target's plans, all for one revision.
 type planner struct {
@@ -20,6 +15,8 @@ type planner struct {
 	mode   plan.Mode
 	// only is what else the same sync covers.
 	only policy.Filter
+	// orphansGone has it plan as if the orphans in its way had been deleted.
+	orphansGone bool
 }
 
 // makePlan makes the plan for a resource's input.
@@ -32,30 +29,10 @@ func (pl planner) plan(ref policy.Ref) *plan.Plan {
 	return pl.planUsing(ref, func(_ policy.Ref, in plan.Input) (*plan.Plan, error) { return plan.Make(in), nil })
 }
 
-// planWithCalls also asks the platform what the view does not say: how a long
-// write stands, and what runs.
+// planWithCalls also asks the platform what the view does not say.
 func (pl planner) planWithCalls(ctx context.Context, ref policy.Ref) *plan.Plan {
-	return pl.planUsing(ref, func(ref policy.Ref, in plan.Input) (*plan.Plan, error) {
-		provider := pl.target.Provider
-		if tracker, ok := provider.(policy.OperationTracker); ok && in.ReadErr == nil && in.State.Operation() != "" {
-			operation, err := tracker.Operation(ctx, ref, in.State.Operation())
-			in.Operation = &plan.Operation{Operation: operation, Err: err}
-		}
-		p := plan.Make(in)
-		// Nobody reads the effects of a write that the daemon is about to make.
-		if p.Result.CountOf == nil || !p.Result.CountGuards && pl.mode.Daemon && pl.mode.Write {
-			return p, nil
-		}
-		in.Count = &plan.Count{Err: errNoCount}
-		if counter, ok := provider.(policy.Counter); ok {
-			in.Count.Running, in.Count.Err = counter.Count(ctx, ref, p.Result.CountOf)
-		}
-		// A count that we cut short ourselves is no reason to record a hold.
-		if in.Count.Err != nil && ctx.Err() != nil {
-			return nil, context.Cause(ctx)
-		}
-		return plan.Make(in), nil
-	})
+	c := caller{planner: pl, counts: map[policy.Ref]*plan.Count{}}
+	return pl.planUsing(ref, func(ref policy.Ref, in plan.Input) (*plan.Plan, error) { return c.makePlan(ctx, ref, in) })
 }
 
 // planUsing gathers a resource's input, and makes its plan. If either fails or
@@ -73,7 +50,7 @@ func (pl planner) planUsing(ref policy.Ref, makePlan makePlan) *plan.Plan {
 		switch {
 		case in.ReadErr != nil:
 		case in.Declared == nil:
-			in.Orphan = pl.orphan(ref, in)
+			in.Orphan = pl.orphan(ref, in, makePlan)
 		default:
 			in.Rivals, in.Missing = pl.rivals(ref, &in, makePlan), pl.missing(ref, &in)
 		}
@@ -119,7 +96,15 @@ func (pl planner) rivals(ref policy.Ref, in *plan.Input, makePlan makePlan) (riv
 			continue
 		}
 		rival := plan.Rival{ID: other.In(t.Name), Live: true}
-		rival.Pruning = d.declared[other] == nil && pl.only.Selects(rival.ID) && pl.planUsing(other, makePlan).Deletes()
+		if d.declared[other] == nil && t.resources.state(other) != nil && pl.only.Selects(rival.ID) {
+			if pl.orphansGone {
+				continue
+			}
+			orphan := pl.planUsing(other, makePlan)
+			if rival.Pruning = orphan.Deletes(); orphan.Result.Change != nil {
+				rival.HeldFor = orphan.Result.Change.Hold.Reason
+			}
+		}
 		rivals = append(rivals, rival)
 	}
 	// Of several that are declared and none live, the first goes ahead.
@@ -140,64 +125,4 @@ func (pl planner) missing(ref policy.Ref, in *plan.Input) (ids []policy.ID) {
 		}
 	}
 	return ids
-}
-
-// orphan returns what bears on the deletion of a resource that left Git.
-func (pl planner) orphan(ref policy.Ref, in plan.Input) plan.Orphan {
-	d := pl.desired()
-	in.Orphan = plan.Orphan{Commits: d.removals[ref], Targets: pl.otherTargets(ref)}
-	if successors := d.withKey(in.Kind, ref.Scope, in.Kind.ExclusiveKeyOf(in.Live.Spec)); len(successors) > 0 {
-		in.Orphan.Successor, in.Orphan.SuccessorKind = d.declared[successors[0]], pl.target.Platform.Kind(successors[0].Kind)
-	}
-	if keep, _ := plan.ReasonToKeep(&in, in.State); keep == "" {
-		in.Orphan.OverLimit = pl.overPruneLimit()
-	}
-	return in.Orphan
-}
-
-func (pl planner) otherTargets(ref policy.Ref) (others []plan.OtherTarget) {
-	for _, t := range pl.target.syncer.targets {
-		if t == pl.target || t.Platform != pl.target.Platform {
-			continue
-		}
-		theirs := pl.pinned.targets[t.Name]
-		other := plan.OtherTarget{
-			Name: t.Name, Invalid: !theirs.usable || theirs.rejected != nil,
-			// A deletion cannot be taken back, so a later revision counts too.
-			Declares: theirs.declared[ref] != nil || t.desired().declared[ref] != nil,
-		}
-		if other.Declares {
-			live, err := t.get(ref)
-			other.UID, other.Read = live.UID, err == nil
-		}
-		others = append(others, other)
-	}
-	return others
-}
-
-// overPruneLimit reports whether more deletions are pending than the limit allows.
-// It is asked for each of them, so it looks at no more orphans than it must.
-func (pl planner) overPruneLimit() bool {
-	limit := pl.target.PruneLimit
-	for sample := min(limit, math.MaxInt32-1) + 1; ; sample *= 8 {
-		orphans := pl.target.orphans(pl.desired(), sample)
-		if len(orphans) <= limit {
-			return false
-		}
-		all := len(orphans) < sample
-		if pending := slices.DeleteFunc(orphans, pl.isKept); len(pending) > limit || all {
-			return len(pending) > limit
-		}
-	}
-}
-
-// isKept reports whether an orphan is known to need no deletion.
-func (pl planner) isKept(ref policy.Ref) bool {
-	in := pl.input(ref)
-	if in.Live, in.ReadErr = pl.target.get(ref); in.State == nil || in.ReadErr != nil {
-		return in.State == nil
-	}
-	in.Orphan.Targets = pl.otherTargets(ref)
-	keep, _ := plan.ReasonToKeep(&in, in.State)
-	return keep != ""
 }

@@ -1,6 +1,7 @@
 package syncer
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -70,117 +71,88 @@ type reconciler struct {
 // reconcile brings one resource as near to its declaration as the guards allow,
 // with at most one write. Every write to a platform is sent from here.
 func (t *target) reconcile(ctx context.Context, j job) (done report) {
-	r, id := &reconciler{job: j, target: t}, j.ref.In(t.Name)
+	r := &reconciler{job: j, target: t}
 	defer func() { r.slot.release() }()
 	var err error
-	if r.resource, err = t.resources.lock(ctx, j.ref); err != nil {
+	if r.resource, err = t.resources.lock(ctx, r.ref); err != nil {
 		return report{result: &result{err: err}}
 	}
-	defer func() { t.resources.unlock(j.ref, t.isTracked(j.ref)) }()
-	defer t.syncer.tasks.begin("a reconcile of "+string(id), reconcileLimit)()
+	defer func() { t.resources.unlock(r.ref, t.isTracked(r.ref)) }()
+	defer t.syncer.tasks.begin("a reconcile of "+string(r.id()), reconcileLimit)()
 
-	if j.planner.mode.Daemon {
-		// The daemon pins its revision only now, so that it never follows a newer write
-		// with an older one. It leaves an orphan to a sync that still declares it.
-		r.planner.pinned = t.syncer.latest.Load()
-		if r.planner.desired().declared[j.ref] == nil && t.syncer.requests.declare(t.Name, j.ref) {
-			return report{result: &result{}}
-		}
-	} else if later := t.overtakenBy(j.planner.pinned, j.ref); later != "" {
-		return report{result: &result{warnings: []string{"left to commit " + later + ", which changed its declaration during this sync"}}}
+	if skipped := r.pinRevision(); skipped != nil {
+		return report{result: skipped}
 	}
 	if err := policy.Recover(func() error { done = r.run(ctx); return nil }); err != nil {
-		done = report{result: &result{err: err, declared: r.planner.desired().declared[j.ref], version: r.version}}
+		done = report{result: &result{err: err, declared: r.planner.desired().declared[r.ref], version: r.version}}
 	}
 	if panicked, ok := errors.AsType[*policy.PanicError](done.err); ok {
-		t.syncer.options.Log.Error("a reconcile panicked", "id", id, "error", panicked, "stack", string(panicked.Stack))
+		t.syncer.options.Log.Error("a reconcile panicked", "id", r.id(), "error", panicked, "stack", string(panicked.Stack))
 	}
 	r.resource.result.Store(done.result)
 	return done
 }
 
-// run plans, writes if it may, and records how the resource then stands.
+// run plans, writes if it may, and records how the resource then stands. A plan
+// holds a Result, which is that standing, and Next: the records and the state to
+// store.
 func (r *reconciler) run(ctx context.Context) (done report) {
-	p := r.plan(ctx)
+	p := r.makePlan(ctx)
 	if successor := p.Input.Orphan.Successor; successor != nil {
 		done.successor = &successor.Ref
 	}
-	if r.mayWrite(ctx, p) && r.spendSlot() {
-		change := changeOf(p)
-		outcome, err := r.write(ctx, p)
-		done.attempt = &attempt{change, outcome, err}
-		r.resource.retry.note(p, outcome, err)
-		if p = r.plan(ctx); errors.Is(err, errUnsent) {
-			p.Result.Err, done.recheck = err, true
+
+	due, notSent := r.writeIsDue(ctx, p)
+	if due && r.spendSlot() {
+		done.attempt = &attempt{change: changeOf(p)}
+		done.attempt.outcome, done.attempt.err = r.write(ctx, p)
+		r.resource.retry.note(p, done.attempt.outcome, done.attempt.err)
+		p = r.makePlan(ctx) // from what the write left
+		if errors.Is(done.attempt.err, errUnsent) {
+			notSent = done.attempt.err
 		}
 	}
 
-	events, err := r.commit(p)
-	if err != nil {
-		p.Result.Err, done.recheck = err, true
-	} else {
+	events, err := r.store(p)
+	if err == nil {
 		r.resource.retry.observe(p)
 		r.recordEvents(ctx, events)
 	}
-	done.due = r.mayWrite(ctx, p)
-	done.recheck = done.recheck || p.Input.Count != nil || p.Next.Operation() != ""
-	done.dependent = p.Result.DependsOnOthers
+	if err := cmp.Or(err, notSent); err != nil {
+		p.Result.Err, done.recheck = err, true
+	}
+
+	done.result, done.dependent = r.standing(p), p.Result.DependsOnOthers
+	done.due, _ = r.writeIsDue(ctx, p)
+	done.recheck = done.recheck || p.RestsOnCalls()
 	done.wake = r.resource.retry.remaining()
 	if until := p.Result.Wake.Sub(p.Input.Now); until > 0 && (done.wake == 0 || until < done.wake) {
 		done.wake = until
 	}
-	done.result = r.resultOf(p)
 	return done
-}
-
-func (r *reconciler) plan(ctx context.Context) *plan.Plan {
-	r.version = r.target.viewVersion(r.resource)
-	return r.planner.planWithCalls(ctx, r.ref)
-}
-
-// mayWrite reports whether the plan's write is to be sent now. If a sync cannot
-// send it, the plan gets the reason as its error.
-func (r *reconciler) mayWrite(ctx context.Context, p *plan.Plan) bool {
-	switch mode := p.Input.Mode; {
-	case !mode.Write || !p.Result.Writes():
-		return false
-	case mode.Daemon:
-		return ctx.Err() == nil && !r.resource.retry.waits(p)
-	case ctx.Err() != nil:
-		p.Result.Err = context.Cause(ctx)
-	case r.approved != nil && !r.approved.allows(p):
-		p.Result.Err = errNotApproved
-	}
-	return p.Result.Err == nil
-}
-
-// spendSlot reports whether the gate lets a write leave now.
-func (r *reconciler) spendSlot() bool {
-	if r.slot == nil {
-		r.slot = r.target.gate.tryAcquire(r.target.parentOf(r.ref))
-	}
-	return r.slot != nil && r.slot.spend()
 }
 
 // write records the intent, sends it, and records the outcome. Once the intent is
 // on disk, the end of ctx does not cut that short.
 func (r *reconciler) write(ctx context.Context, p *plan.Plan) (audit.Outcome, error) {
 	t := r.target
-	if err := r.tryRename(ctx, p); err != nil {
-		return audit.Failed, err
+	if successor := p.Input.Orphan.Successor; successor != nil {
+		if err := t.dryRunSuccessor(ctx, successor); err != nil {
+			return audit.Failed, err
+		}
 	}
 	var operation string
 	if p.Input.Kind.LongRunning {
 		operation = rand.Text()
 	}
 	write := p.Intend(operation)
-	events, err := r.commit(p)
+	events, err := r.store(p)
 	if err != nil {
 		return audit.Failed, fmt.Errorf("%w: %w", errUnsent, err)
 	}
-	t.syncer.requests.noteWrite(p.Input.ID, r.planner.pinned)
+	t.syncer.requests.noteWrite(r.id(), r.planner.pinned)
 	// The last result may show a hold that has just ended.
-	r.resource.result.Store(r.resultOf(p).underWay())
+	r.resource.result.Store(r.standing(p).underWay())
 
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), writeTimeout)
 	defer cancel()
@@ -195,8 +167,8 @@ func (r *reconciler) write(ctx context.Context, p *plan.Plan) (audit.Outcome, er
 	r.slot.release()
 
 	outcome, err := p.Conclude(t.syncer.now(), receipt, err)
-	if _, commitErr := r.commit(p); commitErr != nil {
-		return audit.Unknown, errors.Join(err, commitErr)
+	if _, storeErr := r.store(p); storeErr != nil {
+		return audit.Unknown, errors.Join(err, storeErr)
 	}
 	if outcome == audit.Applied {
 		events = append(events, revertEvents(p, receipt.Live)...)
@@ -205,30 +177,61 @@ func (r *reconciler) write(ctx context.Context, p *plan.Plan) (audit.Outcome, er
 	return outcome, err
 }
 
-// tryRename fails if the platform would refuse an orphan's successor, so that a
-// rename cannot leave nothing in its place.
-func (r *reconciler) tryRename(ctx context.Context, p *plan.Plan) error {
-	dryRunner, ok := r.target.Provider.(policy.DryRunner)
-	successor := p.Input.Orphan.Successor
-	if !ok || successor == nil {
+func (r *reconciler) id() policy.ID { return r.ref.In(r.target.Name) }
+
+// pinRevision settles which revision the reconcile is for. It returns a result if
+// the resource must be left to whoever works on another one.
+func (r *reconciler) pinRevision() (skipped *result) {
+	t := r.target
+	if !r.planner.mode.Daemon { // a sync brings its own
+		if later := t.overtakenBy(r.planner.pinned, r.ref); later != "" {
+			return &result{warnings: []string{"left to commit " + later + ", which changed its declaration during this sync"}}
+		}
 		return nil
 	}
-	live, err := r.target.get(successor.Ref)
-	if err == nil && live.Spec == nil {
-		err = dryRunner.DryRun(ctx, successor.Declaration)
-	}
-	if err != nil {
-		return fmt.Errorf("it stays, as %s could not take its place: %w", successor.Ref.In(r.target.Name), err)
+	// Pinned under the resource's lock, it cannot be older than that of the last write.
+	r.planner.pinned = t.syncer.latest.Load()
+	if r.planner.desired().declared[r.ref] == nil && t.syncer.requests.isDeclaredForSync(t.Name, r.ref) {
+		return &result{}
 	}
 	return nil
 }
 
-// resultOf returns how the resource stands. Where writes are made, it is failing
-// from one that fails until one succeeds.
-func (r *reconciler) resultOf(p *plan.Plan) *result {
+func (r *reconciler) makePlan(ctx context.Context) *plan.Plan {
+	r.version = r.target.viewVersion(r.resource)
+	return r.planner.planWithCalls(ctx, r.ref)
+}
+
+// writeIsDue reports whether the plan's write is to be sent now. The error says why
+// a sync cannot send one that no guard holds.
+func (r *reconciler) writeIsDue(ctx context.Context, p *plan.Plan) (bool, error) {
+	switch mode := p.Input.Mode; {
+	case !mode.Write || !p.Result.Writes():
+		return false, nil
+	case mode.Daemon:
+		return ctx.Err() == nil && !r.resource.retry.waits(p), nil
+	case ctx.Err() != nil:
+		return false, context.Cause(ctx)
+	case r.approved != nil && !r.approved.allows(p):
+		return false, errNotApproved
+	}
+	return true, nil
+}
+
+// spendSlot reports whether the gate lets a write leave now.
+func (r *reconciler) spendSlot() bool {
+	if r.slot == nil {
+		r.slot = r.target.gate.tryAcquire(r.target.parentOf(r.ref))
+	}
+	return r.slot != nil && r.slot.spend()
+}
+
+// standing returns the plan's result. Where the daemon enforces, a resource is
+// failing from a write that fails until one succeeds.
+func (r *reconciler) standing(p *plan.Plan) *result {
 	res := resultOf(p, r.version)
 	pending := p.Result.Writes() || p.Result.Change != nil && p.Result.Change.Hold.Reason == plan.Settling
-	if res.err == nil && pending && p.Input.Mode.Write {
+	if res.err == nil && pending && p.Input.Mode.Daemon && p.Input.Mode.Write {
 		res.err = r.resource.retry.failure(p)
 	}
 	return res

@@ -65,8 +65,8 @@ func (r *requests) pin(s *snapshot) (unpin func()) {
 	}
 }
 
-// declare reports whether the revision of any sync declares a resource.
-func (r *requests) declare(target string, ref policy.Ref) bool {
+// isDeclaredForSync reports whether the revision of any sync declares a resource.
+func (r *requests) isDeclaredForSync(target string, ref policy.Ref) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return slices.ContainsFunc(r.pinned, func(s *snapshot) bool { return s.targets[target].declared[ref] != nil })

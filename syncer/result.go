@@ -1,7 +1,7 @@
 package syncer
 
 import (
-	"cmp"
+	"slices"
 
 	"github.com/scalesync/scalesync/internal/policy"
 	"github.com/scalesync/scalesync/syncer/internal/plan"
@@ -33,18 +33,32 @@ func resultOf(p *plan.Plan, version uint64) *result {
 
 // underWay notes that the result's change is being written, and returns the result.
 func (r *result) underWay() *result {
-	r.change.Message = cmp.Or(r.change.Message, "a write is under way")
+	if r.change.Held == "" {
+		r.change.Message = "a write is under way"
+	}
 	return r
 }
 
 // isWaiting reports whether a write lacks nothing but a change to another resource.
 func (r *result) isWaiting() bool { return r.waitsFor != "" && r.err == nil && r.change.Writes() }
 
+// fillsVacancy reports whether the change creates a resource in place of another.
+func (r *result) fillsVacancy() bool {
+	return r.change.Action == policy.Create && r.declared.Predecessor != nil
+}
+
 // failed returns a copy of the result with an error.
 func (r *result) failed(err error) *result {
 	failed := *r
 	failed.err = err
 	return &failed
+}
+
+// warned returns a copy of the result with one more warning.
+func (r *result) warned(warning string) *result {
+	warned := *r
+	warned.warnings = append(slices.Clip(r.warnings), warning)
+	return &warned
 }
 
 func (r *result) condition() Condition {

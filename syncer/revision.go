@@ -1,6 +1,7 @@
 package syncer
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -135,7 +136,7 @@ func (u *update) declare(t *target, declarations []*policy.Declaration, log comm
 	for _, declaration := range declarations {
 		ref := declaration.Ref
 		next, old := &plan.Declared{Declaration: declaration}, u.from.declared[ref]
-		declared[ref] = next
+		declared[ref], next.Predecessor = next, u.predecessorOf(t, declaration)
 		if u.from.usable && next.SameAs(old) {
 			next.Commits, next.Changed = old.Commits, old.Changed
 			t.resources.shareSpec(ref, next.Spec)
@@ -154,6 +155,22 @@ func (u *update) declare(t *target, declarations []*policy.Declaration, log comm
 		}
 	}
 	return declared
+}
+
+// predecessorOf returns what an earlier declaration passes on to this one, or nil.
+func (u *update) predecessorOf(t *target, declaration *policy.Declaration) (predecessor *plan.Predecessor) {
+	if same := u.from.declared[declaration.Ref]; same != nil {
+		return same.Predecessor
+	}
+	// A value that makes its kind panic is reported when the revision is indexed.
+	_ = policy.Recover(func() error {
+		kind := t.Platform.Kind(declaration.Ref.Kind)
+		for _, ref := range u.from.withKey(kind, declaration.Ref.Scope, kind.ExclusiveKeyOf(declaration.Spec)) {
+			predecessor = cmp.Or(predecessor, u.from.declared[ref].AsPredecessor(t.Platform.Kind(ref.Kind), t.resources.state(ref)))
+		}
+		return nil
+	})
+	return predecessor
 }
 
 // unappliedCommits returns those of a declaration, which may be nil, unless all

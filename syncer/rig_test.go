@@ -85,6 +85,7 @@ type rig struct {
 	store *audit.Store
 	// targets may be changed before start.
 	targets []syncer.Target
+	stop    func()
 }
 
 func withRig(t *testing.T, test func(*rig)) {
@@ -111,16 +112,36 @@ func (r *rig) must(err error) {
 
 // start runs the daemon until the test ends, and returns once it is idle.
 func (r *rig) start() {
-	var err error
-	r.Syncer, err = syncer.New(syncer.Options{Targets: r.targets, Source: r.git, Store: r.store})
+	history, err := syncer.ReadHistory(r.store)
 	r.must(err)
+	r.Syncer, err = syncer.New(syncer.Options{Targets: r.targets, Source: r.git, Store: r.store, History: history})
+	r.must(err)
+	ctx, cancel := context.WithCancel(r.Context())
 	started, ended := make(chan struct{}), make(chan error, 1)
 	go func() {
-		ended <- r.Syncer.Run(r.Context(), syncer.Daemon{Interval: time.Second, Started: func() { close(started) }})
+		ended <- r.Syncer.Run(ctx, syncer.Daemon{Interval: time.Second, Started: func() { close(started) }})
 	}()
-	r.Cleanup(func() { r.must(<-ended) })
+	r.stop = sync.OnceFunc(func() {
+		cancel()
+		r.must(<-ended)
+	})
+	r.Cleanup(r.stop)
 	<-started
 	r.wait(0)
+}
+
+// restart replaces the daemon by one with the same state, and the current targets.
+func (r *rig) restart() {
+	r.stop()
+	r.targets[0].Provider = memory.New(r.cloud, "prod", pollInterval)
+	r.start()
+}
+
+// raise edits a scaler's maximum and its load from outside, and waits for a poll.
+func (r *rig) raise(ref policy.Ref, maximum, running int) {
+	r.cloud.Put(ref, memory.Scaler{Workload: ref.Name, Min: 1, Max: maximum})
+	r.cloud.SetLoad(memory.WorkloadRef("shop", ref.Name), memory.Load{Running: map[string]int{memory.Replicas: running}})
+	r.wait(pollInterval)
 }
 
 // startInSync starts with some resources both live and in Git.

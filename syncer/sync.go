@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -15,6 +16,8 @@ import (
 	"github.com/scalesync/scalesync/syncer/internal/plan"
 )
 
+const longestSettleWait = 15 * time.Second
+
 // item is one resource of a request, with what came of it.
 type item struct {
 	ref policy.Ref
@@ -24,6 +27,8 @@ type item struct {
 	started atomic.Bool
 	result  *result
 	attempt *attempt
+	// successor is set on a renamed resource whose deletion was sent.
+	successor *item
 }
 
 func itemsOf(refs []policy.Ref) []*item {
@@ -74,9 +79,15 @@ func (pl planner) syncAll(ctx context.Context, refs []policy.Ref, approved []Cha
 	// that its workload is not left unscaled for the rest of the sync.
 	orphans := filter(items, func(it *item) bool { return pl.desired().declared[it.ref] == nil })
 	forEach(orphans, func(it *item) {
-		if successor := pl.syncOne(ctx, it, syncPriority); successor != nil && byRef[*successor] != nil {
-			pl.syncOne(ctx, byRef[*successor], repairPriority)
+		successor := pl.syncOne(ctx, it, syncPriority)
+		if successor == nil || byRef[*successor] == nil || it.attempt == nil || it.attempt.outcome == audit.Failed {
+			return
 		}
+		it.successor = byRef[*successor]
+		// Not even an interrupt parts the two.
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), writeTimeout)
+		defer cancel()
+		pl.syncOne(ctx, it.successor, repairPriority)
 	})
 	// Each round may create or confirm what others wait for.
 	for pending := items; ; {
@@ -94,6 +105,11 @@ func (pl planner) syncAll(ctx context.Context, refs []policy.Ref, approved []Cha
 			it.started.Store(false)
 		}
 	}
+	for _, it := range orphans {
+		if it.successor != nil && it.successor.result.change != nil {
+			it.result = it.result.warned(fmt.Sprintf("its deletion was sent, and %s has not taken its place; run sync again", it.successor.ref.In(t.Name)))
+		}
+	}
 	_ = t.syncer.updateStored([]*target{t}, nil) // keeps the time of this read
 	return items
 }
@@ -104,7 +120,14 @@ func (pl planner) syncOne(ctx context.Context, it *item, p priority) (successor 
 	if it.started.Swap(true) {
 		return nil
 	}
-	t, preview := pl.target, pl.plan(it.ref).Result
+	t := pl.target
+	// An earlier write with no outcome would hold this one for only a little longer.
+	if state := t.resources.state(it.ref); state != nil && state.Intent != nil {
+		if wait := state.Intent.Settles.Sub(t.syncer.now()); wait <= longestSettleWait && pl.plan(it.ref).Next.Intent != nil {
+			sleep(ctx, wait)
+		}
+	}
+	preview := pl.plan(it.ref).Result
 	// With the slot in hand, one reconcile is enough.
 	for due, stale := preview.Writes() || preview.CountGuards, 0; ; {
 		j := job{ref: it.ref, planner: pl, approved: it.approved}

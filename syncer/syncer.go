@@ -2,6 +2,7 @@ package syncer
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"sync"
 	"sync/atomic"
@@ -113,7 +114,7 @@ func New(options Options) (*Syncer, error) {
 	for _, settings := range options.Targets {
 		s.targets = append(s.targets, newTarget(s, settings))
 	}
-	return s, s.restore(history)
+	return s, errors.Join(s.restore(history), s.resumeWriteRates())
 }
 
 func (s *Syncer) isDaemon() bool { return s.running != nil }

@@ -81,7 +81,6 @@ func TestGroupTakesOneWriteAtATime(t *testing.T) {
 }
 
 func TestWriteThatNeverSucceedsBacksOffAndSaysWhy(t *testing.T) {
-	old, renamed := scalers(1, 10), files{scaler("new"): scalers(1, 10)[scaler("0")]}
 	for name, c := range map[string]struct {
 		verb   memory.Verb
 		err    error
@@ -89,12 +88,12 @@ func TestWriteThatNeverSucceedsBacksOffAndSaysWhy(t *testing.T) {
 	}{
 		"no answer":         {memory.Write, errWebhook, scalers(1, 20)},
 		"a refusal":         {memory.Write, errors.New("the webhook is down"), scalers(1, 20)},
-		"a refused dry run": {memory.DryRun, errors.New("the webhook is down"), renamed},
+		"a refused dry run": {memory.DryRun, errors.New("the webhook is down"), renamed()},
 	} {
 		t.Run(name, func(t *testing.T) {
 			withRig(t, func(r *rig) {
 				r.targets[0].Prune = true
-				r.startInSync(old)
+				r.startInSync(scalers(1, 10))
 				r.on(c.verb, memory.Fault{Err: c.err})
 				r.git.commit(c.commit)
 				r.wait(30 * time.Second)
@@ -214,29 +213,6 @@ func TestFailedDeletionIsNotRememberedAsOurs(t *testing.T) {
 	})
 }
 
-func TestRenameCreatesStraightAfterItsDeletion(t *testing.T) {
-	for _, enforce := range []bool{true, false} {
-		withRig(t, func(r *rig) {
-			r.targets[0].Enforce, r.targets[0].Prune, r.targets[0].WriteRate = enforce, true, 1
-			r.startInSync(scalers(4, 10))
-			renamed := files{}
-			for ref, spec := range scalers(4, 10) {
-				renamed[scaler("new-"+ref.Name)] = spec
-			}
-			r.git.commit(renamed)
-			if !enforce {
-				require.Equal(r, (<-r.beginSync()).Errors, []string{})
-			}
-			r.wait(time.Minute)
-			writes := r.writes()
-			require.Equal(r, len(writes), 8)
-			for pair := range slices.Chunk(writes, 2) {
-				require.Equal(r, pair[1].Ref.Name, "new-"+pair[0].Ref.Name)
-			}
-		})
-	}
-}
-
 func TestResourceIsWrittenAfterThoseItFollows(t *testing.T) {
 	for _, enforce := range []bool{true, false} {
 		withRig(t, func(r *rig) {
@@ -258,4 +234,44 @@ func TestResourceIsWrittenAfterThoseItFollows(t *testing.T) {
 			require.Equal(r, order, "cba")
 		})
 	}
+}
+
+func TestWriteRateOutlastsARestart(t *testing.T) {
+	withRig(t, func(r *rig) {
+		r.targets[0].WriteRate = 0.1
+		r.startInSync(scalers(4, 10))
+		r.git.commit(scalers(4, 20))
+		for range 20 {
+			r.wait(2 * time.Second)
+			r.restart()
+		}
+		require.Equal(r, len(r.writes()), 4)
+		if shortest := slices.Min(gaps(r.writes())); shortest < 10*time.Second {
+			r.Errorf("two writes were %s apart", shortest)
+		}
+	})
+}
+
+func TestUnknownWriteIsSettledWithoutWaitingForAPoll(t *testing.T) {
+	withRig(t, func(r *rig) {
+		r.targets[0].Enforce, r.targets[0].Provider = false, memory.New(r.cloud, "prod", time.Hour)
+		r.startInSync(scalers(1, 10))
+		r.onWrite(memory.Fault{Err: errWebhook})
+		r.git.commit(scalers(1, 20))
+		require.Equal(r, (<-r.beginSync()).Changes[0].Outcome, audit.Unknown)
+		r.wait(r.targets[0].Settle)
+		require.Equal(r, r.records(audit.Write)[0].Outcome, audit.Failed)
+	})
+}
+
+func TestSyncWaitsForAnEarlierWriteToSettle(t *testing.T) {
+	withRig(t, func(r *rig) {
+		r.startInSync(scalers(1, 10))
+		r.onWrite(memory.Fault{Err: errWebhook})
+		r.git.commit(scalers(1, 20))
+		r.wait(2 * time.Second)
+		r.onWrite(memory.Fault{})
+		require.Equal(r, (<-r.beginSync()).Errors, nil)
+		require.Equal(r, r.maxOf(scaler("0")), 20)
+	})
 }

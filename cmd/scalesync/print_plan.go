@@ -123,7 +123,11 @@ func printChange(p *printer, change app.Change, note string) {
 		p.end()
 		hold("      ", field.Held, field.Message)
 	}
-	hold("    ", change.Held, change.Message)
+	if change.Held != "" {
+		hold("    ", change.Held, change.Message)
+	} else if change.Message != "" {
+		p.line(dim, "    %s", change.Message)
+	}
 	for _, effect := range change.Effects {
 		p.line(red, "    ! %s", effect)
 	}

@@ -106,11 +106,14 @@ func (p statusPrinter) target(t app.TargetStatus) {
 	var counts []string
 	for _, condition := range app.Conditions {
 		if n := t.Counts[condition]; n > 0 {
-			counts = append(counts, fmt.Sprintf("%d %s", n, strings.ReplaceAll(string(condition), "_", " ")))
+			counts = append(counts, fmt.Sprintf("%d %s", n, strings.NewReplacer("_", " ", "differs", "different").Replace(string(condition))))
 		}
 	}
-	p.line(plain, "  %s at %s, last read %s",
-		cmp.Or(strings.Join(counts, ", "), "nothing declared"), cmp.Or(app.ShortRevision(t.Revision), "no good revision"), p.ago(t.LastRead))
+	if t.Revision == "" {
+		p.line(plain, "  no commit to go by, last read %s", p.ago(t.LastRead))
+	} else {
+		p.line(plain, "  %s at %s, last read %s", cmp.Or(strings.Join(counts, ", "), "nothing declared"), app.ShortRevision(t.Revision), p.ago(t.LastRead))
+	}
 	if t.Trail != nil && t.Trail.Error != "" {
 		p.line(yellow, "  CloudTrail, last read %s: %s", p.ago(t.Trail.LastRead), t.Trail.Error)
 	}

@@ -29,7 +29,6 @@ func (a *app) plan(ctx context.Context, path *string, selection Selection) (Resu
 	}
 	// A plan with no history is still right, and only more cautious.
 	history, historyErr := a.history(ctx)
-	history.Declarations = nil // a plan never falls back on the last good revision
 	s, err := a.newSyncer(targets, syncer.Options{Source: source, History: history})
 	if err != nil {
 		return Result{}, err

@@ -89,5 +89,9 @@ func confirmAndWrite(ctx context.Context, asked SyncRequest, do func(context.Con
 		request.Approved = plan.Changes
 	}
 	request.Write = true
-	return do(ctx, request)
+	result, err := do(ctx, request)
+	if err != nil && ctx.Err() != nil {
+		err = errors.New("the sync was interrupted, and may have written some of its changes; scalesync audit log --since 10m lists them")
+	}
+	return result, err
 }

@@ -48,6 +48,14 @@ type ScheduledBound struct {
 	To any `json:"to,omitempty"`
 	// Ends is when it happens for the last time, if ever.
 	Ends time.Time `json:"ends,omitzero"`
+	// Runs, if set, says when it happens. It is not stored.
+	Runs Runs `json:"-"`
+}
+
+// Runs is the timetable of a schedule.
+type Runs interface {
+	// Next returns the first run after a time, or zero if there is none.
+	Next(after time.Time) time.Time
 }
 
 // Over reports whether it will not happen again.

@@ -44,6 +44,9 @@ type Platform struct {
 	Formats []*Format
 	// Export returns a live resource as a document, and the format that it has.
 	Export func(Live) (*Format, Spec)
+	// CheckTogether, if set, reports what is wrong only between the declarations of
+	// one target.
+	CheckTogether func([]*Declaration) []Problem
 }
 
 // Kind returns the kind with that ID segment, or nil.

@@ -41,6 +41,9 @@ type Kind struct {
 	Align func(declared Spec, live Live, now time.Time) (have, want Spec, err error)
 	// Check reports what the platform would refuse in a spec, or trip over.
 	Check func(Spec, Checker)
+	// Breakages lists the values of a spec that the platform stores, and then cannot
+	// scale by. They are never written over a resource that has none.
+	Breakages func(Spec) []Breakage
 	// Relocate turns an edit of the spec into edits of the whole document. Where
 	// it is nil, the spec is the document's "spec".
 	Relocate func(Edit) []Edit
@@ -69,6 +72,13 @@ type Kind struct {
 	Parent func(Ref) Ref
 	// After lists the resources that must exist before this one is written.
 	After func(Ref, Spec) []Ref
+}
+
+// Breakage is a value that stops an autoscaler from working.
+type Breakage struct {
+	Path Path
+	// Message names the value, what fails, and what to write in its place.
+	Message string
 }
 
 // Faults returns the messages of the faults in a spec, without its warnings.

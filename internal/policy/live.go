@@ -38,6 +38,9 @@ type Facts struct {
 	Dependents []string
 	// Obstacle says why the absent resource cannot be created.
 	Obstacle string
+	// Terminating is set while it is being deleted. It then has no Spec, and
+	// Obstacle says what the deletion waits for.
+	Terminating bool
 	Warnings []string
 }
 

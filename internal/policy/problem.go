@@ -113,12 +113,23 @@ func (c Checker) Field() string {
 // Fault reports a fault. The message continues a sentence that starts with the
 // field's name.
 func (c Checker) Fault(format string, args ...any) {
-	c.report(false, strings.TrimSpace(c.Field()+" "+fmt.Sprintf(format, args...)))
+	c.report(false, c.word(format, args))
 }
 
 // Warn reports a warning, worded as for Fault.
 func (c Checker) Warn(format string, args ...any) {
-	c.report(true, strings.TrimSpace(c.Field()+" "+fmt.Sprintf(format, args...)))
+	c.report(true, c.word(format, args))
+}
+
+// word writes numbers as files have them, and not as 2.147483647e+09.
+func (c Checker) word(format string, args []any) string {
+	shown := slices.Clone(args)
+	for i, arg := range args {
+		if number, ok := arg.(float64); ok {
+			shown[i] = Show(number)
+		}
+	}
+	return strings.TrimSpace(c.Field() + " " + fmt.Sprintf(format, shown...))
 }
 
 // Require reports the field as missing unless it is present.

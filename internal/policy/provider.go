@@ -43,7 +43,7 @@ type View interface {
 	// List returns the resources of a kind that exist, in any order.
 	List(kind string) []Ref
 	// Claimants returns the live resources of ref's scope and key space that have
-	// an exclusive key.
+	// an exclusive key, with those that are being deleted.
 	Claimants(ref Ref, key string) []Ref
 	// Parts returns how each part of the view stands.
 	Parts() []Part
@@ -110,6 +110,8 @@ var (
 	// ErrStale means that the resource changed since the write was planned. The
 	// view has the new state.
 	ErrStale = errors.New("it changed since the write was planned")
+	// ErrForbidden means that the credentials lack a permission.
+	ErrForbidden = errors.New("not permitted")
 	// ErrUnknown means that a write may or may not have been applied.
 	ErrUnknown = errors.New("the platform did not confirm the write")
 )
@@ -137,9 +139,16 @@ type Counter interface {
 	Count(ctx context.Context, ref Ref, spec Spec) (running int, err error)
 }
 
-// DryRunner is a provider that can find out whether a creation would be refused.
+// Reader is a provider that can read one resource fresh, into the view too.
+type Reader interface {
+	Read(ctx context.Context, ref Ref) (Live, error)
+}
+
+// DryRunner is a provider that can find out whether a creation or an update would
+// be refused.
 type DryRunner interface {
-	DryRun(ctx context.Context, declared *Declaration) error
+	// DryRun returns ErrForbidden where we may not ask.
+	DryRun(ctx context.Context, write Write) error
 }
 
 // EventRecorder is a provider that can leave a note where the object's users look.

@@ -47,15 +47,18 @@ func revision(id string, targets []Target, read func(Target) (manifest.Set, stri
 // Documents returns the target's part of what was read at a path.
 func (t Target) Documents(set manifest.Set, path string) syncer.Documents {
 	documents := syncer.Documents{PassedOver: set.PassedOver}
-	for _, problem := range set.Problems {
-		if problem.Warning {
-			documents.Warnings = append(documents.Warnings, problem)
-		} else {
-			documents.Faults = append(documents.Faults, problem)
+	report := func(problems ...policy.Problem) {
+		for _, problem := range problems {
+			if problem.Warning {
+				documents.Warnings = append(documents.Warnings, problem)
+			} else {
+				documents.Faults = append(documents.Faults, problem)
+			}
 		}
 	}
+	report(set.Problems...)
 	fault := func(at policy.Position, format string, args ...any) {
-		documents.Faults = append(documents.Faults, policy.Problem{Position: at, Message: fmt.Sprintf(format, args...)})
+		report(policy.Problem{Position: at, Message: fmt.Sprintf(format, args...)})
 	}
 	first := make(map[policy.Ref]policy.Position, len(set.Documents))
 	for _, document := range set.Documents {
@@ -81,12 +84,15 @@ func (t Target) Documents(set manifest.Set, path string) syncer.Documents {
 		first[declaration.Ref] = declaration.Position
 		documents.Declarations = append(documents.Declarations, declaration)
 	}
+	if t.Platform.CheckTogether != nil {
+		report(t.Platform.CheckTogether(documents.Declarations)...)
+	}
 	switch at := (policy.Position{File: path}); {
 	case len(documents.Faults) > 0:
 	case len(set.Documents) == 0:
 		fault(at, "holds no documents that scalesync reads (%d of other API groups were skipped); check the path", set.PassedOver)
 	case len(documents.Declarations) == 0 && !t.Implicit:
-		documents.Warnings = append(documents.Warnings, policy.Problem{Position: at, Message: "holds no documents for target " + t.Name, Warning: true})
+		report(policy.Problem{Position: at, Message: "holds no documents for target " + t.Name, Warning: true})
 	}
 	return documents
 }

@@ -132,7 +132,8 @@ func (c *collection) current(key string) *object {
 	return cached
 }
 
-// refs lists the objects in a namespace with an exclusive key, or all if that is "".
+// refs lists the objects in a namespace with an exclusive key, or if that is ""
+// all that are not being deleted.
 func (c *collection) refs(namespace, exclusiveKey string) []policy.Ref {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -152,7 +153,7 @@ func (c *collection) refs(namespace, exclusiveKey string) []policy.Ref {
 	var refs []policy.Ref
 	for _, key := range slices.Compact(keys) {
 		o := c.current(key)
-		if o != nil && o.DeletionTimestamp == nil && (exclusiveKey == "" || o.Namespace == namespace && o.body.exclusiveKey() == exclusiveKey) {
+		if o != nil && (exclusiveKey == "" && o.DeletionTimestamp == nil || exclusiveKey != "" && o.Namespace == namespace && o.body.exclusiveKey() == exclusiveKey) {
 			refs = append(refs, c.resource.refOf(o))
 		}
 	}

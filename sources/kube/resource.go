@@ -93,7 +93,7 @@ func (r *apiResource) live(ref policy.Ref, o *object) (policy.Live, error) {
 	case o == nil:
 		live.Uncounted = true
 	case o.DeletionTimestamp != nil:
-		live.Obstacle = "it is being deleted, and waits for its finalizers"
+		live.Terminating, live.Obstacle = true, "it is being deleted, and waits for its finalizers"
 	default:
 		if err := policy.Recover(func() error { o.describe(&live); return nil }); err != nil {
 			return policy.Live{}, fmt.Errorf("the live %s cannot be read: %w", ref, err)

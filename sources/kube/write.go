@@ -8,6 +8,7 @@ import (
 	"maps"
 	"net"
 	"net/http"
+	"regexp"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -27,10 +28,13 @@ func (p *provider) Write(ctx context.Context, write policy.Write) (policy.Receip
 	case policy.Create:
 		stored, err = receive(ctx, client.creation(write.Declared))
 	case policy.Update:
-		request := resourceOf(ref.Kind).at(client.rest.Patch(types.JSONPatchType), ref.Scope).Name(ref.Name)
-		stored, err = receive(ctx, request.Param("fieldManager", fieldManager).Body(jsonBody(patchFor(write))))
+		stored, err = receive(ctx, client.update(write))
 	case policy.Delete:
-		err = client.delete(ctx, ref, planned)
+		if err = client.delete(ctx, ref, planned); err == nil && len(planned.Finalizers) > 0 {
+			if stored, err = client.get(ctx, ref); err != nil {
+				return policy.Receipt{}, fmt.Errorf("%w: read back: %w", policy.ErrUnknown, client.explain(err))
+			}
+		}
 	}
 	uid := types.UID(write.Live.UID)
 	if err == nil {
@@ -55,15 +59,49 @@ func (p *provider) Write(ctx context.Context, write policy.Write) (policy.Receip
 	return policy.Receipt{}, client.explain(err)
 }
 
+// Read implements policy.Reader.
+func (p *provider) Read(ctx context.Context, ref policy.Ref) (policy.Live, error) {
+	client := p.client.Load()
+	known, err := p.Get(ref)
+	if err != nil {
+		return policy.Live{}, err
+	}
+	fresh, err := client.get(ctx, ref)
+	if err != nil {
+		return policy.Live{}, client.explain(err)
+	}
+	p.collectionOf(ref).learn(ref, fresh, types.UID(known.UID))
+	return resourceOf(ref.Kind).live(ref, fresh)
+}
+
 func jsonBody(value any) []byte { return policy.As[json.RawMessage](value) }
 
 // DryRun implements policy.DryRunner with the server's dry run.
-func (p *provider) DryRun(ctx context.Context, declared *policy.Declaration) error {
+func (p *provider) DryRun(ctx context.Context, write policy.Write) error {
 	client := p.client.Load()
-	if _, err := receive(ctx, client.creation(declared).Param("dryRun", metav1.DryRunAll)); err != nil && !apierrors.IsAlreadyExists(err) {
+	var request *rest.Request
+	if write.Action == policy.Create {
+		request = client.creation(write.Declared)
+	} else {
+		request = client.update(write)
+	}
+	switch _, err := receive(ctx, request.Param("dryRun", metav1.DryRunAll)); {
+	case err == nil, apierrors.IsAlreadyExists(err):
+		return nil
+	// Admission refuses with 403 too. Only the authorizer names the verb.
+	case apierrors.IsForbidden(err) && deniedVerb.MatchString(err.Error()):
+		return fmt.Errorf("%w: %w", policy.ErrForbidden, client.explain(err))
+	default:
 		return client.explain(err)
 	}
-	return nil
+}
+
+var deniedVerb = regexp.MustCompile(`cannot (create|patch) resource`)
+
+func (c *client) update(write policy.Write) *rest.Request {
+	ref := write.Live.Ref
+	return resourceOf(ref.Kind).at(c.rest.Patch(types.JSONPatchType), ref.Scope).Name(ref.Name).
+		Param("fieldManager", fieldManager).Body(jsonBody(patchFor(write)))
 }
 
 // creation sends the spec as it was declared, and leaves defaults to the server.

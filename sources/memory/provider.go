@@ -86,9 +86,13 @@ func (p *Provider) Count(ctx context.Context, ref policy.Ref, spec policy.Spec) 
 }
 
 // DryRun implements policy.DryRunner.
-func (p *Provider) DryRun(ctx context.Context, declared *policy.Declaration) error {
-	return p.client.cloud.ask(ctx, p.client.call(DryRun, declared.Ref, declared.Spec), func(state State) error {
-		return state.refusal(policy.Create, declared.Ref, declared.Spec)
+func (p *Provider) DryRun(ctx context.Context, write policy.Write) error {
+	ref, spec := write.Declared.Ref, write.Declared.Spec
+	if write.Action == policy.Update {
+		spec, _ = Platform.Kind(ref.Kind).Apply(write.Live.Spec, write.Fields)
+	}
+	return p.client.cloud.ask(ctx, p.client.call(DryRun, ref, spec), func(state State) error {
+		return state.refusal(write.Action, ref, spec)
 	})
 }
 

@@ -14,32 +14,41 @@ var errNotCounted = errors.New("they have not been counted yet")
 func holdCapacity(p proposal, field Field) string {
 	kind := p.Input.Kind
 	// A write that got no answer may have been applied, and undone by a person.
-	if !field.isDrift() && !hasField(kind, p.Next.Unconfirmed, field.Field) {
-		return ""
-	}
+	guarded := field.isDrift() || hasField(kind, p.Next.Unconfirmed, field.Field)
 	takesOver := p.takesOver(field.Field)
 	for _, r := range kind.RangesOf(p.want) {
-		if !takesOver && !p.lowersMaximum(field.Path, r) {
+		if !takesOver && !p.lowersMaximum(field.Path, r) || !guarded && !p.outgrewPredecessor(r) {
 			continue
 		}
 		maximum := kind.Max(p.want, r)
 		running, err := p.inUse(r)
 		p.Result.CountGuards = p.Result.CountOf != nil
 		switch shown := policy.Show(maximum); {
+		case errors.Is(err, errNotCounted):
+			return fmt.Sprintf("the running %s are being counted, as Git's maximum of %s could shed some.", r.Unit, shown)
 		case err != nil:
-			return fmt.Sprintf("the number of running %s is unknown, so Git's maximum of %s could shed some: %v. Mend that, adopt the change, or sync --force.",
-				r.Unit, shown, err)
+			return fmt.Sprintf("the number of running %s is unknown, so Git's maximum of %s could shed some: %v. %s",
+				r.Unit, shown, err, p.wayOut())
 		case running < maximum:
 		// At the maximum, the load may want more, unless the minimum holds it there.
 		case !takesOver && kind.Min(p.want, r) < maximum:
-			return fmt.Sprintf("%s %s are running, and Git's maximum is %s. That is restored once fewer than %[3]s run. Adopt the change, or sync --force.",
-				policy.Show(running), r.Unit, shown)
+			return fmt.Sprintf("%s %s are running, and Git's maximum is %s. That is restored once fewer than %[3]s run. %[4]s",
+				policy.Show(running), r.Unit, shown, p.wayOut())
 		case running > maximum:
 			return fmt.Sprintf("%s %s are running, and Git's maximum is %s. That is restored once at most %[3]s run. Raise it in Git, or sync --force.",
 				policy.Show(running), r.Unit, shown)
 		}
 	}
 	return ""
+}
+
+// wayOut says how to end a hold on drift now. Only a resource that is both
+// declared and live can be adopted.
+func (p proposal) wayOut() string {
+	if p.action == policy.Update {
+		return "Adopt the change, or sync --force."
+	}
+	return "Raise it in Git, or sync --force."
 }
 
 // takesOver reports whether a field puts the resource's bounds on something that

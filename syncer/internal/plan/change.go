@@ -16,6 +16,8 @@ type Change struct {
 	Hold Hold
 	// Fields are the differences of an update, or all that a creation sets.
 	Fields []Field
+	// Note says how the change bears on another resource.
+	Note string
 	// Effects say what the write does to what is running.
 	Effects []string
 }

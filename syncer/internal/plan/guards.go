@@ -33,7 +33,7 @@ type guard struct {
 var guards = []guard{
 	{reason: "paused", check: holdPaused},
 	{reason: "owner", check: holdOwned},
-	{reason: "conflict", check: holdConflict},
+	{reason: conflict, check: holdConflict},
 	{reason: "dropped", check: holdServerAltered, forceable: true},
 	{reason: "prune-limit", check: holdMassDeletion, forceable: true},
 	{reason: "scheduled", check: holdScheduled, forceable: true},
@@ -45,6 +45,8 @@ var guards = []guard{
 // Settling is the hold of a resource whose last write has no outcome yet. It is
 // no guard's, as nothing is planned meanwhile.
 const Settling = "settling"
+
+const conflict = "conflict"
 
 // HoldReasons lists every reason of a Hold.
 func HoldReasons() []string {
@@ -142,6 +144,9 @@ func holdGrace(p proposal, field Field) string {
 	if field.From == nil {
 		edit = fmt.Sprintf("%s (%s) was removed", field.Path, policy.Show(field.To))
 	}
-	return fmt.Sprintf("%s outside Git, which looks like an incident fix. It stands until %s. Adopt it or pause to keep it; sync reverts now.",
-		edit, showTime(ends))
+	wayOut := "Adopt it or pause to keep it; sync reverts now."
+	if p.action == policy.Delete {
+		wayOut = "Declare it under the new name or pause to keep it; sync renames now."
+	}
+	return fmt.Sprintf("%s outside Git, which looks like an incident fix. It stands until %s. %s", edit, showTime(ends), wayOut)
 }

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"testing"
@@ -36,6 +37,12 @@ func TestGuards(t *testing.T) {
 	wroteMax := func(into func(*State) *[]policy.Field, to float64) edit {
 		return func(in *Input) { *into(in.State) = []policy.Field{{Path: at("max"), From: 10.0, To: to}} }
 	}
+	ignoreMax := func(in *Input) { cmp.Or(in.Declared, in.Orphan.Successor).Ignore = []policy.Path{at("max")} }
+	follows := func(maximum float64, drifted bool) edit {
+		return func(in *Input) {
+			in.Declared.Predecessor = &Predecessor{map[string]float64{"replicas": maximum}, drifted}
+		}
+	}
 	altered := func(s *State) *[]policy.Field { return &s.ServerAltered }
 	unconfirmed := func(s *State) *[]policy.Field { return &s.Unconfirmed }
 
@@ -62,6 +69,8 @@ func TestGuards(t *testing.T) {
 
 		{"a live rival", inSync(absent, noHistory, rival(true)), "conflict", "other already scales on web"},
 		{"a declared rival", inSync(absent, noHistory, rival(false)), "conflict", "other is declared to scale on web too"},
+		{"a rival whose deletion is held", inSync(absent, noHistory, func(in *Input) { in.Rivals = []Rival{{ID: "old", Live: true, HeldFor: "grace"}} }), "conflict", "whose deletion is held (grace)"},
+		{"a successor that cannot follow", inSync(renamed(scaling(2, 10)), func(in *Input) { in.Orphan.SuccessorBlocked = "paused" }), "conflict", "could not take its place: paused"},
 		{"a deletion with dependents", inSync(orphaned, func(in *Input) { in.Live.Dependents = []string{"an alarm"} }), "conflict", "would break an alarm"},
 
 		{"the server altered this write", inSync(git("max", 20.0), wroteMax(altered, 20)), "dropped", "we wrote 20, and the server kept 10"},
@@ -86,7 +95,7 @@ func TestGuards(t *testing.T) {
 		{"the workload was asked", inSync(live("max", 50.0), counted(43, nil)), "capacity", "43 replicas"},
 		{"the workload runs nothing", inSync(live("max", 50.0), running(43), counted(0, nil)), "", ""},
 		{"the count is unknown", inSync(live("max", 50.0), counted(0, denied)), "capacity", "is unknown, so Git's maximum of 10 could shed some: denied"},
-		{"the count was not asked for", inSync(live("max", 50.0), func(in *Input) { in.Live.Uncounted = true }), "capacity", "not been counted"},
+		{"the count was not asked for", inSync(live("max", 50.0), func(in *Input) { in.Live.Uncounted = true }), "capacity", "are being counted"},
 		{"the maximum was removed", inSync(live("max", nil), running(43)), "capacity", "43 replicas"},
 		{"a deleted scaler would shed", inSync(absent, counted(11, nil)), "capacity", "at most 10"},
 		{"a deleted scaler would not", inSync(absent, counted(10, nil)), "", ""},
@@ -94,6 +103,12 @@ func TestGuards(t *testing.T) {
 		{"a range that is in use", inSync(pool, live("cores", 20.0)), "capacity", "15 cores"},
 		{"a range that is not", inSync(pool, live("disks", 20.0)), "", ""},
 		{"a rename would shed", inSync(live("max", 50.0), running(43), renamed(scaling(2, 10))), "capacity", "43 replicas"},
+		{"a rename would reset an ignored maximum", inSync(ignoreMax, live("max", 50.0), running(43), later(time.Second), renamed(scaling(2, 10)), ignoreMax), "capacity", "43 replicas"},
+		{"more runs than its predecessor allowed", inSync(absent, noHistory, follows(10, false), counted(43, nil)), "capacity", "43 replicas"},
+		{"a commit lowers its predecessor's maximum", inSync(absent, noHistory, follows(50, true), counted(43, nil)), "", ""},
+		{"its predecessor drifted, and the count is unknown", inSync(absent, noHistory, follows(10, true), counted(0, denied)), "capacity", "is unknown"},
+		{"its predecessor did not", inSync(absent, noHistory, follows(10, false), counted(0, denied)), "", ""},
+		{"a new scaler may shed", inSync(absent, noHistory, counted(43, nil)), "", ""},
 		{"a rename adopts the maximum", inSync(live("max", 50.0), running(43), renamed(scaling(2, 50))), "", ""},
 		{"a rename lowers Git's own maximum", inSync(running(8), renamed(scaling(2, 5))), "", ""},
 

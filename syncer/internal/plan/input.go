@@ -73,6 +73,8 @@ type Declared struct {
 	// of them was accepted. That is zero for the first version that was seen.
 	Commits []policy.Commit `json:"commits,omitempty"`
 	Changed time.Time       `json:"changed,omitzero"`
+	// Predecessor is set if Git declared what it scales before, under any name.
+	Predecessor *Predecessor `json:"predecessor,omitempty"`
 }
 
 // MaxCommits is the most commits that a declaration or a record names.
@@ -97,8 +99,10 @@ type Rival struct {
 	ID policy.ID
 	// Live is set if it has the key now, and not only in Git.
 	Live bool
-	// Pruning is set if it is an orphan that nothing keeps from being deleted.
+	// Pruning is set if it is an orphan that nothing keeps from being deleted, and
+	// HeldFor is the reason of the hold where something does.
 	Pruning bool
+	HeldFor string
 }
 
 // Orphan is what bears on the deletion of a resource that left Git.
@@ -112,6 +116,8 @@ type Orphan struct {
 	// Successor, of SuccessorKind, is declared with its exclusive key: a rename.
 	Successor     *Declared
 	SuccessorKind *policy.Kind
+	// SuccessorBlocked says why that could not be written once the orphan is gone.
+	SuccessorBlocked string
 }
 
 // OtherTarget is how another target stands toward an orphan's ref.

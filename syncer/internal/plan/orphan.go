@@ -27,19 +27,33 @@ func (p *Plan) planOrphan() {
 
 	proposed := proposal{Plan: p, action: policy.Delete, have: in.Live.Spec, conflict: doubt}
 	fields := []Field{{Cause: audit.CauseGit}}
-	if in.Orphan.Successor == nil {
+	change := &Change{Action: policy.Delete, Cause: audit.CauseGit}
+	if successor := in.Orphan.Successor; successor == nil {
 		p.Next.releaseDrifts()
 	} else {
 		// A rename takes drift away with the old name, so it is guarded as a revert is.
-		proposed.want = p.replacement()
+		// So are ignored fields, as the new one is created with their declared values.
+		proposed.want, change.Note = p.replacement(), fmt.Sprintf("%s takes its place", successor.Ref.In(in.ID.Target()))
+		for _, path := range successor.Ignore {
+			p.Next.Synced = in.Kind.Set(p.Next.Synced, path, in.Kind.Get(proposed.want, path))
+		}
 		fields = append(fields, p.compare(proposed.have, proposed.want)...)
 	}
-	p.Result.Change = &Change{Action: policy.Delete, Cause: audit.CauseGit}
+	p.Result.Change = change
 	for _, field := range fields {
-		if hold := proposed.hold(field); hold.Reason != "" {
-			p.Result.Change.Hold = hold
+		if change.Hold = proposed.hold(field); change.Hold.Reason != "" {
 			return
 		}
+	}
+	if in.Orphan.SuccessorBlocked != "" {
+		change.Hold = Hold{conflict, fmt.Sprintf("it stays, as %s could not take its place: %s", in.Orphan.Successor.Ref.In(in.ID.Target()), in.Orphan.SuccessorBlocked)}
+	}
+}
+
+// awaitRemoval keeps a deleted resource in sight for as long as it still exists.
+func (p *Plan) awaitRemoval() {
+	if p.Next.Forget = !p.Input.Live.Terminating; !p.Next.Forget {
+		p.Result.Change = &Change{Action: policy.Delete, Cause: audit.CauseGit, Hold: Hold{Settling, p.Input.Live.Obstacle}}
 	}
 }
 

@@ -77,7 +77,7 @@ func (p *Plan) settle() bool {
 		_ = p.noteAltered(record, in.Live, unmet) // the hold that follows reports it
 	case intent.Action == policy.Create && in.Live.Spec == nil, intent.Action == policy.Delete,
 		slices.EqualFunc(unmet, intent.Fields, in.Kind.SameField):
-		failure := errors.New(intent.explain("judged from live state, which does not show it"))
+		failure := errors.New(intent.explain("a later read shows that it did not take effect"))
 		p.Next.Unconfirmed = intent.Fields
 		p.noteFailure(failure)
 		p.fail(record, failure)
@@ -186,8 +186,8 @@ func (p *Plan) succeed(record audit.Record, live policy.Live) {
 	next, done := &p.Next, p.Next.Intent
 	p.endIntent(record, audit.Applied)
 	if done.Action == policy.Delete {
-		next.Reset("")
-		next.Forget = true
+		next.Reset(p.Input.Place)
+		next.Deleted, next.Forget = live.Terminating, !live.Terminating
 		return
 	}
 	next.endDrifts(func(was policy.Field) string {

@@ -89,7 +89,7 @@ func TestOpenIntentIsSettledByItsOwnRead(t *testing.T) {
 			equal(t, "the records", records(p), c.records)
 			equal(t, "whether it failed", p.Result.Failure != nil, c.failure != "")
 			contains(t, "the failure", p.Result.Failure, c.failure)
-			if c.change == settling && p.Next.Operation() == "" && !p.Result.Wake.After(c.in.Now) {
+			if c.change == settling && !p.RestsOnCalls() && !p.Result.Wake.After(c.in.Now) {
 				t.Error("nothing wakes it")
 			}
 		})

@@ -55,10 +55,20 @@ func (r *Result) Writes() bool {
 
 // Deletes reports whether the resource's deletion is due, or has been sent.
 func (p *Plan) Deletes() bool {
-	if p.Next.Intent != nil {
+	switch {
+	case p.Next.Intent != nil:
 		return p.Next.Intent.Action == policy.Delete
+	case p.Next.Deleted:
+		return true
 	}
 	return p.Result.Writes() && p.Result.Change.Action == policy.Delete
+}
+
+// RestsOnCalls reports whether the plan may change with no event, as it rests on
+// what only a call to the platform tells.
+func (p *Plan) RestsOnCalls() bool {
+	in := &p.Input
+	return in.Count != nil || in.Orphan.SuccessorBlocked != "" || p.Next.Operation() != "" || p.Next.AwaitsRead(in.Now) && in.ReadErr == nil
 }
 
 // Skip returns a plan that changes and records nothing. err, if set, says why no
@@ -92,10 +102,12 @@ func Make(in Input) *Plan {
 		return p
 	}
 	if in.Declared != nil {
-		p.Next.PruneHold, p.Next.Place, p.Next.Forget = nil, in.Place, false
+		p.Next.PruneHold, p.Next.Deleted, p.Next.Place, p.Next.Forget = nil, false, in.Place, false
 	}
 	switch {
 	case p.Next.Forget: // its deletion has just been confirmed
+	case p.Next.Deleted:
+		p.awaitRemoval()
 	case in.Declared == nil:
 		p.planOrphan()
 	case in.Live.Spec == nil:
@@ -193,7 +205,7 @@ func (p *Plan) planUpdate() {
 	case len(faults) == 0:
 		change.Effects = proposed.effects(free)
 	case change.Hold.Reason != "":
-		change.holdRest(Hold{change.Hold.Reason, "it waits with the held field, without which " + faults[0]})
+		change.holdRest(Hold{change.Hold.Reason, "it waits for the held field, since alone it would be invalid: " + faults[0]})
 	default:
 		p.Result.Err = fmt.Errorf("with the fields that stay as they are live, the result would be invalid: %s", strings.Join(faults, "; "))
 	}
@@ -201,7 +213,7 @@ func (p *Plan) planUpdate() {
 
 // checkOthers notes what the write must wait for, and returns the conflict that
 // forbids it, if any. A rival that is about to be pruned is only waited for.
-func (p *Plan) checkOthers() (conflict string) {
+func (p *Plan) checkOthers() string {
 	in := &p.Input
 	p.Result.DependsOnOthers = len(in.Missing)+len(in.Rivals) > 0
 	if len(in.Missing) > 0 {
@@ -211,6 +223,8 @@ func (p *Plan) checkOthers() (conflict string) {
 		switch {
 		case rival.Pruning:
 			p.Result.WaitsFor = fmt.Sprintf("%s to be pruned", rival.ID)
+		case rival.HeldFor != "":
+			return fmt.Sprintf("it takes the place of %s, whose deletion is held (%s). That hold says what to do.", rival.ID, rival.HeldFor)
 		case rival.Live:
 			return fmt.Sprintf("%s already scales on %s, and two would break scaling. Delete it, or declare its name.", rival.ID, in.NewKey())
 		default:

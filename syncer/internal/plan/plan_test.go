@@ -12,6 +12,7 @@ import (
 func TestMake(t *testing.T) {
 	unreadable := func(err error) edit { return func(in *Input) { in.ReadErr = err } }
 	rivals := func(rivals ...Rival) edit { return func(in *Input) { in.Rivals = rivals } }
+	deleted := func(in *Input) { in.State = &State{Place: "here", Deleted: true} }
 	moved := func(other OtherTarget) edit { return func(in *Input) { in.Orphan.Targets = []OtherTarget{other} } }
 	for _, c := range []struct {
 		name                           string
@@ -65,9 +66,11 @@ func TestMake(t *testing.T) {
 			name: "comes after another", change: "create:git", waitsFor: "prod/rule/a to be created",
 			in: inSync(absent, noHistory, func(in *Input) { in.Live.Obstacle, in.Missing = "no rule", []policy.ID{"prod/rule/a"} }),
 		},
-		{name: "takes over from an orphan", in: inSync(absent, noHistory, rivals(Rival{"old", true, true})), change: "create:git", waitsFor: "old to be pruned"},
+		{name: "takes over from an orphan", in: inSync(absent, noHistory, rivals(Rival{ID: "old", Live: true, Pruning: true})), change: "create:git", waitsFor: "old to be pruned"},
 
 		{name: "pruned", in: inSync(orphaned), change: "delete:git"},
+		{name: "deleted, and not yet gone", in: inSync(orphaned, absent, deleted, func(in *Input) { in.Live.Terminating = true }), change: "delete:git:settling", records: "hold:settling"},
+		{name: "deleted, and gone", in: inSync(orphaned, absent, deleted), forget: true},
 		{name: "pruning is off", in: inSync(orphaned, func(in *Input) { in.Settings.Prune = false }), records: "release", forget: true},
 		{name: "already gone", in: inSync(orphaned, absent), records: "release", forget: true},
 		{name: "another object of its name", in: inSync(orphaned, func(in *Input) { in.Live.UID = "new" }), records: "release", forget: true},

@@ -36,6 +36,8 @@ type State struct {
 	// kept here because such a schedule then vanishes.
 	LastRuns  []policy.ScheduledBound `json:"moves,omitempty"`
 	PruneHold *PruneHold              `json:"limited,omitempty"`
+	// Deleted is set once the platform has accepted our deletion, and is not done with it.
+	Deleted bool `json:"deleted,omitempty"`
 }
 
 // PruneHold is what a prune-limit hold began with: the number of declarations, and
@@ -93,6 +95,12 @@ func (s *State) Operation() string {
 		return ""
 	}
 	return s.Intent.Operation
+}
+
+// AwaitsRead reports whether it is time for the read that decides the open intent.
+// s may be nil.
+func (s *State) AwaitsRead(now time.Time) bool {
+	return s != nil && s.Intent != nil && s.Intent.Operation == "" && !now.Before(s.Intent.Settles)
 }
 
 // driftOf returns the open drift of a field, or nil.

@@ -5,10 +5,6 @@ import (
 	"time"
 )
 
-// settleRecheck is how often an open intent looks for the read that decides it,
-// once that is due. A read that finds nothing new causes no event.
-const settleRecheck = time.Second
-
 // setWake finds the first time at which a pause, a grace, a truce, a schedule or
 // the settling of a write ends.
 func (p *Plan) setWake() {
@@ -22,7 +18,7 @@ func (p *Plan) setWake() {
 		times = append(times, drift.Since.Add(in.Settings.Grace))
 	}
 	if intent := next.Intent; intent != nil && intent.Operation == "" {
-		times = append(times, slices.MaxFunc([]time.Time{intent.Settles, in.Now.Add(settleRecheck)}, time.Time.Compare))
+		times = append(times, intent.Settles)
 	}
 	if in.Declared != nil && in.Kind.Expires != nil {
 		times = append(times, in.Kind.Expires(in.Declared.Spec))

@@ -8,10 +8,10 @@ import (
 	"github.com/scalesync/scalesync/syncer/internal/plan"
 )
 
-// commit stores the records that a plan has gathered since its last commit, with
+// store saves the records that a plan has gathered since it was last stored, with
 // the state that they lead to, and returns the events that they call for. On
 // error the state stays as it was, so the next plan finds the same to record.
-func (r *reconciler) commit(p *plan.Plan) (events []event, err error) {
+func (r *reconciler) store(p *plan.Plan) (events []event, err error) {
 	t, next, old := r.target, p.Next, r.resource.state.Load()
 	store := t.syncer.options.Store
 	switch {

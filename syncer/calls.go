@@ -1,0 +1,67 @@
+package syncer
+
+import (
+	"context"
+	"errors"
+
+	"github.com/scalesync/scalesync/internal/policy"
+	"github.com/scalesync/scalesync/syncer/internal/plan"
+)
+
+var errNoCount = errors.New("the platform does not report it")
+
+// caller makes the API calls that one plan needs, with those of the resources
+// that it rests on.
+type caller struct {
+	planner
+	// counts are the answers so far. The two sides of a rename plan for each other.
+	counts map[policy.Ref]*plan.Count
+}
+
+// makePlan plans again with each answer that the plan asks for.
+func (c caller) makePlan(ctx context.Context, ref policy.Ref, in plan.Input) (*plan.Plan, error) {
+	if in.ReadErr == nil {
+		c.followIntent(ctx, ref, &in)
+	}
+	for {
+		p := plan.Make(in)
+		switch result := p.Result; {
+		// Nobody reads the effects of a write that the daemon is about to make.
+		case in.Count == nil && result.CountOf != nil && (result.CountGuards || !c.mode.Daemon || !c.mode.Write):
+			in.Count = c.count(ctx, ref, result.CountOf)
+		default:
+			return p, nil
+		}
+		// A call that we cut short ourselves is no reason to record a hold.
+		if ctx.Err() != nil {
+			return nil, context.Cause(ctx)
+		}
+	}
+}
+
+// followIntent asks how the last write stands, if its outcome is open.
+func (c caller) followIntent(ctx context.Context, ref policy.Ref, in *plan.Input) {
+	provider := c.target.Provider
+	if tracker, ok := provider.(policy.OperationTracker); ok && in.State.Operation() != "" {
+		operation, err := tracker.Operation(ctx, ref, in.State.Operation())
+		in.Operation = &plan.Operation{Operation: operation, Err: err}
+	}
+	if reader, ok := provider.(policy.Reader); ok && in.State.AwaitsRead(in.Now) && in.Live.ReadAt.Before(in.State.Intent.Settles) {
+		// If this fails, the view's next read decides.
+		if live, err := reader.Read(ctx, ref); err == nil {
+			in.Live = live
+			in.Live.ReadAt = in.Now
+		}
+	}
+}
+
+func (c caller) count(ctx context.Context, ref policy.Ref, spec policy.Spec) *plan.Count {
+	if c.counts[ref] == nil {
+		count := &plan.Count{Err: errNoCount}
+		if counter, ok := c.target.Provider.(policy.Counter); ok {
+			count.Running, count.Err = counter.Count(ctx, ref, spec)
+		}
+		c.counts[ref] = count
+	}
+	return c.counts[ref]
+}
