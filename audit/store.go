@@ -11,6 +11,7 @@ import (
 	"log/slog"
 	"os"
 	"runtime/debug"
+	"slices"
 	"strconv"
 	"sync"
 	"syscall"
@@ -47,6 +48,8 @@ const (
 	Declarations Bucket = "declarations"
 	Targets      Bucket = "targets"
 	Cursors      Bucket = "cursors"
+	// Removals is optional: a file gains it when it is first opened for writing.
+	Removals Bucket = "removals"
 )
 
 var allBuckets = [][]byte{
@@ -134,7 +137,7 @@ func (s *Store) open(path string) error {
 		return err
 	}
 	return s.db.Update(func(tx *bolt.Tx) error {
-		for _, name := range allBuckets {
+		for _, name := range append(slices.Clip(allBuckets), []byte(Removals)) {
 			if _, err := tx.CreateBucketIfNotExists(name); err != nil {
 				return err
 			}
@@ -253,6 +256,9 @@ func aliveAt(tx *bolt.Tx) (alive time.Time, err error) {
 func (s *Store) State(bucket Bucket, prefix string) (map[string]json.RawMessage, error) {
 	values := map[string]json.RawMessage{}
 	return values, s.view(func(tx *bolt.Tx) error {
+		if bucket == Removals && tx.Bucket([]byte(bucket)) == nil {
+			return nil
+		}
 		for key, value := range withPrefix(tx.Bucket([]byte(bucket)), []byte(prefix)) {
 			values[string(key)] = bytes.Clone(value)
 		}

@@ -28,8 +28,8 @@ type desired struct {
 	rejected *Rejection
 
 	declared map[policy.Ref]*plan.Declared
-	// removals holds the commits that took resources out of Git, until they are gone.
-	removals map[policy.Ref][]policy.Commit
+	// removals holds how resources left Git, for as long as that matters.
+	removals map[policy.Ref]plan.Removal
 
 	// These index the declarations: scheduled bounds by the resource that they bound,
 	// resources by their exclusive key, and children by their parent.

@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/scalesync/scalesync/audit"
@@ -17,6 +19,7 @@ type History struct {
 	Resources    map[string]json.RawMessage `json:"resources"`
 	Declarations map[string]json.RawMessage `json:"declarations"`
 	Targets      map[string]json.RawMessage `json:"targets"`
+	Removals     map[string]json.RawMessage `json:"removals,omitempty"`
 }
 
 // ReadHistory returns a store's working state.
@@ -24,7 +27,33 @@ func ReadHistory(store *audit.Store) (History, error) {
 	resources, errResources := store.State(audit.Resources, "")
 	declarations, errDeclarations := store.State(audit.Declarations, "")
 	targets, errTargets := store.State(audit.Targets, "")
-	return History{resources, declarations, targets}, errors.Join(errResources, errDeclarations, errTargets)
+	removals, errRemovals := store.State(audit.Removals, "")
+	return History{resources, declarations, targets, removals}, errors.Join(errResources, errDeclarations, errTargets, errRemovals)
+}
+
+// MarkBackup marks a copy of the store as one. Git and the targets will have moved
+// on by the time that it is restored. So a syncer that starts from it writes nothing
+// until it has read Git, prunes nothing that has left Git by then, and takes every
+// difference for drift.
+func MarkBackup(copied *audit.Store, at time.Time) error {
+	history, err := ReadHistory(copied)
+	if err != nil {
+		return err
+	}
+	// The state may be that of another release, so its other keys stay as they are.
+	mark := func(tx *audit.Tx, bucket audit.Bucket, values map[string]json.RawMessage, key string, value any) {
+		for _, id := range slices.Sorted(maps.Keys(values)) {
+			members := map[string]json.RawMessage{}
+			err = errors.Join(err, json.Unmarshal(values[id], &members))
+			members[key] = policy.As[json.RawMessage](value)
+			tx.Put(bucket, id, members)
+		}
+	}
+	stored := copied.Update(func(tx *audit.Tx) {
+		mark(tx, audit.Targets, history.Targets, "backup", at)
+		mark(tx, audit.Resources, history.Resources, "local", true)
+	})
+	return errors.Join(err, stored)
 }
 
 // History returns the working state, with all that has been deferred.
@@ -79,11 +108,14 @@ func (s *Syncer) restore(history History) error {
 		stored := t.stored.Load()
 		d, unusable := newDesired(t.Platform, stored.Revision, declared)
 		// Unusable declarations stay, so that the next revision clears them from the store.
-		d.usable = unusable == nil && stored.Revision != "" && stored.Origin == t.Origin
+		d.usable = unusable == nil && stored.Revision != "" && stored.Origin == t.Origin && stored.Backup.IsZero()
+		d.removals = map[policy.Ref]plan.Removal{}
 		restored.targets[t.Name] = d
 	}
 	s.latest.Store(restored)
-	return err
+	return errors.Join(err, eachStored(s, history.Removals, func(t *target, ref policy.Ref, removal *plan.Removal) {
+		restored.targets[t.Name].removals[ref] = *removal
+	}))
 }
 
 // resumeWriteRates finds each target's last write in the log, so that no reload,

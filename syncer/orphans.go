@@ -17,7 +17,7 @@ import (
 // orphan returns what bears on the deletion of a resource that left Git.
 func (pl planner) orphan(ref policy.Ref, in plan.Input, makePlan makePlan) plan.Orphan {
 	d := pl.desired()
-	in.Orphan = plan.Orphan{Commits: d.removals[ref], Targets: pl.otherTargets(ref)}
+	in.Orphan = plan.Orphan{Removal: d.removals[ref], Targets: pl.otherTargets(ref)}
 	if successors := d.withKey(in.Kind, ref.Scope, in.Kind.ExclusiveKeyOf(in.Live.Spec)); len(successors) > 0 {
 		in.Orphan.Successor, in.Orphan.SuccessorKind = d.declared[successors[0]], pl.target.Platform.Kind(successors[0].Kind)
 	}
@@ -72,7 +72,7 @@ func (pl planner) isKept(ref policy.Ref) bool {
 	if in.Live, in.ReadErr = pl.target.get(ref); in.State == nil || in.ReadErr != nil {
 		return in.State == nil
 	}
-	in.Orphan.Targets = pl.otherTargets(ref)
+	in.Orphan = plan.Orphan{Removal: pl.desired().removals[ref], Targets: pl.otherTargets(ref)}
 	keep, _ := plan.ReasonToKeep(&in, in.State)
 	return keep != ""
 }

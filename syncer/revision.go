@@ -1,11 +1,11 @@
 package syncer
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/scalesync/scalesync/audit"
 	"github.com/scalesync/scalesync/internal/policy"
@@ -108,19 +108,12 @@ func (t *target) updateTo(revision *Revision, log commitLog) *update {
 	}
 	u := &update{from: from}
 	to, err := newDesired(t.Platform, revision.ID, u.declare(t, documents.Declarations, log))
+	if err == nil {
+		u.to, to.local = to, revision.Local
+		err = policy.Recover(func() error { u.trackRemovals(t, documents.Unread, log); return nil })
+	}
 	if err != nil {
 		return &update{to: from.rejecting(revision.ID, []string{err.Error()})}
-	}
-	u.to, to.local, to.removals = to, revision.Local, maps.Collect(maps.All(from.removals))
-	maps.DeleteFunc(to.removals, func(ref policy.Ref, _ []policy.Commit) bool { return t.resources.state(ref) == nil })
-	for ref, old := range from.declared {
-		if to.declared[ref] != nil {
-			continue
-		}
-		u.rewritten = append(u.rewritten, ref)
-		if t.Prune && from.usable {
-			to.removals[ref] = commitsOf(old.Declaration, log(from.revision), nil)
-		}
 	}
 	u.changed = slices.Concat(u.changed, slices.Collect(maps.Keys(from.scheduledBounds)), slices.Collect(maps.Keys(to.scheduledBounds)))
 	return u
@@ -136,7 +129,10 @@ func (u *update) declare(t *target, declarations []*policy.Declaration, log comm
 	for _, declaration := range declarations {
 		ref := declaration.Ref
 		next, old := &plan.Declared{Declaration: declaration}, u.from.declared[ref]
-		declared[ref], next.Predecessor = next, u.predecessorOf(t, declaration)
+		declared[ref] = next
+		if old != nil {
+			next.Predecessor = old.Predecessor
+		}
 		if u.from.usable && next.SameAs(old) {
 			next.Commits, next.Changed = old.Commits, old.Changed
 			t.resources.shareSpec(ref, next.Spec)
@@ -155,22 +151,6 @@ func (u *update) declare(t *target, declarations []*policy.Declaration, log comm
 		}
 	}
 	return declared
-}
-
-// predecessorOf returns what an earlier declaration passes on to this one, or nil.
-func (u *update) predecessorOf(t *target, declaration *policy.Declaration) (predecessor *plan.Predecessor) {
-	if same := u.from.declared[declaration.Ref]; same != nil {
-		return same.Predecessor
-	}
-	// A value that makes its kind panic is reported when the revision is indexed.
-	_ = policy.Recover(func() error {
-		kind := t.Platform.Kind(declaration.Ref.Kind)
-		for _, ref := range u.from.withKey(kind, declaration.Ref.Scope, kind.ExclusiveKeyOf(declaration.Spec)) {
-			predecessor = cmp.Or(predecessor, u.from.declared[ref].AsPredecessor(t.Platform.Kind(ref.Kind), t.resources.state(ref)))
-		}
-		return nil
-	})
-	return predecessor
 }
 
 // unappliedCommits returns those of a declaration, which may be nil, unless all
@@ -215,10 +195,15 @@ func (u *update) save(tx *audit.Tx, t *target, stored *targetState) {
 		}
 		return
 	}
-	if stored.Revision != u.to.revision || stored.Rejected != "" {
-		tx.Append(audit.Record{Event: audit.Revision, ID: policy.ID(t.Name), Revision: u.to.revision})
+	record := audit.Record{Event: audit.Revision, ID: policy.ID(t.Name), Revision: u.to.revision}
+	if !stored.Backup.IsZero() {
+		record.Message = "the first since the state was restored from a backup of " + stored.Backup.UTC().Format(time.RFC3339)
 	}
-	stored.Revision, stored.Origin, stored.Rejected = u.to.revision, t.Origin, ""
+	if stored.Revision != u.to.revision || stored.Rejected != "" || record.Message != "" {
+		tx.Append(record)
+	}
+	stored.Revision, stored.Origin, stored.Rejected, stored.Backup = u.to.revision, t.Origin, "", time.Time{}
+	u.saveRemovals(tx, t)
 	// bbolt takes many keys much faster in order.
 	slices.SortFunc(u.rewritten, policy.Ref.Compare)
 	for _, ref := range u.rewritten {

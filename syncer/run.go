@@ -111,7 +111,8 @@ func (s *Syncer) retire(name string, body json.RawMessage) error {
 	var stored targetState
 	resources, errResources := store.State(audit.Resources, name+"/")
 	declarations, errDeclarations := store.State(audit.Declarations, name+"/")
-	if err := errors.Join(errResources, errDeclarations, json.Unmarshal(body, &stored)); err != nil {
+	removals, errRemovals := store.State(audit.Removals, name+"/")
+	if err := errors.Join(errResources, errDeclarations, errRemovals, json.Unmarshal(body, &stored)); err != nil {
 		return err
 	}
 	return store.Update(func(tx *audit.Tx) {
@@ -123,6 +124,9 @@ func (s *Syncer) retire(name string, body json.RawMessage) error {
 		}
 		for id := range declarations {
 			tx.Delete(audit.Declarations, id)
+		}
+		for id := range removals {
+			tx.Delete(audit.Removals, id)
 		}
 		for _, reason := range slices.Sorted(maps.Keys(stored.Gaps)) {
 			tx.Append(audit.Record{Event: audit.GapEnd, ID: policy.ID(name), Of: stored.Gaps[reason], Reason: reason})

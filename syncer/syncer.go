@@ -58,6 +58,9 @@ type Documents struct {
 	Declarations     []*policy.Declaration
 	Faults, Warnings []policy.Problem
 	PassedOver       int
+	// Unread lists the files and folders that may hold declarations which could not
+	// be seen, each with why. What they last declared is not pruned.
+	Unread []policy.Problem
 }
 
 // Options are the parts of a Syncer.

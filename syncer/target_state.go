@@ -16,6 +16,8 @@ type targetState struct {
 	Origin   string    `json:"origin,omitempty"`
 	Rejected string    `json:"rejected,omitempty"`
 	LastRead time.Time `json:"last_read,omitzero"`
+	// Backup is when the state was copied, in a backup and until Git is next read.
+	Backup time.Time `json:"backup,omitzero"`
 	// Gaps holds the Gap records that have not ended, by reason.
 	Gaps map[string]uint64 `json:"gaps,omitempty"`
 }

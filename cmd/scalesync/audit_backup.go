@@ -15,7 +15,9 @@ func newAuditBackup() *cobra.Command {
 		Short: "Write a consistent copy of the log and the working state",
 		Long: `Write a consistent copy of the log and the working state, also while the daemon runs.
 
-To restore one, stop the daemon, and copy it to audit.db in the state folder.`,
+To restore one, stop the daemon, and copy it to audit.db in the state folder.
+The daemon then writes nothing until it has read Git, and prunes nothing that
+left Git before that.`,
 		Example: "  scalesync audit backup /backups/audit-$(date +%F).db",
 		Args:    cobra.ExactArgs(1),
 	}

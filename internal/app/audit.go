@@ -11,10 +11,12 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/scalesync/scalesync/audit"
 	"github.com/scalesync/scalesync/internal/control"
 	"github.com/scalesync/scalesync/internal/policy"
+	"github.com/scalesync/scalesync/syncer"
 )
 
 // OpenLog opens the database file if one is named. Otherwise it asks the daemon
@@ -104,7 +106,8 @@ func WriteRecords(ctx context.Context, log Log, q Query, out io.Writer, format s
 	return matched, errors.Join(writer.Close(), buffered.Flush())
 }
 
-// BackUp copies the log, and gives the file its name only once it is whole, on disk, and opens.
+// BackUp copies the log, and gives the file its name only once it is whole, on disk,
+// and marked as a backup.
 func BackUp(log Log, file string) (Head, error) {
 	partial, err := os.CreateTemp(filepath.Dir(file), ".partial-backup-")
 	if err != nil {
@@ -114,12 +117,12 @@ func BackUp(log Log, file string) (Head, error) {
 	if err := cmp.Or(log.Backup(partial), partial.Sync(), partial.Close()); err != nil {
 		return Head{}, err
 	}
-	copied, err := audit.Open(partial.Name(), audit.Options{ReadOnly: true})
+	copied, err := audit.Open(partial.Name(), audit.Options{})
 	if err != nil {
 		return Head{}, err
 	}
 	head, err := copied.Head()
-	if err := errors.Join(err, copied.Close()); err != nil {
+	if err := errors.Join(err, syncer.MarkBackup(copied, time.Now()), copied.Close()); err != nil {
 		return Head{}, err
 	}
 	return head, os.Rename(partial.Name(), file)

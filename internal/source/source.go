@@ -46,7 +46,7 @@ func revision(id string, targets []Target, read func(Target) (manifest.Set, stri
 
 // Documents returns the target's part of what was read at a path.
 func (t Target) Documents(set manifest.Set, path string) syncer.Documents {
-	documents := syncer.Documents{PassedOver: set.PassedOver}
+	documents := syncer.Documents{PassedOver: set.PassedOver, Unread: set.Unread}
 	report := func(problems ...policy.Problem) {
 		for _, problem := range problems {
 			if problem.Warning {
@@ -88,9 +88,10 @@ func (t Target) Documents(set manifest.Set, path string) syncer.Documents {
 		report(t.Platform.CheckTogether(documents.Declarations)...)
 	}
 	switch at := (policy.Position{File: path}); {
-	case len(documents.Faults) > 0:
+	case len(documents.Faults) > 0, set.MayBeEmpty:
 	case len(set.Documents) == 0:
-		fault(at, "holds no documents that scalesync reads (%d of other API groups were skipped); check the path", set.PassedOver)
+		fault(at, "holds no documents that scalesync reads (%d of other API groups were skipped); check the path. "+
+			"If all is meant to leave Git, add an empty file named %s to the folder", set.PassedOver, manifest.EmptyMarker)
 	case len(documents.Declarations) == 0 && !t.Implicit:
 		report(policy.Problem{Position: at, Message: "holds no documents for target " + t.Name, Warning: true})
 	}

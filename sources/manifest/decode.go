@@ -3,6 +3,7 @@ package manifest
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -23,7 +24,15 @@ type Set struct {
 	// Invalid counts our documents that have faults, and PassedOver the documents
 	// of other API groups.
 	Invalid, PassedOver int
+	// Unread lists the files and folders that may hold documents which are not in the
+	// set. Each message says why, and follows the path in a sentence.
+	Unread []policy.Problem
+	// MayBeEmpty is set where the folder holds an EmptyMarker.
+	MayBeEmpty bool
 }
+
+// EmptyMarker names a file which says that its folder is meant to declare nothing.
+const EmptyMarker = ".scalesync-allow-empty"
 
 // Add appends another set.
 func (s *Set) Add(other Set) {
@@ -31,6 +40,11 @@ func (s *Set) Add(other Set) {
 	s.Problems = append(s.Problems, other.Problems...)
 	s.Invalid += other.Invalid
 	s.PassedOver += other.PassedOver
+	s.Unread = append(s.Unread, other.Unread...)
+}
+
+func (s *Set) noteUnread(name, why string) {
+	s.Unread = append(s.Unread, policy.Problem{Position: policy.Position{File: name}, Message: why})
 }
 
 func faultIn(file, format string, args ...any) Set {
@@ -63,6 +77,10 @@ func (r *Reader) Decode(file string, content []byte) Set {
 	}
 	for _, document := range set.Documents {
 		document.Position.File = file
+	}
+	if len(set.Unread) > 0 {
+		set.Unread = set.Unread[:1]
+		set.Unread[0].File = file
 	}
 	return set
 }
@@ -100,8 +118,30 @@ func (r *Reader) decodeDocument(set *Set, root *policy.Node, apiVersion, kind st
 		set.Invalid++
 	} else {
 		set.PassedOver++
+		if why := r.whyUnclear(apiVersion, kind); why != "" {
+			set.noteUnread("", why)
+		}
 	}
 	set.Problems = append(set.Problems, c.Problems()...)
+}
+
+var (
+	apiVersionForm = regexp.MustCompile(`^([a-z0-9.-]+/)?v[a-z0-9]+$`)
+	kindForm       = regexp.MustCompile(`^[A-Z][A-Za-z0-9]*$`)
+)
+
+// whyUnclear says why a document that was skipped may yet stand for one of ours.
+// It is "" for what is plainly another tool's.
+func (r *Reader) whyUnclear(apiVersion, kind string) string {
+	if !apiVersionForm.MatchString(apiVersion) || !kindForm.MatchString(kind) {
+		return "holds something with no readable apiVersion and kind, as a Git LFS pointer, an encrypted file or a template does"
+	}
+	for _, platform := range r.platforms {
+		if slices.ContainsFunc(platform.Formats, func(format *policy.Format) bool { return format.Kind == kind }) {
+			return fmt.Sprintf("holds a %s of %s, which is not read", kind, apiVersion)
+		}
+	}
+	return ""
 }
 
 // otherVersion names the version in which a document with unknown fields would be valid.

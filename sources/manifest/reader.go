@@ -5,13 +5,10 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"path"
 	"runtime"
 	"slices"
-	"strings"
 	"sync"
 
-	"github.com/bmatcuk/doublestar/v4"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/scalesync/scalesync/internal/policy"
@@ -52,7 +49,9 @@ func (r *Reader) Sweep() {
 // the files are in the set. The error means that fsys failed to give a file.
 func (r *Reader) Read(fsys fs.FS, root string, exclude []string) (Set, error) {
 	info, err := fs.Stat(fsys, root)
-	if err != nil {
+	if errors.Is(err, fs.ErrNotExist) {
+		return faultIn(root, "cannot be read: %v. Check the path. If all is meant to leave Git, keep the folder with an empty file named %s", cause(err), EmptyMarker), nil
+	} else if err != nil {
 		return faultIn(root, "cannot be read: %v", cause(err)), nil
 	}
 	found := finder{fsys: fsys, root: root, exclude: exclude}
@@ -74,6 +73,11 @@ func (r *Reader) Read(fsys fs.FS, root string, exclude []string) (Set, error) {
 		return Set{}, err
 	}
 	set.Add(rendered)
+	for _, file := range found.besideKustomizations {
+		if _, used := inputs[file]; !used {
+			set.noteUnread(file, "is in the folder of a kustomization that does not use it")
+		}
+	}
 
 	files := slices.DeleteFunc(found.files, func(file string) bool { return inputs[file] })
 	results := make([]decoded, len(files))
@@ -162,85 +166,6 @@ func cause(err error) error {
 		return pathErr.Err
 	}
 	return err
-}
-
-// finder walks a folder for policy files and kustomizations.
-type finder struct {
-	fsys    fs.FS
-	root    string
-	exclude []string
-
-	files, kustomizations []string
-	notes                 Set
-	err                   error
-}
-
-func (f *finder) folder(dir string, linked bool) {
-	entries, err := fs.ReadDir(f.fsys, dir)
-	if err != nil {
-		f.err = err
-		return
-	}
-	for _, entry := range entries {
-		if IsKustomization(entry.Name()) {
-			if file := path.Join(dir, entry.Name()); !f.excluded(file) {
-				f.kustomizations = append(f.kustomizations, file)
-			}
-			return
-		}
-	}
-	if slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return entry.Name() == "Chart.yaml" }) {
-		f.notes.Add(warningIn(dir, "skipped, as it is a Helm chart; use: helm template … | scalesync diff -"))
-		return
-	}
-	for _, entry := range entries {
-		if name := path.Join(dir, entry.Name()); !strings.HasPrefix(entry.Name(), ".") && !f.excluded(name) {
-			f.entry(name, entry.Type(), linked)
-		}
-	}
-}
-
-func (f *finder) entry(name string, mode fs.FileMode, linked bool) {
-	isPolicy := isPolicyFile(name)
-	if mode&fs.ModeSymlink != 0 {
-		info, err := fs.Stat(f.fsys, name)
-		switch {
-		case err != nil && isPolicy:
-			f.notes.Add(faultIn(name, "is a link that leads to no file in the repository: %v", cause(err)))
-			return
-		case err != nil:
-			f.notes.Add(warningIn(name, "skipped, as it is a link that leads nowhere in the repository"))
-			return
-		case info.IsDir() && linked:
-			f.notes.Add(faultIn(name, "is a link to a folder inside a linked folder; remove or exclude one of them"))
-			return
-		}
-		mode, linked = info.Mode(), true
-	}
-	switch {
-	case mode.IsDir():
-		f.folder(name, linked)
-	case mode&fs.ModeIrregular != 0:
-		f.notes.Add(warningIn(name, "skipped, as submodules are not read"))
-	case isPolicy && mode.IsRegular():
-		f.files = append(f.files, name)
-	}
-}
-
-func isPolicyFile(name string) bool {
-	return slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(path.Ext(name)))
-}
-
-// excluded matches as .gitignore does: a glob with a slash against the path below
-// the root, and one without against a name at any depth.
-func (f *finder) excluded(name string) bool {
-	return slices.ContainsFunc(f.exclude, func(glob string) bool {
-		glob = strings.TrimSuffix(glob, "/")
-		if !strings.Contains(glob, "/") {
-			return doublestar.MatchUnvalidated(glob, path.Base(name))
-		}
-		return doublestar.MatchUnvalidated(path.Join(".", glob), strings.TrimPrefix(name, f.root+"/"))
-	})
 }
 
 // ReadFile returns the content of a file on disk, or of standard input for "-",

@@ -90,11 +90,26 @@ func holdOwned(p proposal, field Field) string {
 	return fmt.Sprintf("%s generates this, and would undo our write. Edit it there, and remove or ignore it in Git.", live.Owner)
 }
 
-func holdConflict(p proposal, _ Field) string {
+func holdConflict(p proposal, field Field) string {
 	if dependents := p.Input.Live.Dependents; p.action == policy.Delete && len(dependents) > 0 {
 		return fmt.Sprintf("deleting it would break %s. Delete that first, or declare this again.", strings.Join(dependents, " and "))
 	}
-	return p.conflict
+	return cmp.Or(p.conflict, p.breakage(field))
+}
+
+// breakage says how a field would break a resource that works, or is "".
+func (p proposal) breakage(field Field) string {
+	kind := p.Input.Kind
+	if kind.Breakages == nil || p.have == nil || p.want == nil || field.Path == nil || len(kind.Breakages(p.have)) > 0 {
+		return ""
+	}
+	// Its whole top-level field waits: alone, a target's new name could point at nothing.
+	for _, breakage := range kind.Breakages(p.want) {
+		if field.Path[:1].Contains(breakage.Path) {
+			return "it would break an autoscaler that works: " + breakage.Message
+		}
+	}
+	return ""
 }
 
 func holdServerAltered(p proposal, field Field) string {

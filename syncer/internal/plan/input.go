@@ -105,10 +105,24 @@ type Rival struct {
 	HeldFor string
 }
 
+// Removal is how a declaration left Git. It is stored, and is zero for one that left
+// under a release which kept none.
+type Removal struct {
+	// File last declared it, and Commits took it out.
+	File    string          `json:"file,omitempty"`
+	Commits []policy.Commit `json:"commits,omitempty"`
+	// Keep says why it must never be pruned. Doubt says why it may not have been
+	// removed at all, as of the latest revision.
+	Keep  string `json:"keep,omitempty"`
+	Doubt string `json:"doubt,omitempty"`
+	// Predecessor is for the next declaration of its name, or of its exclusive Key.
+	Predecessor *Predecessor `json:"predecessor,omitempty"`
+	Key         string       `json:"key,omitempty"`
+}
+
 // Orphan is what bears on the deletion of a resource that left Git.
 type Orphan struct {
-	// Commits took it out of Git.
-	Commits []policy.Commit
+	Removal Removal
 	// Targets are the other targets of its platform, to which it may have moved.
 	Targets []OtherTarget
 	// OverLimit is set if more than PruneLimit deletions are pending.

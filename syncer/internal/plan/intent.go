@@ -20,7 +20,7 @@ func (p *Plan) Intend(operation string) policy.Write {
 		Settles: in.Now.Add(2 * in.Settings.Settle),
 	}
 	if in.Declared == nil {
-		record.Fields, record.Commits = policy.Reversed(in.Kind.Leaves(in.Live.Spec)), in.Orphan.Commits
+		record.Fields, record.Commits = policy.Reversed(in.Kind.Leaves(in.Live.Spec)), in.Orphan.Removal.Commits
 	} else {
 		write.Declared, intent.Declared = in.Declared.Declaration, in.Declared.Spec
 		if cause == audit.CauseGit || slices.ContainsFunc(change.Fields, func(f Field) bool { return f.isFree() && f.Cause == audit.CauseGit }) {

@@ -13,6 +13,9 @@ func (p *Plan) planOrphan() {
 	keep, doubt := ReasonToKeep(in, &p.Next.State)
 	if keep != "" {
 		p.release(keep)
+		if in.Orphan.Removal.Keep != "" && in.Settings.Prune && in.Live.Spec != nil {
+			p.warn("it is released, and not pruned, as %s", in.Orphan.Removal.Keep)
+		}
 		return
 	}
 	p.Result.DependsOnOthers = true
@@ -95,9 +98,14 @@ func ReasonToKeep(in *Input, state *State) (keep, doubt string) {
 		return "it stays live, as pruning is off", ""
 	case in.Kind.Fixed:
 		return "it stays live, as this kind is never deleted", ""
+	case in.Orphan.Removal.Keep != "":
+		return "it stays live, as " + in.Orphan.Removal.Keep, ""
 	// A write that is still open may yet show that the object is ours.
 	case state.Managed != in.Live.UID && state.Intent == nil || state.Place != in.Place || state.Local:
 		return "it stays live, as this very object was never managed from Git", ""
+	}
+	if why := in.Orphan.Removal.Doubt; why != "" {
+		doubt = "it may not have been removed: " + why + ". Mend that, or delete the file or folder if the removal is meant."
 	}
 	for _, other := range in.Orphan.Targets {
 		if other.Invalid {

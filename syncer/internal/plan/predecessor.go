@@ -12,8 +12,8 @@ import (
 type Predecessor struct {
 	// Maximums are by unit. A range with none is left out.
 	Maximums map[string]float64 `json:"maximums,omitempty"`
-	// Drifted is set if it differed from Git when it left.
-	Drifted bool `json:"drifted,omitempty"`
+	// MayHaveGrown is set if it had drifted when it left, or left a while ago.
+	MayHaveGrown bool `json:"may_have_grown,omitempty"`
 }
 
 // AsPredecessor returns what a declaration passes on, or nil. state may be nil.
@@ -34,7 +34,7 @@ func (d *Declared) AsPredecessor(kind *policy.Kind, state *State) *Predecessor {
 	if len(maximums) == 0 {
 		return nil
 	}
-	return &Predecessor{Maximums: maximums, Drifted: len(state.Drifts) > 0}
+	return &Predecessor{Maximums: maximums, MayHaveGrown: len(state.Drifts) > 0}
 }
 
 // outgrewPredecessor reports whether a creation meets more running than Git has
@@ -51,7 +51,7 @@ func (p proposal) outgrewPredecessor(r policy.Range) bool {
 	running, err := p.inUse(r)
 	p.Result.CountGuards = p.Result.CountOf != nil
 	if err != nil {
-		return predecessor.Drifted
+		return predecessor.MayHaveGrown
 	}
 	return running > maximum
 }

@@ -16,7 +16,8 @@ type State struct {
 	// Managed is the UID of the object that we wrote or found in sync.
 	Managed string `json:"managed,omitempty"`
 	// Synced holds each field's value as it last was in sync. It is nil until the
-	// resource has been seen to exist. Local is set if the values are not Git's.
+	// resource has been seen to exist. Local is set if the values may not be Git's
+	// latest: they are from unreviewed files, or from a backup.
 	Synced policy.Spec `json:"synced,omitzero"`
 	Local  bool        `json:"local,omitempty"`
 	// Differs is when the resource stopped being in sync.

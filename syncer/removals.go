@@ -1,0 +1,126 @@
+package syncer
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"path"
+	"reflect"
+	"slices"
+
+	"github.com/scalesync/scalesync/audit"
+	"github.com/scalesync/scalesync/internal/policy"
+	"github.com/scalesync/scalesync/syncer/internal/plan"
+)
+
+// trackRemovals notes how each declaration left Git. That is decided here, with the
+// revision at hand, since a deletion needs evidence that someone removed it.
+func (u *update) trackRemovals(t *target, unread []policy.Problem, log commitLog) {
+	removals := maps.Collect(maps.All(u.from.removals))
+	for ref, old := range u.from.declared {
+		if u.to.declared[ref] != nil {
+			continue
+		}
+		u.rewritten = append(u.rewritten, ref)
+		kind := t.Platform.Kind(ref.Kind)
+		removal := plan.Removal{File: old.Position.File, Key: kind.ExclusiveKeyOf(old.Spec), Predecessor: old.AsPredecessor(kind, t.resources.state(ref))}
+		if !t.Prune {
+			removal.Keep = "pruning was off when it left Git"
+		} else if u.from.usable {
+			removal.Commits = commitsOf(old.Declaration, log(u.from.revision), nil)
+		}
+		removals[ref] = removal
+	}
+	if why := t.whyNothingIsPruned(); why != "" {
+		for _, ref := range slices.Concat(t.allOrphans(u.to), slices.Collect(maps.Keys(removals))) {
+			removal := removals[ref]
+			removal.Keep = why
+			removals[ref] = removal
+		}
+	}
+
+	whyUnread := map[string]string{}
+	for _, problem := range unread {
+		whyUnread[problem.File] = problem.Message
+	}
+	for ref, removal := range removals {
+		doubt := doubtAbout(removal.File, whyUnread)
+		if doubt == "" && removal.Doubt != "" && u.from.usable {
+			// Only now has someone removed it.
+			removal.Commits = commitsOf(&policy.Declaration{Position: policy.Position{File: removal.File}}, log(u.from.revision), removal.Commits)
+		}
+		removal.Doubt = doubt
+		// Once it has been pruned or released, only what it passes on still matters.
+		if u.from.declared[ref] == nil && t.resources.state(ref) == nil {
+			if removal.Predecessor == nil {
+				delete(removals, ref)
+				continue
+			}
+			removal = plan.Removal{Key: removal.Key, Predecessor: &plan.Predecessor{Maximums: removal.Predecessor.Maximums, MayHaveGrown: true}}
+		}
+		removals[ref] = removal
+	}
+	u.to.removals = removals
+	u.passOn(t)
+}
+
+// whyNothingIsPruned says why a resource's absence from the next revision would not
+// show that someone removed it, or is "".
+func (t *target) whyNothingIsPruned() string {
+	switch stored := t.stored.Load(); {
+	case !stored.Backup.IsZero():
+		return "the state was restored from a backup"
+	case stored.Origin != "" && stored.Origin != t.Origin:
+		return "the settings changed which files the target reads"
+	}
+	return ""
+}
+
+// doubtAbout says why a file, or a folder above it, was not read, or is "".
+func doubtAbout(file string, whyUnread map[string]string) string {
+	for at := file; at != ""; at = path.Dir(at) {
+		switch why := whyUnread[at]; {
+		case why != "" && at == file:
+			return fmt.Sprintf("its file %s %s", file, why)
+		case why != "":
+			return fmt.Sprintf("its file was %s, and %s %s", file, at, why)
+		case at == path.Dir(at):
+			return ""
+		}
+	}
+	return ""
+}
+
+// passOn gives each new declaration the predecessor with its name or its exclusive
+// key, and drops the removals that have then served their purpose.
+func (u *update) passOn(t *target) {
+	// What has only just left comes first.
+	refs := slices.SortedFunc(maps.Keys(u.to.removals), policy.Ref.Compare)
+	earlier := slices.DeleteFunc(slices.Clone(refs), func(ref policy.Ref) bool { return u.from.declared[ref] != nil })
+	latest := slices.DeleteFunc(refs, func(ref policy.Ref) bool { return u.from.declared[ref] == nil })
+	for _, ref := range slices.Concat(latest, earlier) {
+		removal := u.to.removals[ref]
+		successors := u.to.withKey(t.Platform.Kind(ref.Kind), ref.Scope, removal.Key)
+		for _, successor := range append(slices.Clip(successors), ref) {
+			if next := u.to.declared[successor]; next != nil && u.from.declared[successor] == nil {
+				next.Predecessor = cmp.Or(next.Predecessor, removal.Predecessor)
+			}
+		}
+		if u.to.declared[ref] != nil || len(successors) > 0 && u.from.declared[ref] == nil && t.resources.state(ref) == nil {
+			delete(u.to.removals, ref)
+		}
+	}
+}
+
+func (u *update) saveRemovals(tx *audit.Tx, t *target) {
+	for ref := range u.from.removals {
+		if _, kept := u.to.removals[ref]; !kept {
+			tx.Delete(audit.Removals, string(ref.In(t.Name)))
+		}
+	}
+	for _, ref := range slices.SortedFunc(maps.Keys(u.to.removals), policy.Ref.Compare) {
+		if removal := u.to.removals[ref]; !reflect.DeepEqual(removal, u.from.removals[ref]) {
+			tx.Put(audit.Removals, string(ref.In(t.Name)), removal)
+		}
+	}
+}
