@@ -1,16 +1,12 @@
 package aws
 
 import (
-	"errors"
 	"maps"
-	"regexp"
 	"slices"
-	"strings"
 	"time"
 	_ "time/tzdata" // zones are checked offline, on hosts that may have no database
 
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
-	"github.com/robfig/cron/v3"
 
 	"github.com/scalesync/scalesync/internal/policy"
 )
@@ -49,7 +45,7 @@ var scheduleKind = &policy.Kind{
 		if path.Is("timeZone") {
 			return "Etc/"+a == utc && b == utc || a == utc && "Etc/"+b == utc
 		}
-		return slices.Equal(strings.Fields(a), strings.Fields(b))
+		return path.Is("recurrence") && sameRecurrence(a, b)
 	},
 	Align: alignSchedule,
 	Check: checkSchedule,
@@ -61,7 +57,10 @@ var scheduleKind = &policy.Kind{
 	ScheduledBounds: func(ref policy.Ref, spec policy.Spec) (bounds []policy.ScheduledBound) {
 		for _, name := range []string{"minSize", "maxSize"} {
 			if spec[name] != nil {
-				bounds = append(bounds, policy.ScheduledBound{By: ref, Of: parentOf(ref), Bound: policy.Path{{Name: name}}, To: spec[name], Ends: policy.ClampTime(lastRun(spec))})
+				bounds = append(bounds, policy.ScheduledBound{
+					By: ref, Of: parentOf(ref), Bound: policy.Path{{Name: name}}, To: spec[name],
+					Ends: policy.ClampTime(lastRun(spec)), Runs: timetableOf(spec),
+				})
 			}
 		}
 		return bounds
@@ -127,26 +126,10 @@ func deferredStart(live policy.Live, now time.Time) (start string, deferred bool
 	if read == nil || read.start.IsZero() {
 		return "", false
 	}
-	schedule, err := parseCron(policy.Dig[string](live.Spec, "recurrence"))
+	schedule, err := parseRecurrence(policy.Dig[string](live.Spec, "recurrence"))
 	// A day's margin on each side covers every time zone.
 	const day = 24 * time.Hour
-	return read.start.Format(time.RFC3339), err == nil && read.start.After(schedule.Next(now.Add(day)).Add(day))
-}
-
-// AWS takes 7 for Sunday, as crontab does. The parser takes only 0.
-var (
-	rangeToSunday = regexp.MustCompile(`([0-6])-7\b`)
-	sunday        = regexp.MustCompile(`(^|,)7\b`)
-)
-
-// parseCron is for validation: it may leave Sunday out of a range.
-func parseCron(recurrence string) (cron.Schedule, error) {
-	fields := strings.Fields(recurrence)
-	if len(fields) != 5 || strings.ContainsAny(recurrence, "?@=") {
-		return nil, errors.New("write five fields, with no ? and no year: minute, hour, day of month, month, day of week")
-	}
-	fields[4] = sunday.ReplaceAllString(rangeToSunday.ReplaceAllString(fields[4], "$1-6"), "${1}0")
-	return cron.ParseStandard(strings.Join(fields, " "))
+	return read.start.Format(time.RFC3339), err == nil && read.start.After(schedule.next(now.Add(day), time.UTC).Add(day))
 }
 
 func checkSchedule(spec policy.Spec, c policy.Checker) {
@@ -157,10 +140,13 @@ func checkSchedule(spec policy.Spec, c policy.Checker) {
 	checkSizes(spec, c, sizes...)
 
 	if recurrence := policy.Dig[string](spec, "recurrence"); recurrence != "" {
-		if schedule, err := parseCron(recurrence); err != nil {
+		switch schedule, err := parseRecurrence(recurrence); {
+		case err != nil:
 			c.At("recurrence").Fault("cannot be %q: %v", recurrence, err)
-		} else if schedule.Next(time.Unix(0, 0).UTC()).IsZero() {
+		case schedule.never():
 			c.At("recurrence").Fault("names a day that does not exist, so it would never run")
+		case schedule.backward:
+			c.At("recurrence").Warn("has a range that runs backward, which AWS may refuse; split it in two, as FRI-SUN,MON for FRI-MON")
 		}
 	} else if spec["startTime"] == nil && !c.At("startTime").Skipped() && !c.At("recurrence").Skipped() {
 		c.Fault("needs recurrence, or startTime to run once")

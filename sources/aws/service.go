@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/scalesync/scalesync/internal/policy"
 	"github.com/scalesync/scalesync/sources/internal/poll"
@@ -88,7 +89,7 @@ func scheduledBounds(family poll.Listing) (bounds []policy.ScheduledBound, err e
 		if item, of := family[ref], kindOf(ref).ScheduledBounds; item.Err != nil {
 			return nil, item.Err
 		} else if of != nil {
-			bounds = append(bounds, of(ref, item.Spec)...)
+			bounds = append(bounds, of(ref, withSetStart(item.Spec, item.Native.(*record).start, time.Now()))...)
 		}
 	}
 	return bounds, nil

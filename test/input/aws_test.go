@@ -115,6 +115,10 @@ func TestScheduleVerdictsAreTheSimulators(t *testing.T) {
 		{cron("*/15 7-9 1,15 JAN-jun mon-FRI") + ", timeZone: Asia/Kolkata", ""},
 		{cron("0 0 * * 7"), ""},
 		{cron("0 0 29 2 5-7"), ""},
+		{cron("30 6 * * MON-SUN"), ""},
+		{cron("30 6 * * sat-0,1-7/2"), ""},
+		{cron("*/0 6 * * *"), "a whole number from 1"},
+		{cron("30 6 * * MONDAY"), "a name such as MON"},
 		{cron("0 7 * *"), "write five fields"},
 		{cron("0 7 ? * MON *"), "write five fields"},
 		{cron("@daily"), "write five fields"},
@@ -155,6 +159,8 @@ func TestOtherAWSVerdicts(t *testing.T) {
 			{inWeb + "minSize: 1, startTime: 2099-03-02 07:00:00", "write a time with its zone"},
 			{inWeb + "minSize: 1, startTime: 03/02/2099", "write a time with its zone"},
 			{inWeb + "minSize: 1, recurrence: 0 0 30 2 *", "would never run"},
+			{inWeb + "minSize: 1, recurrence: 0 0 * * FRI-MON", "warning: runs backward"},
+			{inWeb + "minSize: 1, recurrence: 0 22-2 * * *", "warning: runs backward"},
 		},
 	} {
 		for _, v := range verdicts {

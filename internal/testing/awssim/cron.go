@@ -1,6 +1,9 @@
 package awssim
 
 import (
+	"regexp"
+	"slices"
+	"strconv"
 	"strings"
 	"time"
 	_ "time/tzdata" // the same zones on every machine
@@ -33,15 +36,30 @@ func parseRecurrence(spec string, now time.Time) (cron.Schedule, *apiError) {
 	return nil, invalid("Given recurrence string: %s is invalid", spec)
 }
 
-// sundayAsZero respells day 7, which Unix cron allows and the parser does not.
+var toSunday = regexp.MustCompile(`^(\w+)-(7|0|sun)(?:/([1-9]\d?))?$`)
+
+// sundayAsZero respells day 7 and the ranges that end on Sunday, which AWS allows
+// and the parser does not. Other backward ranges stay refused: AWS may do either.
 func sundayAsZero(weekdays string) string {
-	days := strings.Split(weekdays, ",")
-	for i, day := range days {
-		if day == "7" {
-			days[i] = "0"
-		} else if first, ok := strings.CutSuffix(day, "-7"); ok {
-			days[i] = first + "-6,0"
+	items := strings.Split(strings.ToLower(weekdays), ",")
+	for i, item := range items {
+		if item == "7" {
+			items[i] = "0"
 		}
+		parts := toSunday.FindStringSubmatch(item)
+		if parts == nil {
+			continue
+		}
+		first := max(slices.Index(strings.Fields("sun mon tue wed thu fri sat"), parts[1]), slices.Index(strings.Fields("0 1 2 3 4 5 6 7"), parts[1]))
+		if first < 0 || first == 0 && parts[2] != "7" {
+			continue
+		}
+		step, _ := strconv.Atoi(parts[3])
+		var days []string
+		for day := first; day <= 7; day += max(step, 1) {
+			days = append(days, strconv.Itoa(day%7))
+		}
+		items[i] = strings.Join(days, ",")
 	}
-	return strings.Join(days, ",")
+	return strings.Join(items, ",")
 }
