@@ -35,7 +35,7 @@ targets:
   path: clusters/prod          # its folder in the repository
   mode: observe                # records drift and writes nothing; enforce repairs it
 #  exclude: ["**/drafts/**"]
-#  grace: 1h                   # how long a raised minimum, request or limit stands
+#  grace: 1h                   # how long an edit that looks like an incident fix stands
 #  prune: false                # delete what leaves Git
 #  prune_limit: 10             # more deletions than this at once are held
 #  write_rate: 500             # writes a second; 5 for AWS

@@ -43,7 +43,7 @@ func (r *trailReader) explain(ctx context.Context, call policy.Call) (records []
 	if state := t.resources.state(call.Ref); !readAt.After(call.Actor.Time.Add(skew)) || state != nil && state.Intent != nil {
 		return nil, false, nil
 	}
-	if call.Actor.Time.Before(r.cursor.Began) {
+	if call.Actor.Time.Before(r.cursor.Began) || t.Enforce && t.resources.state(call.Ref).StoodBackFrom(call.Actor) {
 		return nil, true, nil
 	}
 	return r.unseen(kind, call), true, nil

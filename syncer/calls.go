@@ -23,12 +23,16 @@ func (c caller) makePlan(ctx context.Context, ref policy.Ref, in plan.Input) (*p
 	if in.ReadErr == nil {
 		c.followIntent(ctx, ref, &in)
 	}
+	dryRunner, canDryRun := c.target.Provider.(policy.DryRunner)
 	for {
 		p := plan.Make(in)
 		switch result := p.Result; {
 		// Nobody reads the effects of a write that the daemon is about to make.
 		case in.Count == nil && result.CountOf != nil && (result.CountGuards || !c.mode.Daemon || !c.mode.Write):
 			in.Count = c.count(ctx, ref, result.CountOf)
+		case in.DryRun == nil && result.DryRunOf != nil && canDryRun:
+			write := policy.Write{Action: policy.Update, Live: in.Live, Declared: in.Declared.Declaration, Fields: result.DryRunOf}
+			in.DryRun = &plan.DryRun{Err: dryRunner.DryRun(ctx, write)}
 		default:
 			return p, nil
 		}

@@ -2,10 +2,12 @@ package syncer_test
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/scalesync/scalesync/audit"
 	"github.com/scalesync/scalesync/internal/policy"
 	"github.com/scalesync/scalesync/internal/testing/require"
 	"github.com/scalesync/scalesync/sources/memory"
@@ -32,7 +34,7 @@ func TestIdleObserverMakesFewCalls(t *testing.T) {
 	})
 }
 
-func TestCapacityHoldEndsWhenTheLoadFalls(t *testing.T) {
+func TestCapacityHoldGivesWayToGraceWhenTheLoadFalls(t *testing.T) {
 	for name, c := range map[string]struct {
 		visibility memory.Visibility
 		message    string
@@ -54,9 +56,51 @@ func TestCapacityHoldEndsWhenTheLoadFalls(t *testing.T) {
 				if standing := r.standing(scaler("0")); standing.Held != "capacity" || !strings.Contains(standing.Message, c.message) {
 					r.Fatalf("it stands as %+v", standing)
 				}
-				setLoad(9, min(c.visibility, memory.Countable))
+				setLoad(3, min(c.visibility, memory.Countable))
 				r.wait(c.within)
+				require.Equal(r, r.standing(scaler("0")).Held, "grace")
+				r.wait(r.targets[0].Grace)
 				require.Equal(r, r.maxOf(scaler("0")), 10)
+			})
+		})
+	}
+}
+
+func TestFlappingRivalGivesOneHold(t *testing.T) {
+	for name, flap := range map[string]func(r *rig, round int){
+		"it undoes each revert": func(r *rig, round int) { r.raise(scaler("0"), 20+round%2, 0) },
+		"it comes and goes":     func(r *rig, round int) { r.raise(scaler("0"), 10+10*(round%2), 0) },
+		"it hides in the grace": func(r *rig, round int) {
+			r.cloud.Put(scaler("0"), memory.Scaler{Workload: "0", Min: 1 + 4*(round%2), Max: 10})
+		},
+		"it deletes": func(r *rig, round int) {
+			if r.cloud.Delete(scaler("0")); round%2 == 1 {
+				r.cloud.Put(scaler("0"), scalers(1, 10)[scaler("0")])
+			}
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			withRig(t, func(r *rig) {
+				r.startInSync(scalers(1, 10))
+				var recorded, written int
+				for round := range 100 {
+					if round == 30 {
+						recorded, written = len(r.records()), len(r.writes())
+					}
+					flap(r, round)
+					r.wait(2 * pollInterval)
+				}
+				require.Equal(r, []int{len(r.records()), len(r.writes())}, []int{recorded, written})
+				contested := slices.DeleteFunc(r.records(audit.Hold), func(hold audit.Record) bool { return hold.Reason != "contested" })
+				require.Equal(r, len(contested), 1)
+
+				drifts := len(r.records(audit.Drift))
+				r.cloud.Put(scaler("0"), memory.Scaler{Workload: "0", Min: 1, Max: 10, Tolerance: new(3)})
+				r.wait(pollInterval)
+				require.Equal(r, len(r.records(audit.Drift)), drifts+1) // an edit of another field
+				r.wait(2 * time.Hour)
+				require.Equal(r, r.standing(scaler("0")).State, syncer.InSync)
+				require.Equal(r, len(r.records(audit.HoldEnd)), len(r.records(audit.Hold)))
 			})
 		})
 	}

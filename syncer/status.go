@@ -57,6 +57,8 @@ type TargetStatus struct {
 	Resources  []Standing  `json:"resources"`
 	Pauses     []Paused    `json:"pauses"`
 	Undeclared []policy.ID `json:"undeclared"`
+	// Warnings are those that a plan would give, also of resources that are in sync.
+	Warnings []string `json:"warnings,omitempty"`
 }
 
 // Condition is how a resource stands, in one word.
@@ -153,6 +155,9 @@ func (t *target) status(pl planner, only policy.Filter) TargetStatus {
 		res := t.currentResult(pl, ref, status.Reachable)
 		if res.pause != nil {
 			status.Pauses = append(status.Pauses, Paused{id, *res.pause})
+		}
+		for _, warning := range res.warnings {
+			status.Warnings = append(status.Warnings, fmt.Sprintf("%s: %s", id, warning))
 		}
 		condition := res.condition()
 		if condition != InSync || res.declared != nil {

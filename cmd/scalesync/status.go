@@ -131,5 +131,6 @@ func (p statusPrinter) target(t app.TargetStatus) {
 	p.list(len(t.Pauses), func(i int) {
 		p.line(yellow, "  %s is %s", t.Pauses[i].ID, &t.Pauses[i].Pause)
 	})
+	p.list(len(t.Warnings), func(i int) { p.text(yellow, "  warning: ").line(plain, "%s", t.Warnings[i]) })
 	p.list(len(t.Undeclared), func(i int) { p.line(dim, "  not in Git: %s", t.Undeclared[i]) })
 }

@@ -89,14 +89,20 @@ func (o *oracle) counts(w *write, b bounds) (counts []int) {
 func (o *oracle) checkGrace(w *write) string {
 	next, name := o.outcomeFor(w)
 	for _, b := range boundsOf[w.ref.Kind] {
-		if w.sync != nil || w.by.grace == 0 || !o.lowersDrift(w, next, b.min) {
-			continue
+		fields := []string{b.min}
+		if counts := o.counts(w, b); next != nil && len(counts) > 0 && slices.Min(counts)*10 >= next.number(b.max)*7 {
+			fields = append(fields, b.max)
 		}
-		raised := o.states[slices.IndexFunc(o.states, func(s memory.State) bool { return settingsIn(s, w.ref)[b.min] == w.live[b.min] })].Since
-		if w.at.Sub(raised) < w.by.grace {
-			return fmt.Sprintf("%s lowers %s, which was raised to %s at %s", name, b.min, w.live[b.min], o.clock(raised))
+		for _, field := range fields {
+			if w.sync != nil || w.by.grace == 0 || !o.lowersDrift(w, next, field) {
+				continue
+			}
+			raised := o.states[slices.IndexFunc(o.states, func(s memory.State) bool { return settingsIn(s, w.ref)[field] == w.live[field] })].Since
+			if w.at.Sub(raised) < w.by.grace {
+				return fmt.Sprintf("%s lowers %s, which was raised to %s at %s", name, field, w.live[field], o.clock(raised))
+			}
+			o.cover(name + " after its grace")
 		}
-		o.cover(name + " after its grace")
 	}
 	return ""
 }

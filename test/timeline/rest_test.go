@@ -154,7 +154,9 @@ var holdReasons = map[string]func(*oracle, situation) bool{
 	},
 	"grace": func(o *oracle, s situation) bool {
 		return o.daemon().grace > longestUnrest && s.next() != nil && !o.surelyCommitted(s.ref) &&
-			slices.ContainsFunc(boundsOf[s.ref.Kind], func(b bounds) bool { return s.live.number(b.min) > s.next().number(b.min) })
+			slices.ContainsFunc(boundsOf[s.ref.Kind], func(b bounds) bool {
+				return s.live.number(b.min) > s.next().number(b.min) || s.live.number(b.max) > s.next().number(b.max)
+			})
 	},
 	"contested": func(o *oracle, s situation) bool { return len(o.earlier(&write{ref: s.ref})) >= mostReverts },
 	"prune-limit": func(o *oracle, s situation) bool {

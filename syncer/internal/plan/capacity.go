@@ -29,17 +29,24 @@ func holdCapacity(p proposal, field Field) string {
 		case err != nil:
 			return fmt.Sprintf("the number of running %s is unknown, so Git's maximum of %s could shed some: %v. %s",
 				r.Unit, shown, err, p.wayOut())
-		case running < maximum:
-		// At the maximum, the load may want more, unless the minimum holds it there.
-		case !takesOver && kind.Min(p.want, r) < maximum:
-			return fmt.Sprintf("%s %s are running, and Git's maximum is %s. That is restored once fewer than %[3]s run. %[4]s",
-				policy.Show(running), r.Unit, shown, p.wayOut())
-		case running > maximum:
-			return fmt.Sprintf("%s %s are running, and Git's maximum is %s. That is restored once at most %[3]s run. Raise it in Git, or sync --force.",
-				policy.Show(running), r.Unit, shown)
+		case !p.presses(running, r), takesOver && running == maximum:
+		default:
+			limit := "fewer than"
+			if takesOver || !p.presses(maximum, r) {
+				limit = "at most"
+			}
+			return fmt.Sprintf("%s %s are running, and Git's maximum is %s. It is held until %s %[3]s run. %[5]s",
+				policy.Show(running), r.Unit, shown, limit, p.wayOut())
 		}
 	}
 	return ""
+}
+
+// presses reports whether the wanted maximum would cut or cap what runs. At the
+// maximum the load may want more, unless the minimum holds it there.
+func (p proposal) presses(running float64, r policy.Range) bool {
+	maximum := p.Input.Kind.Max(p.want, r)
+	return running > maximum || running == maximum && p.Input.Kind.Min(p.want, r) < maximum
 }
 
 // wayOut says how to end a hold on drift now. Only a resource that is both
@@ -100,7 +107,7 @@ func (p proposal) effects(fields []policy.Field) []string {
 	lowered := slices.DeleteFunc(slices.Clone(kind.RangesOf(p.want)), func(r policy.Range) bool {
 		return !slices.ContainsFunc(fields, func(field policy.Field) bool { return p.lowersMaximum(field.Path, r) || p.takesOver(field) })
 	})
-	lines := p.shedding(lowered)
+	lines := append(p.shedding(lowered), p.nextMoves(fields)...)
 	if kind.Restarts {
 		lines = append(lines, fmt.Sprintf("restarts the workload's %s (%d running)", kind.Unit, p.Input.Live.Running))
 	}

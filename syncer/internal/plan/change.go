@@ -26,7 +26,10 @@ type Change struct {
 type Field struct {
 	policy.Field
 	Cause audit.Cause
-	Hold  Hold
+	// Committed is set if Git has changed the value since it was last in sync, whether
+	// or not it has drifted too.
+	Committed bool
+	Hold      Hold
 }
 
 // Hold is a reason not to write. Its zero value is none.
@@ -36,7 +39,11 @@ type Hold struct {
 }
 
 func (f Field) isDrift() bool { return f.Cause == audit.CauseDrift }
-func (f Field) isFree() bool  { return f.Hold.Reason == "" }
+
+// lowers reports whether a number is to become smaller.
+func (f Field) lowers() bool { return policy.Dig[float64](f.To) < policy.Dig[float64](f.From) }
+
+func (f Field) isFree() bool { return f.Hold.Reason == "" }
 
 // Writes reports whether any of the change is free to be written.
 func (c *Change) Writes() bool {

@@ -1,16 +1,9 @@
 package plan
 
 import (
-	"slices"
-	"time"
-
 	"github.com/scalesync/scalesync/audit"
 	"github.com/scalesync/scalesync/internal/policy"
 )
-
-// scheduleLag allows for a schedule that runs late, and for a read that sees it
-// gone before it sees the bound move.
-const scheduleLag = 10 * time.Minute
 
 // compare returns the differences with their causes, and records the drift among
 // them. A difference is Git's if live still has the value that was last in sync.
@@ -35,12 +28,19 @@ func (p *Plan) compare(have, want policy.Spec) (fields []Field) {
 		if kind.Equal(field.Path, lastInSync, field.From) {
 			field.Cause = audit.CauseGit
 		}
+		field.Committed = !kind.Equal(field.Path, lastInSync, field.To)
 		synced = kind.Set(synced, field.Path, lastInSync)
 
-		if by, scheduled := p.scheduledBy(difference); !scheduled {
+		by, scheduled := p.scheduledBy(difference)
+		switch {
+		case !scheduled:
 			fields = append(fields, field)
-		} else if field.Cause == audit.CauseGit {
-			p.warn("%s stays %s, not %s, because %s sets that value", field.Path, policy.Show(field.From), policy.Show(field.To), by)
+		case field.Committed:
+			field.Cause = audit.CauseGit
+			fields = append(fields, field)
+		case history == nil:
+			p.warn("%s is %s, not %s, which counts as in sync since %s sets that value. With no history, a commit cannot be told from that",
+				field.Path, policy.Show(field.From), policy.Show(field.To), by)
 		}
 	}
 	p.Next.Synced, p.Next.Local = synced, p.Input.Revision.Local
@@ -56,39 +56,4 @@ func (p *Plan) history() policy.Spec {
 		return nil
 	}
 	return p.Next.Synced
-}
-
-// scheduledBounds returns what live and declared schedules do to the bounds.
-func (p *Plan) scheduledBounds() []policy.ScheduledBound {
-	return slices.Concat(p.Input.Live.ScheduledBounds, p.Input.ScheduledBounds)
-}
-
-// scheduledBy returns a schedule that sets the field to its live value.
-func (p *Plan) scheduledBy(field policy.Field) (by policy.Ref, found bool) {
-	for _, bound := range p.scheduledBounds() {
-		if field.Path.Equal(bound.Bound) && bound.To != nil && bound.To == field.From {
-			return bound.By, true
-		}
-	}
-	return policy.Ref{}, false
-}
-
-// keepLastRuns remembers the live schedules that will vanish after their last run,
-// for as long as a bound is at what that run set.
-func (p *Plan) keepLastRuns(have policy.Spec) {
-	live, now := p.Input.Live.ScheduledBounds, p.Input.Now
-	var kept []policy.ScheduledBound
-	for _, bound := range live {
-		if !bound.Ends.IsZero() {
-			kept = append(kept, bound)
-		}
-	}
-	for _, run := range p.Next.LastRuns {
-		isLive := slices.ContainsFunc(live, func(bound policy.ScheduledBound) bool { return bound.By == run.By })
-		stands := run.To == p.Input.Kind.Get(have, run.Bound) || !run.Over(now.Add(-scheduleLag))
-		if !isLive && run.Over(now) && stands {
-			kept = append(kept, run)
-		}
-	}
-	p.Next.LastRuns = kept
 }

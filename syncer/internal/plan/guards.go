@@ -38,7 +38,7 @@ var guards = []guard{
 	{reason: "prune-limit", check: holdMassDeletion, forceable: true},
 	{reason: "scheduled", check: holdScheduled, forceable: true},
 	{reason: "capacity", check: holdCapacity, forceable: true},
-	{reason: "contested", check: holdContested, daemonOnly: true},
+	{reason: contested, check: holdContested, daemonOnly: true},
 	{reason: "grace", check: holdGrace, daemonOnly: true},
 }
 
@@ -46,7 +46,10 @@ var guards = []guard{
 // no guard's, as nothing is planned meanwhile.
 const Settling = "settling"
 
-const conflict = "conflict"
+const (
+	conflict  = "conflict"
+	contested = "contested"
+)
 
 // HoldReasons lists every reason of a Hold.
 func HoldReasons() []string {
@@ -125,43 +128,4 @@ func holdMassDeletion(p proposal, _ Field) string {
 		return ""
 	}
 	return fmt.Sprintf("this is one of more than %d deletions (prune_limit). Restore the files, or sync --force if they are meant.", p.Next.PruneHold.Limit)
-}
-
-func holdScheduled(p proposal, field Field) string {
-	for _, bound := range slices.Concat(p.scheduledBounds(), p.Next.LastRuns) {
-		if field.isDrift() && field.Path.Equal(bound.Bound) && (!bound.Over(p.Input.Now) || bound.To == field.From) {
-			return fmt.Sprintf("%s moves this bound, so %s may be meant. Adopt the change, or sync --force.", bound.By, policy.Show(field.From))
-		}
-	}
-	return ""
-}
-
-func holdContested(p proposal, field Field) string {
-	fight := p.Next.Fight
-	if p.action == policy.Delete || !field.isDrift() || !p.Input.Now.Before(fight.Until) {
-		return ""
-	}
-	return fmt.Sprintf("%s undid %d reverts within an hour, so we stand back until %s. Stop it or adopt the change; sync reverts now.",
-		cmp.Or(fight.Rival, "something"), revertLimit, showTime(fight.Until))
-}
-
-func holdGrace(p proposal, field Field) string {
-	kind, drift := p.Input.Kind, p.Next.driftOf(field.Path)
-	if !field.isDrift() || drift == nil {
-		return ""
-	}
-	ends := drift.Since.Add(p.Input.Settings.Grace)
-	addsHeadroom := p.lowersMinimum(field.Path) || kind.AddsHeadroom != nil && kind.AddsHeadroom(field.Field)
-	if !addsHeadroom || !p.Input.Now.Before(ends) {
-		return ""
-	}
-	edit := fmt.Sprintf("%s was set to %s", field.Path, policy.Show(field.From))
-	if field.From == nil {
-		edit = fmt.Sprintf("%s (%s) was removed", field.Path, policy.Show(field.To))
-	}
-	wayOut := "Adopt it or pause to keep it; sync reverts now."
-	if p.action == policy.Delete {
-		wayOut = "Declare it under the new name or pause to keep it; sync renames now."
-	}
-	return fmt.Sprintf("%s outside Git, which looks like an incident fix. It stands until %s. %s", edit, showTime(ends), wayOut)
 }

@@ -29,6 +29,8 @@ func TestGuards(t *testing.T) {
 			in.Live.ScheduledBounds = []policy.ScheduledBound{{By: policy.NewRef("schedule", "sale"), Bound: at("max"), To: to, Ends: ends}}
 		}
 	}
+	vanished := func(in *Input) { in.Live.ScheduledBounds = nil }
+	onlyDeclared := func(in *Input) { in.ScheduledBounds, in.Live.ScheduledBounds = in.Live.ScheduledBounds, nil }
 	reverted := func(times int) edit {
 		return func(in *Input) {
 			in.State.Fight = Fight{Over: in.Declared.Spec, Reverts: slices.Repeat([]time.Time{start}, times), Rival: "argocd"}
@@ -36,6 +38,17 @@ func TestGuards(t *testing.T) {
 	}
 	wroteMax := func(into func(*State) *[]policy.Field, to float64) edit {
 		return func(in *Input) { *into(in.State) = []policy.Field{{Path: at("max"), From: 10.0, To: to}} }
+	}
+	noGrace := func(in *Input) { in.Settings.Grace = 0 }
+	breaking := func(in *Input) {
+		kind := *in.Kind
+		kind.Breakages = func(spec policy.Spec) []policy.Breakage {
+			if spec["api"] == nil {
+				return nil
+			}
+			return []policy.Breakage{{Path: at("api"), Message: "no such API"}}
+		}
+		in.Kind = &kind
 	}
 	ignoreMax := func(in *Input) { cmp.Or(in.Declared, in.Orphan.Successor).Ignore = []policy.Path{at("max")} }
 	follows := func(maximum float64, drifted bool) edit {
@@ -71,6 +84,11 @@ func TestGuards(t *testing.T) {
 		{"a declared rival", inSync(absent, noHistory, rival(false)), "conflict", "other is declared to scale on web too"},
 		{"a rival whose deletion is held", inSync(absent, noHistory, func(in *Input) { in.Rivals = []Rival{{ID: "old", Live: true, HeldFor: "grace"}} }), "conflict", "whose deletion is held (grace)"},
 		{"a successor that cannot follow", inSync(renamed(scaling(2, 10)), func(in *Input) { in.Orphan.SuccessorBlocked = "paused" }), "conflict", "could not take its place: paused"},
+		{"a value that breaks what works", inSync(breaking, git("api", "old")), "conflict", "no such API"},
+		{"a rename to such a value", inSync(breaking, renamed(policy.Spec{"workload": "web", "min": 2.0, "max": 10.0, "api": "old"})), "conflict", "no such API"},
+		{"it is broken already", inSync(breaking, live("api", "older"), git("api", "old")), "", ""},
+		{"there is nothing to break", inSync(breaking, git("api", "old"), absent, noHistory), "", ""},
+		{"a file that is not understood", inSync(orphaned, func(in *Input) { in.Orphan.Removal.Doubt = "its file is a pointer" }), "conflict", "its file is a pointer"},
 		{"a deletion with dependents", inSync(orphaned, func(in *Input) { in.Live.Dependents = []string{"an alarm"} }), "conflict", "would break an alarm"},
 
 		{"the server altered this write", inSync(git("max", 20.0), wroteMax(altered, 20)), "dropped", "we wrote 20, and the server kept 10"},
@@ -82,13 +100,20 @@ func TestGuards(t *testing.T) {
 		{"the limit was raised", inSync(orphaned, overLimit(true), later(time.Second), overLimit(false), func(in *Input) { in.Settings.PruneLimit++ }), "", ""},
 
 		{"a schedule may have set it", inSync(live("max", 20.0), schedule(nil, time.Time{})), "scheduled", "schedule/sale moves this bound"},
-		{"a schedule holds no commit", inSync(git("max", 20.0), schedule(30.0, time.Time{})), "", ""},
+		{"a commit raises what a schedule set", inSync(git("max", 20.0), schedule(10.0, time.Time{})), "", ""},
+		{"a commit raises a bound that has moved", inSync(live("max", 15.0), git("max", 20.0), schedule(nil, time.Time{})), "", ""},
+		{"a commit lowers what a schedule set", inSync(live("max", 30.0), git("max", 20.0), schedule(30.0, time.Time{})), "scheduled", "sets this bound to 30"},
+		{"the bound has moved on since", inSync(live("max", 30.0), git("max", 20.0), schedule(30.0, time.Time{}), later(time.Hour), live("max", 10.0)), "", ""},
+		{"a last run raised it", inSync(schedule(30.0, start.Add(time.Minute)), later(time.Hour), vanished, live("max", 30.0)), "scheduled", "in its last run"},
+		{"a last run lowered it", inSync(schedule(5.0, start.Add(time.Minute)), later(time.Hour), vanished, live("max", 5.0)), "", ""},
+		{"a declared schedule that has ended", inSync(live("max", 30.0), schedule(30.0, start), onlyDeclared), "", ""},
+		{"a schedule holds no other commit", inSync(git("max", 20.0), schedule(30.0, time.Time{})), "", ""},
 		{"a schedule that is over set another value", inSync(live("max", 20.0), schedule(30.0, start)), "", ""},
 
 		{"a revert would shed", inSync(live("max", 50.0), running(43)), "capacity", "43 replicas are running, and Git's maximum is 10"},
 		{"the load is at Git's maximum", inSync(live("max", 50.0), running(10)), "capacity", "fewer than 10"},
-		{"the load is below it", inSync(live("max", 50.0), running(9)), "", ""},
-		{"Git's minimum holds it at the maximum", inSync(git("min", 10.0), live("max", 50.0), running(10)), "", ""},
+		{"the load is below it", inSync(live("max", 50.0), running(9), noGrace), "", ""},
+		{"Git's minimum holds it at the maximum", inSync(git("min", 10.0), live("max", 50.0), running(10), noGrace), "", ""},
 		{"a commit may shed", inSync(git("max", 5.0), running(8)), "", ""},
 		{"a write that may have been undone", inSync(git("max", 5.0), running(8), wroteMax(unconfirmed, 5)), "capacity", "8 replicas"},
 		{"a revert raises the maximum", inSync(live("max", 5.0), counted(0, denied)), "", ""},
@@ -119,6 +144,14 @@ func TestGuards(t *testing.T) {
 
 		{"a raised minimum", inSync(live("min", 5.0), later(grace-time.Second)), "grace", "It stands until 2026-03-01T12:10:00Z"},
 		{"its grace is over", inSync(live("min", 5.0), later(grace)), "", ""},
+		{"a maximum raised at 70% of Git's", inSync(live("max", 50.0), running(7)), "grace", "under load"},
+		{"a maximum raised below that", inSync(live("max", 50.0), running(6)), "", ""},
+		{"the load then dips", inSync(live("max", 50.0), running(9), later(time.Minute), running(2)), "grace", "until 2026-03-01T12:10:00Z"},
+		{"its grace ends, whatever the load below the maximum", inSync(live("max", 50.0), running(9), later(grace)), "", ""},
+		{"the grace starts again after a capacity hold", inSync(live("max", 50.0), running(10), later(time.Hour), running(2), later(grace-time.Second)), "grace", "until 2026-03-01T13:10:00Z"},
+		{"that grace ends too", inSync(live("max", 50.0), running(10), later(time.Hour), running(2), later(grace)), "", ""},
+		{"with no grace, a dip reverts it", inSync(noGrace, live("max", 50.0), running(10), later(time.Hour), running(9)), "", ""},
+		{"a rename of a maximum raised under load", inSync(live("max", 50.0), running(9), renamed(scaling(2, 10))), "grace", "under the new name"},
 		{"a lowered minimum", inSync(live("min", 1.0)), "", ""},
 		{"other headroom", inSync(live("scaleIn", false)), "grace", "scaleIn was set to false"},
 		{"a commit lowers the minimum", inSync(git("min", 1.0)), "", ""},

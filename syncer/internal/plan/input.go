@@ -34,9 +34,10 @@ type Input struct {
 	Missing []policy.ID
 	Orphan  Orphan
 
-	// Count and Operation are answers that take an API call. They are nil until the
-	// platform has been asked.
+	// These are answers that take an API call. They are nil until the platform has
+	// been asked.
 	Count     *Count
+	DryRun    *DryRun
 	Operation *Operation
 }
 
@@ -150,6 +151,9 @@ type Count struct {
 	Running int
 	Err     error
 }
+
+// DryRun is the platform's answer to Result.DryRunOf. With no error, it would accept.
+type DryRun struct{ Err error }
 
 // Operation is the platform's answer about Intent.Operation. On error, it is unknown.
 type Operation struct {

@@ -33,6 +33,7 @@ func (p *Plan) planOrphan() {
 	change := &Change{Action: policy.Delete, Cause: audit.CauseGit}
 	if successor := in.Orphan.Successor; successor == nil {
 		p.Next.releaseDrifts()
+		p.Next.BusyMaximums = nil
 	} else {
 		// A rename takes drift away with the old name, so it is guarded as a revert is.
 		// So are ignored fields, as the new one is created with their declared values.
@@ -41,6 +42,7 @@ func (p *Plan) planOrphan() {
 			p.Next.Synced = in.Kind.Set(p.Next.Synced, path, in.Kind.Get(proposed.want, path))
 		}
 		fields = append(fields, p.compare(proposed.have, proposed.want)...)
+		proposed.trackBusyMaximums(fields)
 	}
 	p.Result.Change = change
 	for _, field := range fields {

@@ -42,6 +42,9 @@ type Result struct {
 	// that, and not only the description of effects.
 	CountOf     policy.Spec
 	CountGuards bool
+	// DryRunOf is set if the plan needs to know whether the server would take an
+	// update of these fields.
+	DryRunOf []policy.Field
 	// Wake is when time alone may change the plan, or zero.
 	Wake time.Time
 	// DependsOnOthers is set if a change to another resource may change the plan.
@@ -68,7 +71,7 @@ func (p *Plan) Deletes() bool {
 // what only a call to the platform tells.
 func (p *Plan) RestsOnCalls() bool {
 	in := &p.Input
-	return in.Count != nil || in.Orphan.SuccessorBlocked != "" || p.Next.Operation() != "" || p.Next.AwaitsRead(in.Now) && in.ReadErr == nil
+	return in.Count != nil || in.DryRun != nil || in.Orphan.SuccessorBlocked != "" || p.Next.Operation() != "" || p.Next.AwaitsRead(in.Now) && in.ReadErr == nil
 }
 
 // Skip returns a plan that changes and records nothing. err, if set, says why no
@@ -141,8 +144,7 @@ func (p *Plan) readPause() {
 func (p *Plan) planCreation() {
 	in, spec := &p.Input, p.Input.Declared.Spec
 	if in.Kind.Expired(spec, in.Now) {
-		p.recordAbsence(false)
-		p.Next.Synced = nil
+		p.planExpired()
 		return
 	}
 	// If it once existed, someone has deleted it.
@@ -150,6 +152,7 @@ func (p *Plan) planCreation() {
 	if p.Next.Synced != nil {
 		cause = audit.CauseDrift
 	}
+	p.Next.Fight, p.Next.BusyMaximums = p.Next.Fight.at(in.Now, in.Kind, spec, false), nil
 	p.recordAbsence(cause == audit.CauseDrift)
 	if in.Live.Obstacle != "" && len(in.Missing) == 0 {
 		p.Result.Err = errors.New(in.Live.Obstacle)
@@ -175,11 +178,12 @@ func (p *Plan) planUpdate() {
 		p.Result.Err = err
 		return
 	}
+	p.Next.Fight = p.Next.Fight.at(in.Now, in.Kind, in.Declared.Spec, false)
 	fields := p.compare(have, want)
 	drifted := slices.ContainsFunc(fields, Field.isDrift)
 	p.Next.Fight = p.Next.Fight.at(in.Now, in.Kind, in.Declared.Spec, drifted)
 	if len(fields) == 0 {
-		p.Next.Managed = in.Live.UID
+		p.Next.Managed, p.Next.BusyMaximums = in.Live.UID, nil
 		return
 	}
 	change := &Change{Action: policy.Update, Cause: audit.CauseGit, Fields: fields}
@@ -189,6 +193,7 @@ func (p *Plan) planUpdate() {
 	p.Result.Change = change
 
 	proposed := proposal{Plan: p, action: policy.Update, have: have, want: want, conflict: p.checkOthers()}
+	proposed.trackBusyMaximums(fields)
 	for i, field := range fields {
 		if fields[i].Hold = proposed.hold(field); change.Hold.Reason == "" {
 			change.Hold = fields[i].Hold
@@ -199,7 +204,7 @@ func (p *Plan) planUpdate() {
 		return
 	}
 	next, _ := in.Kind.Apply(have, free)
-	switch faults := in.Kind.NewFaults(have, next); {
+	switch faults := p.confirmed(in.Kind.NewFaults(have, next), free); {
 	case in.Kind.Expired(next, in.Now):
 		p.Result.Err = errors.New("the declared time has passed, so it cannot be written; adopt the live one, or delete it")
 	case len(faults) == 0:
@@ -208,6 +213,26 @@ func (p *Plan) planUpdate() {
 		change.holdRest(Hold{change.Hold.Reason, "it waits for the held field, since alone it would be invalid: " + faults[0]})
 	default:
 		p.Result.Err = fmt.Errorf("with the fields that stay as they are live, the result would be invalid: %s", strings.Join(faults, "; "))
+	}
+}
+
+// confirmed returns our faults with writing some fields, unless the server may take
+// them all the same: a mutating webhook can mend the result.
+func (p *Plan) confirmed(faults []string, fields []policy.Field) []string {
+	if len(faults) == 0 {
+		return nil
+	}
+	switch dryRun := p.Input.DryRun; {
+	case dryRun == nil:
+		p.Result.DryRunOf = fields
+		return faults
+	case dryRun.Err == nil:
+		return nil
+	case errors.Is(dryRun.Err, policy.ErrForbidden):
+		p.warn("the server may refuse the result, and we may not ask it by dry run: %s", strings.Join(faults, "; "))
+		return nil
+	default:
+		return append(faults, "a dry run failed: "+dryRun.Err.Error())
 	}
 }
 

@@ -9,15 +9,29 @@ import (
 	"github.com/scalesync/scalesync/internal/policy"
 )
 
+// runsIn is a schedule whose next run is always so far ahead.
+type runsIn time.Duration
+
+func (d runsIn) Next(after time.Time) time.Time { return after.Add(time.Duration(d)) }
+
 func TestMake(t *testing.T) {
 	unreadable := func(err error) edit { return func(in *Input) { in.ReadErr = err } }
 	rivals := func(rivals ...Rival) edit { return func(in *Input) { in.Rivals = rivals } }
 	deleted := func(in *Input) { in.State = &State{Place: "here", Deleted: true} }
+	invalidAlone := func(in *Input) {
+		*in = inSync(live("min", 8.0), git("max", 5.0))
+		in.Declared.Ignore = []policy.Path{at("min")}
+	}
+	dryRun := func(err error) edit { return func(in *Input) { in.DryRun = &DryRun{err} } }
+	expiresIn := func(d time.Duration) edit {
+		return func(in *Input) { in.Kind = &policy.Kind{Expires: func(policy.Spec) time.Time { return start.Add(d) }} }
+	}
 	moved := func(other OtherTarget) edit { return func(in *Input) { in.Orphan.Targets = []OtherTarget{other} } }
 	for _, c := range []struct {
 		name                           string
 		in                             Input
 		change, records, err, waitsFor string
+		warning                        string
 		effects                        []string
 		wake                           time.Duration
 		forget                         bool
@@ -47,10 +61,19 @@ func TestMake(t *testing.T) {
 			name: "a free field waits if it would be invalid alone", in: inSync(live("min", 15.0), live("max", 20.0)),
 			change: "max:drift:grace min:drift:grace", records: "drift hold:grace",
 		},
+		{name: "an ignored field makes the result invalid", in: inSync(invalidAlone), change: "max:git", err: "the result would be invalid"},
+		{name: "the server would mend the result", in: inSync(invalidAlone, dryRun(nil)), change: "max:git"},
+		{name: "the server refuses it too", in: inSync(invalidAlone, dryRun(errors.New("denied by policy"))), change: "max:git", err: "denied by policy"},
+		{name: "the server may not be asked", in: inSync(invalidAlone, dryRun(policy.ErrForbidden)), change: "max:git", warning: "may not ask it by dry run"},
 		{
-			name: "an ignored field makes the result invalid", change: "max:git", err: "the result would be invalid",
-			in: inSync(live("min", 8.0), git("max", 5.0), func(in *Input) { in.Declared.Ignore = []policy.Path{at("min")} }),
+			name: "a schedule will move it again", change: "min:git", effects: []string{"schedule/night will move min again, to 2, at 2026-03-01T20:00:00Z"},
+			in: inSync(git("min", 8.0), func(in *Input) {
+				in.ScheduledBounds = []policy.ScheduledBound{{By: policy.NewRef("schedule", "night"), Bound: at("min"), To: 2.0, Runs: runsIn(8 * time.Hour)}}
+			}),
 		},
+		{name: "new, and its time has passed", in: inSync(expiresIn(-time.Hour), absent, noHistory), warning: "it never ran"},
+		{name: "it ran, and is gone", in: inSync(expiresIn(time.Minute), later(time.Hour), absent, later(time.Hour))},
+		{name: "it was deleted before its time", in: inSync(expiresIn(time.Minute), absent, later(time.Hour), later(time.Hour)), warning: "it never ran"},
 		{name: "an observer records no hold", in: inSync(live("min", 5.0), func(in *Input) { in.Mode.Write = false }), change: "min:drift:grace", records: "drift"},
 		{
 			name: "a sync says which hold it overrides", in: inSync(live("min", 5.0), later(time.Minute), bySync), change: "min:drift",
@@ -104,6 +127,8 @@ func TestMake(t *testing.T) {
 			} else if p.Result.Err != nil {
 				t.Error(p.Result.Err)
 			}
+			equal(t, "whether it warns", len(p.Result.Warnings) > 0, c.warning != "")
+			contains(t, "the warnings", p.Result.Warnings, c.warning)
 			if c.wake != 0 {
 				equal(t, "the wake time", p.Result.Wake.Sub(c.in.Now), c.wake)
 			}

@@ -20,6 +20,9 @@ func (p *Plan) recordDrift(have policy.Spec, fields []Field, hasHistory bool) {
 			drifted = append(drifted, field.Field)
 		}
 	}
+	if p.truceIsRecorded() && (len(drifted) == 0 || p.Next.Fight.covers(drifted)) {
+		return
+	}
 	p.Next.endDrifts(func(was policy.Field) string {
 		differs := hasPath(drifted, was.Path)
 		switch stands := was.Path != nil && kind.Equal(was.Path, kind.Get(have, was.Path), was.To); {
@@ -52,6 +55,9 @@ func (p *Plan) recordDrift(have policy.Spec, fields []Field, hasHistory bool) {
 // recordAbsence keeps the records of a declared resource that does not exist,
 // which is drift if it once did.
 func (p *Plan) recordAbsence(isDrift bool) {
+	if p.truceIsRecorded() && p.Next.Fight.covers(nil) {
+		return
+	}
 	p.Next.endDrifts(func(was policy.Field) string {
 		if was.Path == nil && isDrift {
 			return ""
@@ -68,6 +74,9 @@ func (p *Plan) openDrift(record audit.Record) {
 	record.Event, record.Revision, record.Since = audit.Drift, p.Input.Revision.ID, p.Input.Live.ChangedAfter
 	p.Next.add(record, &opened.Seq)
 	p.Next.Drifts = append(slices.Clip(p.Next.Drifts), opened)
+	if p.fights() {
+		p.Next.Fight = p.Next.Fight.edited(p.Input.Declared.Spec, record.Fields, p.Input.Now)
+	}
 	if names := namesOf(record.Suspects()); names != "" {
 		p.Next.Fight.Rival = names
 	}
@@ -127,7 +136,13 @@ func (p *Plan) recordStanding() {
 			change.Effects = append(change.Effects, "overrides the daemon's "+hold.Reason+" hold")
 		}
 	}
+	if p.truceIsRecorded() {
+		return
+	}
 	holds := change.holds()
+	if p.inTruce() && holds != nil {
+		holds[contested] = p.Next.Fight.message() // also where another guard came first
+	}
 	p.Next.endHolds(holds)
 	// Where nothing would be written, nothing is held back.
 	if !mode.Write {

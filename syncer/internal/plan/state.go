@@ -37,6 +37,10 @@ type State struct {
 	// kept here because such a schedule then vanishes.
 	LastRuns  []policy.ScheduledBound `json:"moves,omitempty"`
 	PruneHold *PruneHold              `json:"limited,omitempty"`
+	// Expired is when the platform dropped it, if it was live until then.
+	Expired time.Time `json:"expired,omitzero"`
+	// BusyMaximums are the drifted maximums that get a grace.
+	BusyMaximums []BusyMaximum `json:"busy,omitempty"`
 	// Deleted is set once the platform has accepted our deletion, and is not done with it.
 	Deleted bool `json:"deleted,omitempty"`
 }

@@ -17,6 +17,9 @@ func (p *Plan) setWake() {
 	for _, drift := range next.Drifts {
 		times = append(times, drift.Since.Add(in.Settings.Grace))
 	}
+	for _, busy := range next.BusyMaximums {
+		times = append(times, busy.Freed.Add(in.Settings.Grace))
+	}
 	if intent := next.Intent; intent != nil && intent.Operation == "" {
 		times = append(times, intent.Settles)
 	}

@@ -1,0 +1,189 @@
+package e2e
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/scalesync/scalesync/audit"
+	"github.com/scalesync/scalesync/internal/policy"
+	"github.com/scalesync/scalesync/internal/testing/e2e"
+	"github.com/scalesync/scalesync/internal/testing/require"
+)
+
+func deletions(w *e2e.World) (names []string) {
+	for _, write := range w.Writes() {
+		if write.Action == policy.Delete {
+			names = append(names, write.Ref.Name)
+		}
+	}
+	return names
+}
+
+func TestDeletionIsHeldWhileItsFileIsNotUnderstood(t *testing.T) {
+	t.Parallel()
+	const pointer = "version https://git-lfs.github.com/spec/v1\noid sha256:4d7a\nsize 312\n"
+	for name, c := range map[string]struct {
+		commit []string
+		cause  string
+	}{
+		"an LFS pointer":    {[]string{"shop/web.yaml", pointer}, "Git LFS pointer"},
+		"an encrypted file": {[]string{"shop/web.yaml", "apiVersion: ENC[AES256_GCM,data:Zm9v]\nkind: ENC[AES256_GCM,data:YmFy]\n"}, "encrypted"},
+		"a chart":           {[]string{"shop/Chart.yaml", "name: shop\n"}, "shop is a Helm chart"},
+		"a move into one":   {[]string{"shop/Chart.yaml", "name: shop\n", "shop/web.yaml", "", "shop/templates/web.yaml", "{{ .Values.hpa }}"}, "Helm chart"},
+		"a kustomization": {
+			[]string{"shop/kustomization.yaml", "resources: [map.yaml]\n", "shop/map.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}"},
+			"a kustomization that does not use it",
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := pruning(t, e2e.Kubernetes)
+			w.Commit("shop/web.yaml", e2e.HPA("web", 2, 10), "keep.yaml", e2e.HPA("keep", 1, 2))
+			w.Run(0, "sync")
+			w.Commit(c.commit...)
+			w.Contains(w.Run(1, "diff").Stdout, "held (conflict)", c.cause)
+			w.Contains(w.Run(1, "sync", "--force").Stdout, "held (conflict)", c.cause)
+			require.Equal(t, deletions(w), nil)
+
+			w.Must(os.RemoveAll(filepath.Join(w.Repo.Dir, "shop")))
+			_, err := w.Repo.Git("add", "--all")
+			w.Must(err)
+			w.Commit("keep.yaml", e2e.HPA("keep", 1, 3))
+			w.Run(0, "sync")
+			require.Equal(t, deletions(w), []string{"web"})
+		})
+	}
+}
+
+func TestDanglingLinkHoldsDeletionsAlsoAfterARestartWithGitDown(t *testing.T) {
+	w := pruning(t, e2e.Kubernetes)
+	w.Kube["path"] = "prod"
+	w.Commit("base/web.yaml", e2e.HPA("web", 2, 10), "prod/keep.yaml", e2e.HPA("keep", 1, 2))
+	w.Must(os.Symlink("../base", filepath.Join(w.Repo.Dir, "prod", "shop")))
+	_, err := w.Repo.Git("add", "--all")
+	w.Must(err)
+	revision := w.Commit("prod/keep.yaml", e2e.HPA("keep", 1, 3))
+	daemon := w.Start()
+	w.AwaitSync(revision)
+	w.Commit("base/web.yaml", "", "bases/web.yaml", e2e.HPA("web", 2, 10))
+	w.Contains(awaitHold(w, w.HPAID("web"), "conflict").Message, "prod/shop is a link that leads nowhere")
+
+	daemon.Stop()
+	w.Must(os.Rename(w.Repo.Dir, w.Repo.Dir+".away"))
+	w.Start()
+	awaitHold(w, w.HPAID("web"), "conflict")
+	require.Equal(t, deletions(w), nil)
+}
+
+func TestRemovalFromAFileThatStaysIsEvidence(t *testing.T) {
+	w := pruning(t, e2e.Kubernetes)
+	const other = "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}\n"
+	w.Commit("a.yaml", e2e.HPA("a", 1, 2)+"\n---\n"+other, "b.yaml", e2e.HPA("b", 1, 2), "keep.yaml", e2e.HPA("keep", 1, 2),
+		"k/kustomization.yaml", "resources: [c.yaml, map.yaml]", "k/c.yaml", e2e.HPA("c", 1, 2), "k/map.yaml", other)
+	w.Run(0, "sync")
+	w.Commit("a.yaml", other, "b.yaml", "# kind: HorizontalPodAutoscaler\n", "k/kustomization.yaml", "resources: [map.yaml]")
+	w.Run(0, "sync")
+	require.Equal(t, len(deletions(w)), 3)
+}
+
+func TestChangeOfSettingsReleasesAndNeverPrunes(t *testing.T) {
+	t.Parallel()
+	for key, value := range map[string]any{"path": "kept", "exclude": []string{"shop"}} {
+		t.Run(key, func(t *testing.T) {
+			w := pruning(t, e2e.Kubernetes)
+			w.Commit("shop/web.yaml", e2e.HPA("web", 2, 10), "kept/keep.yaml", e2e.HPA("keep", 1, 2))
+			w.Run(0, "sync")
+			w.Kube[key] = value
+			// The release must hold also if the first run on the new settings does not reach it.
+			w.Run(0, "sync", "--id", string(w.HPAID("keep")))
+			w.Contains(w.Run(0, "sync").Stderr, "released, and not pruned, as the settings changed")
+			require.Equal(t, deletions(w), nil)
+			require.Equal(t, story(w, audit.Release), []string{"release"})
+		})
+	}
+}
+
+func TestRestoredBackupWritesNothingUntilGitIsReadAndPrunesNothing(t *testing.T) {
+	w := pruning(t, e2e.Kubernetes)
+	w.Unaudited = true // the restore takes the later writes out of the log
+	w.Commit("web.yaml", e2e.HPA("web", 2, 10), "gone.yaml", e2e.HPA("gone", 1, 2))
+	w.Run(0, "sync")
+	backup := filepath.Join(w.Dir, "backup.db")
+	w.Run(0, "audit", "backup", backup)
+	w.Kube["prune"] = false
+	revision := w.Commit("web.yaml", e2e.HPA("web", 2, 30), "gone.yaml", "")
+	w.Run(0, "sync")
+	written := len(w.Writes())
+
+	w.Kube["prune"] = true
+	w.Must(os.Rename(backup, filepath.Join(w.StateDir, "audit.db")))
+	w.Must(os.Rename(w.Repo.Dir, w.Repo.Dir+".away"))
+	w.Start()
+	w.Eventually("the cluster to be read, and Git to fail", func() bool {
+		status := w.Status()
+		return status.Source.Error != "" && status.Targets[0].Reachable
+	})
+	w.Contains(w.Run(2, "status").Stdout, "prod has no commit to go by")
+
+	w.Must(os.Rename(w.Repo.Dir+".away", w.Repo.Dir))
+	w.AwaitSync(revision)
+	w.Contains(w.AwaitRecord(audit.Release, nil).Message, "restored from a backup")
+	require.Equal(t, len(w.Writes()), written)
+}
+
+func TestRemovingAFileAndRevertingThatKeepsTheCapacityGuard(t *testing.T) {
+	w := pruning(t, e2e.Kubernetes)
+	w.Create("deployments", e2e.Deployment("web", 3, ""))
+	w.Commit("web.yaml", e2e.HPA("web", 2, 10), "keep.yaml", e2e.HPA("keep", 1, 2))
+	w.Run(0, "sync")
+	w.Edit("hpa/web", "spec: {maxReplicas: 50}")
+	w.Edit("deployments/web", "spec: {replicas: 43}")
+	w.Commit("web.yaml", "")
+	w.Run(0, "sync")
+	w.Commit("keep.yaml", e2e.HPA("keep", 1, 3))
+	w.Run(0, "sync")
+
+	w.Commit("web.yaml", e2e.HPA("web", 2, 10))
+	w.Contains(w.Run(1, "diff").Stdout, "held (capacity): 43 replicas")
+	w.Contains(w.Run(1, "sync").Stdout, "held (capacity): 43 replicas")
+	require.Equal(t, w.Get("hpa/web"), nil)
+	w.Commit("web.yaml", e2e.HPA("web", 2, 50))
+	w.Run(0, "sync")
+	require.Equal(t, w.Bounds("web"), "2..50")
+}
+
+func TestLastResourceIsRemovedWithTheMarkerThatTheMessageNames(t *testing.T) {
+	w := pruning(t, e2e.Kubernetes)
+	const marker = ".scalesync-allow-empty"
+	w.Kube["path"] = "prod"
+	w.Commit("prod/web.yaml", e2e.HPA("web", 2, 10), "README.md", "policies")
+	w.Run(0, "sync")
+	w.Commit("prod/web.yaml", "")
+	w.Contains(w.Run(2, "sync").Stderr, marker)
+	w.Commit("prod/README.md", "none")
+	w.Contains(w.Run(2, "sync").Stderr, marker)
+	require.Equal(t, deletions(w), nil)
+	w.Commit("prod/"+marker, "\n")
+	w.Run(0, "sync")
+	require.Equal(t, deletions(w), []string{"web"})
+	w.Run(0, "validate", filepath.Join(w.Repo.Dir, "prod"))
+}
+
+func TestPrunedResourceStaysInSightUntilItsFinalizersAreDone(t *testing.T) {
+	w := pruning(t, e2e.Kubernetes)
+	revision := w.Commit("web.yaml", e2e.HPA("web", 2, 10), "keep.yaml", e2e.HPA("keep", 1, 2))
+	w.Start()
+	w.AwaitSync(revision)
+	w.Edit("hpa/web", "metadata: {finalizers: [example.com/hold]}")
+	w.Edit("hpa/web", "spec: {minReplicas: 1}")
+	w.AwaitBounds("web", "2..10") // so the daemon has seen the finalizer
+
+	revision = w.Commit("web.yaml", strings.Replace(e2e.HPA("web", 2, 10), "name: web", "name: new", 1))
+	w.Eventually("the deletion to wait", func() bool { return strings.Contains(w.Standing(w.HPAID("web")).Message, "finalizers") })
+	w.Contains(w.Run(1, "status").Stdout, "it waits for "+string(w.HPAID("web")))
+	require.Equal(t, w.Get("hpa/new"), nil)
+	w.Edit("hpa/web", "metadata: {finalizers: null}")
+	w.AwaitSync(revision)
+	require.Equal(t, w.Bounds("new"), "2..10")
+}
