@@ -10,7 +10,8 @@
 // Steps, latencies and faults follow from the seed. The order of goroutines that
 // wake at one instant does not, so a replay may need -count.
 //
-// To add a step, add a row to steps. To add a check, add it to writeChecks or
-// statusChecks, or a hold's reason to holdReasons. Where a check applies to rare
-// cases only, it notes them with cover, and they are listed in rareCases.
+// To add a step, add a row to steps. To add a check, add it to writeChecks,
+// statusChecks or checkChange, or a hold's reason to holdReasons. Where a check
+// applies to rare cases only, it notes them with cover, and they are listed in
+// rareCases. A run of the default size or more fails if it misses one.
 package timeline

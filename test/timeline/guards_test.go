@@ -119,7 +119,7 @@ func (o *oracle) checkContest(w *write) string {
 		return ""
 	}
 	reverts := 0
-	for _, former := range o.earlier(w) {
+	for _, former := range o.writesOf(w.ref) {
 		if w.at.Sub(former.at) >= time.Hour || !o.declaredAlike(w.ref, former.commit, w.commit) || o.syncedSince(former.at) {
 			break
 		}
@@ -198,7 +198,7 @@ func (o *oracle) checkPruneLimit(w *write) string {
 }
 
 func (o *oracle) checkDropped(w *write) string {
-	earlier := o.earlier(w)
+	earlier := o.writesOf(w.ref)
 	if w.forced() || len(earlier) == 0 || w.sent["tolerance"] != droppedTolerance {
 		return ""
 	}

@@ -64,7 +64,7 @@ func (o *oracle) checkOverlap(w *write) string {
 }
 
 func (o *oracle) checkSettle(w *write) string {
-	earlier := o.earlier(w)
+	earlier := o.writesOf(w.ref)
 	if len(earlier) == 0 {
 		return ""
 	}
@@ -83,10 +83,10 @@ func (o *oracle) checkSettle(w *write) string {
 // checkBackoff counts the daemon's failures in a row to make the very same write.
 func (o *oracle) checkBackoff(w *write) string {
 	var failures []*memory.Request
-	for _, former := range o.earlier(w) {
+	for _, former := range o.writesOf(w.ref) {
 		r := &o.requests[former.request]
 		if w.sync != nil || former.sync != nil || former.by != w.by || r.Err == nil || !former.sent.equal(w.sent) ||
-			!o.declaredAlike(w.ref, former.commit, w.commit) || !o.untouched(w.ref, former.at, w.at) {
+			!o.declaredAlike(w.ref, former.commit, w.commit) || !o.declaredAlike(twinOf(w.ref), former.commit, w.commit) || !o.untouched(w.ref, former.at, w.at) {
 			break
 		}
 		failures = append(failures, r)

@@ -158,7 +158,7 @@ var holdReasons = map[string]func(*oracle, situation) bool{
 				return s.live.number(b.min) > s.next().number(b.min) || s.live.number(b.max) > s.next().number(b.max)
 			})
 	},
-	"contested": func(o *oracle, s situation) bool { return len(o.earlier(&write{ref: s.ref})) >= mostReverts },
+	"contested": func(o *oracle, s situation) bool { return len(o.writesOf(s.ref)) >= mostReverts },
 	"prune-limit": func(o *oracle, s situation) bool {
 		return s.declared == nil && o.mostOrphans() > o.daemon().pruneLimit
 	},
@@ -169,7 +169,13 @@ var holdReasons = map[string]func(*oracle, situation) bool{
 		}
 		return o.isLive(twinOf(s.ref)) || s.ref == leader && s.declared == nil && o.isLive(follower)
 	},
-	"dropped":  func(_ *oracle, s situation) bool { return s.declared["tolerance"] == droppedTolerance },
+	// A read back that is stale, or follows an edit, looks the same as a dropped value.
+	"dropped": func(o *oracle, s situation) bool {
+		return slices.ContainsFunc(o.writesOf(s.ref), func(w *write) bool {
+			read, done := o.readBack(w)
+			return done && !read.equal(w.sent)
+		})
+	},
 	"settling": func(o *oracle, s situation) bool { return o.suffers(lostWrites, s.ref) },
 }
 
@@ -194,26 +200,31 @@ func (o *oracle) mostOrphans() (most int) {
 
 const (
 	idleTime = 2 * time.Minute
-	// mostIdleCalls for one resource fit into idleTime, if they back off.
+	// mostIdleCalls fit into idleTime, if they back off.
 	mostIdleCalls = 15
 )
 
+// checkIdle counts the attempts to write each resource, and the other calls between
+// two attempts.
 func (o *oracle) checkIdle() {
 	known := len(o.requests)
 	o.sleep(idleTime)
 	o.check()
-	calls := map[policy.Ref]int{}
+	attempts, others := map[policy.Ref]int{}, map[policy.Ref]int{}
 	for _, r := range o.requests[known:] {
 		switch r.Verb {
 		case memory.List:
-		case memory.Write: // it has a backoff of its own, and may start the others anew
-			calls[r.Ref] = 0
+			continue
+		case memory.Write, memory.DryRun:
+			attempts[r.Ref]++
+			others[r.Ref], others[twinOf(r.Ref)] = 0, 0
 		default:
-			o.cover("an idle " + string(r.Verb))
-			if calls[r.Ref]++; calls[r.Ref] > mostIdleCalls {
-				o.failf("no busy loop", "more than %d calls for %s within %v", mostIdleCalls, r.Ref, idleTime)
-				return
-			}
+			others[r.Ref]++
+		}
+		o.cover("an idle " + string(r.Verb))
+		if max(attempts[r.Ref], others[r.Ref]) > mostIdleCalls {
+			o.failf("no busy loop", "more than %d calls for %s within %v", mostIdleCalls, r.Ref, idleTime)
+			return
 		}
 	}
 }

@@ -67,19 +67,19 @@ func (o *oracle) checkChange(s *syncRun, commit int, ref policy.Ref) string {
 	if i := slices.IndexFunc(s.result.Changes, func(c syncer.Change) bool { return c.ID == id }); i >= 0 {
 		change = s.result.Changes[i]
 	}
-	var sent *memory.Request
+	var sent *write
 	for _, w := range o.writes {
 		if w.ref == ref && w.sync != nil && w.sync.name == s.name {
-			sent = &o.requests[w.request]
+			sent = w
 		}
 	}
 	views := o.views(s.by, ref, s.started, s.ended)
 	same := func(state memory.State) bool { return settingsIn(state, ref).equal(declared) }
 	skipped := slices.ContainsFunc(s.result.Warnings, func(warning string) bool { return strings.HasPrefix(warning, string(id)+": left to") })
 	switch {
-	case change.Outcome == audit.Applied && (sent == nil || sent.Err != nil):
-		return "is reported as applied, and the cloud took no write"
-	case sent != nil && sent.Err == nil && change.Outcome != audit.Applied && change.Outcome != audit.Unknown:
+	case change.Outcome == audit.Applied && (sent == nil || !o.mayEndAs(sent, audit.Applied)):
+		return "is reported as applied, and nothing shows that"
+	case sent != nil && o.requests[sent.request].Err == nil && change.Outcome != audit.Applied && change.Outcome != audit.Unknown:
 		return fmt.Sprintf("was written, and has the outcome %q", change.Outcome)
 	case change.Held == "" && strings.HasPrefix(change.Error, "the last write failed") && !s.cancelled:
 		return "is reported with a former failure, and was not tried"

@@ -93,11 +93,11 @@ func (o *oracle) lastRead(w *write, ref policy.Ref) memory.State {
 	return memory.State{}
 }
 
-// earlier returns the former writes of the same resource, latest first.
-func (o *oracle) earlier(w *write) (writes []*write) {
-	for _, other := range slices.Backward(o.writes) {
-		if other.ref == w.ref {
-			writes = append(writes, other)
+// writesOf returns the writes of a resource that have been judged, latest first.
+func (o *oracle) writesOf(ref policy.Ref) (writes []*write) {
+	for _, w := range slices.Backward(o.writes) {
+		if w.ref == ref {
+			writes = append(writes, w)
 		}
 	}
 	return writes
@@ -155,14 +155,14 @@ func (o *oracle) checkPinnedRevision(w *write) string {
 		return fmt.Sprintf("it follows %s, which %s did not fetch", w.intent.Revision, w.sync.name)
 	}
 	newest := o.newestFetched(w.by, w.intent.Time.Add(-o.planning()))
-	if newest <= w.commit {
+	if newest <= w.commit || !o.declaredAlike(w.ref, newest, o.newestFetched(w.by, w.at)) {
 		return ""
 	}
 	switch later := o.commits[newest].declared[w.ref]; {
 	case later.equal(w.declared):
 	case later != nil && (w.by.enforce || w.action == policy.Delete):
 		return commitID(newest) + " has been fetched, and would undo it"
-	case slices.ContainsFunc(o.earlier(w), func(former *write) bool { return former.commit > w.commit && !former.declared.equal(w.declared) }):
+	case slices.ContainsFunc(o.writesOf(w.ref), func(former *write) bool { return former.commit > w.commit && !former.declared.equal(w.declared) }):
 		return "it undoes the write of a later commit"
 	default:
 		o.cover("a sync writes what a later commit changed")
@@ -211,8 +211,14 @@ func (o *oracle) checkPrune(w *write) string {
 	if !w.by.prune || w.ref == fleet {
 		return "it may only be released"
 	}
-	// The object must have existed at a time when a declaration of it was in force.
-	born := o.states[slices.IndexFunc(o.states, func(s memory.State) bool { return s.Objects[w.ref].UID == w.seen.Objects[w.ref].UID })].Since
+	// We must have made the object, or a declaration must have been in force since.
+	uid := w.seen.Objects[w.ref].UID
+	if slices.ContainsFunc(o.writesOf(w.ref), func(former *write) bool {
+		return former.action == policy.Create && o.requests[former.request].After.Objects[w.ref].UID == uid
+	}) {
+		return ""
+	}
+	born := o.states[slices.IndexFunc(o.states, func(s memory.State) bool { return s.Objects[w.ref].UID == uid })].Since
 	inForce := 0
 	for _, p := range o.processes {
 		inForce = max(inForce, o.newestFetched(p, born.Add(-longestWrite)))
