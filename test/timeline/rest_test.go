@@ -217,13 +217,14 @@ func (o *oracle) checkIdle() {
 			continue
 		case memory.Write, memory.DryRun:
 			attempts[r.Ref]++
-			others[r.Ref], others[twinOf(r.Ref)] = 0, 0
+			others[r.Ref], others[twinOf(r.Ref)], others[parentOf(r.Ref)] = 0, 0, 0
 		default:
 			others[r.Ref]++
 		}
 		o.cover("an idle " + string(r.Verb))
-		if max(attempts[r.Ref], others[r.Ref]) > mostIdleCalls {
-			o.failf("no busy loop", "more than %d calls for %s within %v", mostIdleCalls, r.Ref, idleTime)
+		// Both sides of a rename ask about each name.
+		if attempts[r.Ref] > mostIdleCalls || others[r.Ref] > 2*mostIdleCalls {
+			o.failf("no busy loop", "%d attempts and %d other calls for %s within %v", attempts[r.Ref], others[r.Ref], r.Ref, idleTime)
 			return
 		}
 	}
