@@ -1,10 +1,12 @@
 package syncer
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"math"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -31,8 +33,14 @@ type target struct {
 
 type connection struct {
 	place policy.Place
-	err   error
+	// instance is set if the stored state is about a replacement of the place.
+	instance string
+	err      error
 }
+
+// instanceMark joins a place's ID and the instance that replaced the first one. The
+// first keeps the bare ID, so that its state holds whether or not it can be identified.
+const instanceMark = "#"
 
 func newTarget(s *Syncer, settings Target) *target {
 	t := &target{Target: settings, syncer: s, resources: newResources(), gate: newWriteGate(settings.WriteRate)}
@@ -91,16 +99,38 @@ func (t *target) connect(ctx context.Context) error {
 		return nil
 	}
 	place, err := t.Provider.Connect(ctx)
-	t.connection.Store(&connection{place, err})
+	t.connection.Store(&connection{place, t.storedInstance(place), err})
 	return err
+}
+
+// storedInstance returns the replacement of a place that an earlier run saw, or "".
+func (t *target) storedInstance(place policy.Place) string {
+	for _, ref := range slices.Collect(t.resources.remembered()) {
+		if state := t.resources.state(ref); state != nil {
+			if instance, found := strings.CutPrefix(state.Place, place.ID+instanceMark); found {
+				return instance
+			}
+		}
+	}
+	return ""
 }
 
 // place returns where the target is, and an error until it has connected.
 func (t *target) place() (policy.Place, error) {
-	if c := t.connection.Load(); c != nil {
-		return c.place, c.err
+	c := t.connection.Load()
+	if c == nil {
+		return policy.Place{}, policy.ErrNotRead
 	}
-	return policy.Place{}, policy.ErrNotRead
+	place, instance := c.place, c.instance
+	if provider, ok := t.Provider.(policy.Replaceable); ok && c.err == nil {
+		if now, replaced := provider.Instance(); replaced || instance != "" {
+			instance = cmp.Or(now, instance)
+		}
+	}
+	if instance != "" {
+		place.ID += instanceMark + instance
+	}
+	return place, c.err
 }
 
 // health returns when all of the target was last read well, by any run, and why

@@ -139,6 +139,14 @@ type Counter interface {
 	Count(ctx context.Context, ref Ref, spec Spec) (running int, err error)
 }
 
+// Replaceable is a provider whose place can be replaced by another with the same ID,
+// as a cluster is by a new one at its address.
+type Replaceable interface {
+	// Instance tells such places apart, or is "" while unknown. replaced is set once it
+	// has changed. It does no I/O, and changes before the view shows the new place.
+	Instance() (id string, replaced bool)
+}
+
 // Reader is a provider that can read one resource fresh, into the view too.
 type Reader interface {
 	Read(ctx context.Context, ref Ref) (Live, error)

@@ -60,7 +60,7 @@ func (c *collection) serve(store cache.Indexer, watched bool, readAt time.Time) 
 	c.ahead = map[string]firstHand{}
 }
 
-// confirm notes that the server answered, if the view is being served.
+// confirm notes a time as of which the view is current, if it is being served.
 func (c *collection) confirm(at time.Time) {
 	c.mu.Lock()
 	defer c.mu.Unlock()

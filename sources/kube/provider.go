@@ -28,7 +28,7 @@ type Options struct {
 	Namespaces []string
 	// DefaultNamespace is for documents that name none.
 	DefaultNamespace string
-	// Interval is how often a watch is checked for signs of life.
+	// Interval is how often a watch is checked against the server.
 	Interval time.Duration
 	// Observe, if set, hears of every API call.
 	Observe func(operation string, throttled bool)
@@ -53,6 +53,9 @@ type provider struct {
 	collections map[collectionKey]*collection
 	// watching is set once a Watch has begun. Load then leaves the reading to it.
 	watching bool
+	// instance and replaced are what Instance returns.
+	instance string
+	replaced bool
 }
 
 type collectionKey struct{ kind, namespace string }

@@ -82,18 +82,17 @@ func (p *provider) renew(old *client, failure error) {
 
 // inform serves a collection from an informer until anything fails.
 func (p *provider) inform(ctx context.Context, client *client, c *collection, observer policy.Observer) error {
-	// A watch stays open when its permission is withdrawn or its packets are lost.
+	proof := &liveness{client: client, resource: c.resource, namespace: c.namespace, patience: min(3*p.options.Interval, requestTimeout)}
+	// An informer would take long to give up on a server that does not answer.
 	ping := func() error {
-		ctx, cancel := context.WithTimeout(ctx, min(3*p.options.Interval, requestTimeout))
-		defer cancel()
-		started := time.Now()
-		_, err := client.list(ctx, c.resource, c.namespace, metav1.ListOptions{Limit: 1})
-		if err == nil {
-			c.confirm(started)
-		}
+		_, err := proof.read(ctx, c.namespace, metav1.ListOptions{Limit: 1})
 		return err
 	}
 	if err := ping(); err != nil {
+		return err
+	}
+	instance, err := p.identify(ctx, client, observer)
+	if err != nil {
 		return err
 	}
 
@@ -115,12 +114,24 @@ func (p *provider) inform(ctx context.Context, client *client, c *collection, ob
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		case <-synced:
-			synced = nil
-			c.serve(informer.GetIndexer(), true, started)
+			if err := p.checkInstance(instance); err != nil {
+				return err
+			}
+			synced, proof.store = nil, informer.GetIndexer()
+			proof.witness = newestOf(proof.store.List())
+			c.serve(proof.store, true, started)
 			observer.Refreshed()
 		case <-ticker.C:
-			if err := ping(); err != nil {
+			began := time.Now()
+			if synced != nil {
+				err = ping()
+			} else if err = p.checkInstance(instance); err == nil {
+				err = proof.check(ctx)
+			}
+			if err != nil {
 				stop(err)
+			} else if synced == nil {
+				c.confirm(began)
 			}
 		}
 	}

@@ -66,7 +66,9 @@ func TestDoctorNamesMissingPermissions(t *testing.T) {
 	writes := []string{"autoscaling:PutScalingPolicy", "autoscaling:UpdateAutoScalingGroup", "create" + hpas, "get" + hpas, "patch" + hpas}
 
 	require.Equal(t, names(doctor(w, 1, "failed")), set(reads, writes))
-	require.Equal(t, names(doctor(w, 1, "warning")), []string{"cloudtrail:LookupEvents", "create events in " + w.Namespace})
+	require.Equal(t, names(doctor(w, 1, "warning")), []string{
+		"cloudtrail:LookupEvents", "create events in " + w.Namespace, "get */scale in " + w.Namespace, "get namespaces in kube-system",
+	})
 	w.Contains(w.Run(1, "doctor").Stdout, "allow autoscaling:PutScalingPolicy in the principal's IAM policy",
 		`grant the verb patch on horizontalpodautoscalers (API group "autoscaling")`)
 

@@ -44,8 +44,7 @@ func deploy(w *e2e.World, folder string) e2e.Map {
 
 type rule struct{ Resources, Verbs []string }
 
-// requireExactRole requires that the role grants all that doctor asks for, and no more
-// but the optional read of scales, which doctor does not check.
+// requireExactRole requires that the role grants all that doctor asks for, and no more.
 func requireExactRole(w *e2e.World) {
 	w.T.Helper()
 	var granted, asked []string
@@ -63,7 +62,7 @@ func requireExactRole(w *e2e.World) {
 			asked = append(asked, permission)
 		}
 	}
-	require.Equal(w.T, set(granted), set(append(asked, "get */scale")))
+	require.Equal(w.T, set(granted), set(asked))
 }
 
 // declareEveryKind commits an HPA, and resources for each kind of workload.

@@ -21,6 +21,11 @@ rules:
 - apiGroups: ["*"]
   resources: ["*/scale"]
   verbs: [get]
+# Optional: tells a new cluster at the same address from the old one.
+- apiGroups: [""]
+  resources: [namespaces]
+  resourceNames: [kube-system]
+  verbs: [get]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

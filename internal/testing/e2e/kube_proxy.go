@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"k8s.io/client-go/rest"
+
+	"github.com/scalesync/scalesync/internal/testing/testenv"
 )
 
 // Interpose leads the program's Kubernetes requests through a function, which may
@@ -24,7 +26,17 @@ func (w *World) Interpose(handle func(reply http.ResponseWriter, r *http.Request
 	w.proxied.Store(new(http.HandlerFunc(func(reply http.ResponseWriter, r *http.Request) { handle(reply, r, server) })))
 }
 
-func (w *World) startProxy() {
+// SwitchCluster has another API server answer at the address that the program uses,
+// from one moment to the next. Call Interpose before the program starts; its
+// functions no longer apply afterwards.
+func (w *World) SwitchCluster(cluster *testenv.Cluster) {
+	w.T.Helper()
+	w.Cluster = cluster
+	w.proxyToCluster()
+	w.proxy.CloseClientConnections()
+}
+
+func (w *World) proxyToCluster() {
 	address, err := url.Parse(strings.TrimSuffix(w.Cluster.Config.Host, "/"))
 	w.Must(err)
 	server := httputil.NewSingleHostReverseProxy(address)
@@ -32,12 +44,16 @@ func (w *World) startProxy() {
 	server.Transport, err = rest.TransportFor(w.Cluster.Config)
 	w.Must(err)
 	w.proxied.Store(new(http.HandlerFunc(server.ServeHTTP)))
-	proxy := httptest.NewServer(http.HandlerFunc(func(reply http.ResponseWriter, r *http.Request) { w.proxied.Load().ServeHTTP(reply, r) }))
-	w.T.Cleanup(proxy.Close)
+}
+
+func (w *World) startProxy() {
+	w.proxyToCluster()
+	w.proxy = httptest.NewServer(http.HandlerFunc(func(reply http.ResponseWriter, r *http.Request) { w.proxied.Load().ServeHTTP(reply, r) }))
+	w.T.Cleanup(w.proxy.Close)
 	w.UseKubeconfig(w.WriteFile("kubeconfig", `
 current-context: proxy
 contexts: [{name: proxy, context: {cluster: proxy}}]
-clusters: [{name: proxy, cluster: {server: "`+proxy.URL+`"}}]`))
+clusters: [{name: proxy, cluster: {server: "`+w.proxy.URL+`"}}]`))
 }
 
 // UseKubeconfig sets the kubeconfig of the target "prod".

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -100,6 +101,7 @@ type World struct {
 	outputs   []*Output
 	// proxied handles the program's Kubernetes requests, once a test interposes.
 	proxied atomic.Pointer[http.HandlerFunc]
+	proxy   *httptest.Server
 	// outsiders holds the access keys of the test's own AWS calls.
 	outsiders sync.Map
 }

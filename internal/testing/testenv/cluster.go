@@ -24,6 +24,8 @@ type ClusterOptions struct {
 	FeatureGates string
 	// APIServerArgs are "--flag=value" or "--flag", and replace the lab's own.
 	APIServerArgs []string
+	// RestoreFrom, if set, has etcd start with what that cluster's holds now.
+	RestoreFrom *Cluster
 }
 
 // Cluster is a Kubernetes API server and its etcd, with RBAC on and no
@@ -95,6 +97,11 @@ func (c *Cluster) configure(opts ClusterOptions) (err error) {
 		return err
 	}
 	c.env.ControlPlane.Etcd = etcd
+	if opts.RestoreFrom != nil {
+		if err := opts.RestoreFrom.copyEtcd(etcd.DataDir); err != nil {
+			return err
+		}
+	}
 
 	server := c.env.ControlPlane.GetAPIServer()
 	server.CertDir = w.dir // a folder of envtest's own would not survive a restart

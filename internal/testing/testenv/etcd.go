@@ -1,10 +1,14 @@
 package testenv
 
 import (
+	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
+	"os"
+	"path/filepath"
 	"strings"
 )
 
@@ -19,6 +23,23 @@ func (c *Cluster) Compact() error {
 		return err
 	}
 	_, err = c.callEtcd("compaction", fmt.Sprintf(`{"revision": %q, "physical": true}`, revision))
+	return err
+}
+
+// copyEtcd copies the running etcd's folder, and again if its database changed
+// meanwhile. etcd mends a torn end of its log by itself.
+func (c *Cluster) copyEtcd(to string) (err error) {
+	const database = "member/snap/db"
+	from := c.env.ControlPlane.Etcd.DataDir
+	if !poll(patience, func() bool {
+		errCopy := errors.Join(os.RemoveAll(to), os.CopyFS(to, os.DirFS(from)))
+		copied, errCopied := os.ReadFile(filepath.Join(to, database))
+		original, errOriginal := os.ReadFile(filepath.Join(from, database))
+		err = errors.Join(errCopy, errCopied, errOriginal)
+		return err != nil || bytes.Equal(copied, original)
+	}) {
+		return errors.New("copy etcd: its database never stood still")
+	}
 	return err
 }
 
