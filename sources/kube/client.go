@@ -80,6 +80,9 @@ func newClient(options Options) (*client, error) {
 	if options.Observe != nil {
 		config.Wrap(observing(options.Observe))
 	}
+	if err := useAuthProvider(config); err != nil {
+		return nil, fmt.Errorf("load the kubeconfig: %w", err)
+	}
 	if c.rest, err = rest.RESTClientFor(config); err != nil {
 		return nil, fmt.Errorf("load the kubeconfig: %w", err)
 	}
@@ -146,6 +149,9 @@ func receive(ctx context.Context, request *rest.Request) (*object, error) {
 func (c *client) explain(err error) error {
 	if apierrors.IsUnauthorized(err) {
 		return fmt.Errorf("%s does not accept the credentials, which may have expired: %w", c.server, err)
+	}
+	if noToken, ok := errors.AsType[*tokenError](err); ok {
+		return noToken
 	}
 	if urlErr, ok := errors.AsType[*url.Error](err); ok {
 		return fmt.Errorf("cannot reach %s: %w", c.server, urlErr.Err)

@@ -146,6 +146,9 @@ func mayHaveApplied(err error) bool {
 	if status, ok := errors.AsType[*apierrors.StatusError](err); ok {
 		return status.Status().Code >= http.StatusInternalServerError
 	}
+	if _, unsent := errors.AsType[*tokenError](err); unsent {
+		return false
+	}
 	failure, ok := errors.AsType[*net.OpError](err)
 	return !ok || failure.Op != "dial"
 }
