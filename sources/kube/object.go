@@ -2,6 +2,7 @@ package kube
 
 import (
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -34,9 +35,11 @@ func trimMeta(meta metav1.ObjectMeta) metav1.ObjectMeta {
 func (o *object) sameSettings(other *object) bool {
 	return o.UID == other.UID && o.DeletionTimestamp.Equal(other.DeletionTimestamp) &&
 		maps.Equal(o.Annotations, other.Annotations) &&
-		len(o.OwnerReferences) == len(other.OwnerReferences) &&
+		slices.EqualFunc(o.OwnerReferences, other.OwnerReferences, sameOwner) &&
 		o.body.sameSpec(other.body)
 }
+
+func sameOwner(a, b metav1.OwnerReference) bool { return reflect.DeepEqual(a, b) }
 
 func (o *object) sameLoad(other *object) bool {
 	return o.running == other.running && o.uncounted == other.uncounted
@@ -46,12 +49,15 @@ func (o *object) describe(live *policy.Live) {
 	o.body.describe(o, live)
 	live.UID, live.Native = string(o.UID), o
 	live.Running, live.Uncounted, live.Pause = int(o.running), o.uncounted, policy.PauseIn(o.Annotations)
-	if len(o.OwnerReferences) > 0 {
-		live.Owner = o.OwnerReferences[0].Kind + " " + o.OwnerReferences[0].Name
-	} else {
-		// An owner copies its own marks to what it generates.
-		live.Warnings = append(live.Warnings, o.deployToolWarnings()...)
+	// A controller copies its own marks to what it generates, so they earn no warning.
+	if controller := metav1.GetControllerOfNoCopy(o); controller != nil {
+		live.Owner = controller.Kind + " " + controller.Name
+		return
 	}
+	for _, owner := range o.OwnerReferences {
+		live.Warnings = append(live.Warnings, owner.Kind+" "+owner.Name+" owns this object without being its controller; deleting the owner may delete it")
+	}
+	live.Warnings = append(live.Warnings, o.deployToolWarnings()...)
 }
 
 func (o *object) deployToolWarnings() (warnings []string) {

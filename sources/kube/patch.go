@@ -32,16 +32,14 @@ func (p *patch) add(op policy.Op, value any, at ...string) {
 }
 
 // patchFor returns a patch of the changed leaves, which fails if the object's
-// identity, settings or pause are not as planned. It does not test the resource
+// identity, owners, settings or pause are not as planned. It does not test the resource
 // version, which every status update moves.
 func patchFor(write policy.Write) patch {
 	o := write.Live.Native.(*object)
 	var p patch
 	p.add(test, o.UID, "metadata", "uid")
 	p.testAnnotation(o, policy.PauseUntilKey)
-	if len(o.OwnerReferences) == 0 {
-		p.add(test, nil, "metadata", "ownerReferences")
-	}
+	p.add(test, o.OwnerReferences, "metadata", "ownerReferences") // null where there are none
 	_, edits := resourceOf(write.Live.Ref.Kind).kind.Apply(write.Live.Spec, write.Fields)
 	o.body.addEdits(&p, o, edits)
 	return p

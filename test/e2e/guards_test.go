@@ -237,7 +237,7 @@ func TestDriftInAScheduledBoundIsHeld(t *testing.T) {
 func TestGeneratedObjectsAreLeftToTheirOwners(t *testing.T) {
 	w := newWorld(t, e2e.Kubernetes, e2e.AWS)
 	w.Create("hpa", e2e.HPA("web", 2, 15))
-	w.Edit("hpa/web", "metadata: {ownerReferences: [{apiVersion: keda.sh/v1alpha1, kind: ScaledObject, name: web, uid: '1'}]}")
+	w.Edit("hpa/web", "metadata: {ownerReferences: [{apiVersion: keda.sh/v1alpha1, kind: ScaledObject, name: web, uid: '1', controller: true}]}")
 	w.Create("hpa", e2e.HPA("chart", 2, 10))
 	w.Edit("hpa/chart", "metadata: {annotations: {meta.helm.sh/release-name: shop}}")
 	w.TagGroup("web", "eks:nodegroup-name", "workers")

@@ -143,7 +143,7 @@ spec:
 func TestImportSkipsAndSaysWhy(t *testing.T) {
 	w := newWorld(t, e2e.Kubernetes, e2e.AWS)
 	w.Create("hpa", e2e.HPA("web", 2, 10))
-	w.Create("hpa", withMetadata(e2e.HPA("owned", 2, 10), `ownerReferences: [{apiVersion: keda.sh/v1alpha1, kind: ScaledObject, name: queue, uid: "1"}]`))
+	w.Create("hpa", withMetadata(e2e.HPA("owned", 2, 10), `ownerReferences: [{apiVersion: keda.sh/v1alpha1, kind: ScaledObject, name: queue, uid: "1", controller: true}]`))
 	w.Create("hpa", e2e.HPA("broken", 2, 10,
 		"metrics: [{type: Object, object: {describedObject: {kind: Service, name: a}, metric: {name: b}, target: {type: Value, averageValue: 1}}}]"))
 	w.Create("hpa", withMetadata(e2e.HPA("leaving", 2, 10), "finalizers: [example.com/hold]"))
