@@ -35,6 +35,7 @@ func (s *Schema) Read(c Checker, dialect Dialect) any {
 		return s.readList(c, dialect)
 	case s.Type == Object || s.Type == List || node.Type == Object || node.Type == List:
 		c.Fault("must be %s, not %s", typeNames[s.Type], typeNames[node.Type])
+	case !s.freeText && c.RefusePlaceholder(PlaceholderIn(node.Text)):
 	default:
 		if value := s.readScalar(c, node, dialect); value != nil {
 			return value
@@ -90,6 +91,9 @@ func (s *Schema) readObject(c Checker, dialect Dialect) Spec {
 			continue
 		}
 		lines[member.Name] = child.Line
+		if at.RefusePlaceholder(PlaceholderIn(child.Key)) {
+			continue
+		}
 		if err := s.checkKey(child.Key); err != nil {
 			at.Fault("%v", err)
 			continue

@@ -21,6 +21,8 @@ type Schema struct {
 	CheckKey func(key string) error
 	// Parse, on a Text schema, reads a scalar of any type: a quantity or a time.
 	Parse func(text string) (string, error)
+	// freeText is set where what looks like a placeholder can be a real value.
+	freeText bool
 }
 
 // Member is a named field of an object.

@@ -60,7 +60,7 @@ var leaves = policy.Leaves{
 func newFormat[D, S any](name string, kind *policy.Kind, finish func(*policy.Declaration, policy.Checker)) *policy.Format {
 	return &policy.Format{
 		APIVersion: apiVersion, Kind: name, Dialect: policy.Relaxed, Telltale: groupField,
-		Schema:     policy.SchemaOf[document[D]](leaves),
+		Schema:     policy.SchemaOf[document[D]](leaves).WithFreeText("annotations", "label"), // CloudWatch fills in a label's ${LAST}
 		SpecSchema: policy.SchemaOf[S](leaves),
 		Declare: func(document policy.Spec, c policy.Checker) (*policy.Declaration, *policy.Kind) {
 			declared := &policy.Declaration{

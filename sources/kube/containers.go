@@ -41,7 +41,7 @@ func (workloadKind) Values() []string { return []string{"Deployment", "StatefulS
 
 var resourcesFormat = &policy.Format{
 	APIVersion: "scalesync.io/v1", Kind: "ContainerResources", Telltale: "workloadKind",
-	Schema:     policy.SchemaOf[document[declaredContainers]](leaves),
+	Schema:     policy.SchemaOf[document[declaredContainers]](leaves).WithFreeText("annotations"),
 	SpecSchema: policy.SchemaOf[containersSpec](leaves),
 	Declare: func(document policy.Spec, c policy.Checker) (*policy.Declaration, *policy.Kind) {
 		kind := resourceOf(strings.ToLower(cmp.Or(policy.Dig[string](document, "spec", "workloadKind"), "Deployment"))).kind

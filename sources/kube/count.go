@@ -19,7 +19,7 @@ import (
 func (p *provider) Count(ctx context.Context, ref policy.Ref, spec policy.Spec) (int, error) {
 	client, target := p.client.Load(), policy.As[objectReference](spec["scaleTargetRef"])
 	// As for the HPA controller, any version of the group will do.
-	kind := schema.FromAPIVersionAndKind(target.APIVersion, target.Kind).GroupKind()
+	kind := schema.FromAPIVersionAndKind(target.APIVersion, properKind(target.Kind)).GroupKind()
 	for _, r := range []*apiResource{deployments, statefulSets} {
 		if kind != r.version.WithKind(r.apiKind).GroupKind() {
 			continue

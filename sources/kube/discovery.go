@@ -70,7 +70,7 @@ func (c *client) discover(ctx context.Context, kind schema.GroupKind) (*discover
 			return nil, err
 		}
 		for _, r := range list.APIResources {
-			if r.Kind == kind.Kind && !strings.Contains(r.Name, "/") {
+			if namesKind(kind.Kind, r.Kind) && !strings.Contains(r.Name, "/") {
 				scalable := slices.ContainsFunc(list.APIResources, func(other metav1.APIResource) bool { return other.Name == r.Name+"/scale" })
 				return &discovered{apiResource{version: version, plural: r.Name}, scalable, time.Now()}, nil
 			}

@@ -31,6 +31,7 @@ var hpaKind = &policy.Kind{
 	Default:      hpaDefault,
 	Same:         sameHPAQuantity,
 	Check:        checkHPA,
+	Breakages:    hpaBreakages,
 	FieldOwners:  fieldOwners,
 	AddsHeadroom: turnsScaleDownOff,
 	Relocate:     relocateHPAEdit,
@@ -41,7 +42,7 @@ var hpaKind = &policy.Kind{
 
 var hpaV2 = hpaFormat[autoscalingv2.HorizontalPodAutoscalerSpec]("v2", nil)
 
-func workloadKey(kind, name string) string { return kind + " " + name }
+func workloadKey(kind, name string) string { return properKind(kind) + " " + name }
 
 // converter rewrites an old version's spec in v2's shape.
 type converter func(spec, annotations policy.Spec, c policy.Checker)
@@ -49,7 +50,7 @@ type converter func(spec, annotations policy.Spec, c policy.Checker)
 func hpaFormat[S any](version string, convert converter) *policy.Format {
 	return &policy.Format{
 		APIVersion: "autoscaling/" + version, Kind: "HorizontalPodAutoscaler", Telltale: "scaleTargetRef",
-		Schema:     policy.SchemaOf[document[S]](leaves),
+		Schema:     policy.SchemaOf[document[S]](leaves).WithFreeText("annotations"),
 		SpecSchema: policy.SchemaOf[hpaSpec](leaves),
 		Converted:  convert != nil,
 		Declare: func(document policy.Spec, c policy.Checker) (*policy.Declaration, *policy.Kind) {
@@ -63,6 +64,7 @@ func hpaFormat[S any](version string, convert converter) *policy.Format {
 				warnOfOldAnnotations(annotations, c)
 			}
 			addMetricConfig(declared.Spec, texts(annotations))
+			warnOfPlaceholders(policy.Dig[policy.Spec](declared.Spec, annotationsField), c)
 			if len(policy.Dig[[]any](declared.Spec, "metrics")) == 0 {
 				delete(declared.Spec, "metrics")
 			}
@@ -90,6 +92,15 @@ func addMetricConfig(spec policy.Spec, annotations map[string]string) {
 	}
 	if len(config) > 0 {
 		spec[annotationsField] = config
+	}
+}
+
+// warnOfPlaceholders cannot refuse one, since a query is free text.
+func warnOfPlaceholders(config policy.Spec, c policy.Checker) {
+	for _, key := range slices.Sorted(maps.Keys(config)) {
+		if found := policy.PlaceholderIn(policy.Dig[string](config, key)); found != "" {
+			c.At("metadata", "annotations", key).Warn("has %s, which is written as it stands; if it is a placeholder, render the file first", found)
+		}
 	}
 }
 

@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -14,7 +15,7 @@ import (
 
 var metricSources = []string{"Resource", "ContainerResource", "Pods", "Object", "External"}
 
-// checkHPA applies the API server's rules, and refuses what the server accepts
+// checkHPA applies the API server's rules, and reports what the server accepts
 // but the controller fails on.
 func checkHPA(spec policy.Spec, c policy.Checker) {
 	if c.At("scaleTargetRef").Require(spec["scaleTargetRef"] != nil) {
@@ -30,6 +31,7 @@ func checkHPA(spec policy.Spec, c policy.Checker) {
 			checkRules(rules, c.At("behavior", direction))
 		}
 	}
+	warnOfBreakages(spec, c)
 }
 
 func checkReplicas(spec policy.Spec, metrics []any, c policy.Checker) {
@@ -58,14 +60,18 @@ func checkReference(reference any, c policy.Checker, scaled bool) {
 	kind, version := policy.Dig[string](reference, "kind"), policy.Dig[string](reference, "apiVersion")
 	checkSegment(kind, c.At("kind"))
 	checkSegment(policy.Dig[string](reference, "name"), c.At("name"))
+	c.At("apiVersion").RefusePlaceholder(bareVariable.FindString(version))
 	parsed, err := schema.ParseGroupVersion(version)
 	if err != nil || scaled && parsed.Group == "" && kind != "ReplicationController" {
 		c.At("apiVersion").Fault("must be the group and version of the %s, such as apps/v1", kind)
 	}
 }
 
+// bareVariable is envsubst's $NAME, which no kind, object or metric has in its name.
+var bareVariable = regexp.MustCompile(`\$[A-Z][A-Z0-9_]+\b`)
+
 func checkSegment(name string, c policy.Checker) {
-	if c.Require(name != "") {
+	if c.Require(name != "") && !c.RefusePlaceholder(bareVariable.FindString(name)) {
 		checkSyntax(c, name, content.IsPathSegmentName(name))
 	}
 }
@@ -87,9 +93,7 @@ func checkMetric(metric policy.Spec, c policy.Checker) {
 	name := policy.Dig[string](source, "name")
 	switch sourceType {
 	case "Resource":
-		if c.At("name").Require(name != "") && checkResourceName(name) != nil {
-			c.At("name").Warn("is %q, which the metrics API does not report; use cpu or memory", name)
-		}
+		c.At("name").Require(name != "")
 	case "ContainerResource":
 		if err := checkResourceName(name); c.At("name").Require(name != "") && err != nil {
 			c.At("name").Fault("%v", err)
