@@ -45,7 +45,7 @@ targets:
 #    context: prod
 #    namespaces: [shop]        # when absent, all
 #    default_namespace: default
-#    interval: 10s             # how often a watch is checked for signs of life
+#    interval: 10s             # how often a watch is checked against the server
 
 - name: aws
   path: aws/prod
