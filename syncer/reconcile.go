@@ -54,7 +54,9 @@ type report struct {
 
 // attempt is a write with its outcome. err says why that is not Applied.
 type attempt struct {
-	change  *Change
+	change *Change
+	// seq is that of its intent's record, if that was left open.
+	seq     uint64
 	outcome audit.Outcome
 	err     error
 }
@@ -106,6 +108,9 @@ func (r *reconciler) run(ctx context.Context) (done report) {
 	if due && r.spendSlot() {
 		done.attempt = &attempt{change: changeOf(p)}
 		done.attempt.outcome, done.attempt.err = r.write(ctx, p)
+		if p.Next.Intent != nil {
+			done.attempt.seq = p.Next.Intent.Seq
+		}
 		r.resource.retry.note(p, done.attempt.outcome, done.attempt.err)
 		p = r.makePlan(ctx) // from what the write left
 		if errors.Is(done.attempt.err, errUnsent) {

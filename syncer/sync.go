@@ -13,7 +13,6 @@ import (
 
 	"github.com/scalesync/scalesync/audit"
 	"github.com/scalesync/scalesync/internal/policy"
-	"github.com/scalesync/scalesync/syncer/internal/plan"
 )
 
 const longestSettleWait = 15 * time.Second
@@ -157,19 +156,24 @@ func (pl planner) settleSoon(ctx context.Context, items []*item) {
 		}
 		_ = pl.target.load(ctx, pl.target.refs(pl.desired()), false) // on failure, the outcomes stay unknown
 		forEach(items, func(it *item) {
-			if !showsApplied(pl.planWithCalls(ctx, it.ref)) {
+			if pl.planWithCalls(ctx, it.ref).Next.Intent != nil {
 				return
 			}
-			if it.result = pl.target.reconcile(ctx, job{ref: it.ref, planner: pl}).result; it.result.err == nil {
+			it.result = pl.target.reconcile(ctx, job{ref: it.ref, planner: pl}).result
+			if pl.target.wasApplied(ctx, it) {
 				it.attempt.outcome, it.attempt.err = audit.Applied, nil
 			}
 		})
 	}
 }
 
-// showsApplied reports whether a plan finds that the last write took effect, or that
-// nothing is left to write.
-func showsApplied(p *plan.Plan) bool {
-	return p.Result.Change == nil && p.Result.Err == nil ||
-		slices.ContainsFunc(p.Next.Entries, func(e plan.Entry) bool { return e.Record.Outcome == audit.Applied })
+// wasApplied asks the log, as it may have been the daemon that settled the write.
+func (t *target) wasApplied(ctx context.Context, it *item) (applied bool) {
+	query := audit.Query{IDs: policy.Filter{it.ref.In(t.Name)}, Events: []audit.Event{audit.Write}}
+	// If the log cannot be read, the outcome stays unknown.
+	_ = t.syncer.options.Store.Records(ctx, query, func(record audit.Record) error {
+		applied = applied || record.Seq == it.attempt.seq && record.Outcome == audit.Applied
+		return nil
+	})
+	return applied
 }

@@ -275,3 +275,23 @@ func TestSyncWaitsForAnEarlierWriteToSettle(t *testing.T) {
 		require.Equal(r, r.maxOf(scaler("0")), 20)
 	})
 }
+
+func TestSyncDoesNotClaimAWriteThatSomeoneElseMade(t *testing.T) {
+	withRig(t, func(r *rig) {
+		r.targets[0].Settle = time.Second / 4
+		r.startInSync(scalers(1, 10))
+		r.cloud.Intercept(func(call memory.Call) (fault memory.Fault) {
+			if call.Verb == memory.Write && len(r.writes()) == 0 {
+				fault.Err = errWebhook
+			}
+			return fault
+		})
+		r.targets[0].Enforce = false
+		r.restart()
+		r.git.commit(scalers(1, 20))
+		first := r.beginSync()
+		r.wait(time.Second / 3)
+		require.Equal(r, (<-r.beginSync()).Changes[0].Outcome, audit.Applied)
+		require.Equal(r, (<-first).Changes[0].Outcome, audit.Unknown)
+	})
+}
