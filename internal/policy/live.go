@@ -41,7 +41,7 @@ type Facts struct {
 	// Terminating is set while it is being deleted. It then has no Spec, and
 	// Obstacle says what the deletion waits for.
 	Terminating bool
-	Warnings []string
+	Warnings    []string
 }
 
 // InUse returns how much of a range is in use. Unknown is not zero.

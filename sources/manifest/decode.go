@@ -221,6 +221,10 @@ func (r *Reader) checkForeign(c policy.Checker, root *policy.Node, apiVersion, k
 		c.At("apiVersion").Fault("has the unknown group %q%s", group, policy.Suggest(group, slices.Compact(groups)))
 	case hinted != nil && (kind == "" || apiVersion == ""):
 		c.Fault("the document lacks its apiVersion or kind; it looks like %s %s", hinted.APIVersion, hinted.Kind)
+	case hinted != nil && policy.PlaceholderIn(kind) != "":
+		c.At("kind").RefusePlaceholder(policy.PlaceholderIn(kind))
+	case hinted != nil && policy.PlaceholderIn(apiVersion) != "":
+		c.At("apiVersion").RefusePlaceholder(policy.PlaceholderIn(apiVersion))
 	case apiVersion == "v1" && kind == "List":
 		c.At("items").Fault("must list the documents of a List")
 	case versions != nil && strings.HasPrefix(group, groupOf(versions[0])+"."):

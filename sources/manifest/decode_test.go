@@ -103,6 +103,7 @@ func TestFaultsNameTheirCause(t *testing.T) {
 		{with("autoscaling/v2", "autoscaling.k8s.io/v2"), `warning: f:1:1: apiVersion is of another API group … autoscaling/v2?`},
 		{with("kind: HorizontalPodAutoscaler\n", ""), `f:1:1: kind is required`},
 		{web[strings.Index(web, "metadata"):], `f:1:1: the document lacks its apiVersion or kind`},
+		{"apiVersion: ${API}\nkind: ${KIND}\n" + web[strings.Index(web, "metadata"):], `f:2:1: kind has the placeholder ${KIND}`},
 		{"apiVersion: aws.scalesync.io/v1\nkind: ScalingPolicies", `f:2:1: kind … did you mean ScalingPolicy?`},
 		{"apiVersion: scalesync.io/v1\nkind: ScalingPolicy", `f:1:1: apiVersion … aws.scalesync.io/v1`},
 		{"apiVersion: aws.scalesync.dev/v1\nkind: Policy", `f:1:1: apiVersion has the unknown group … did you mean aws.scalesync.io?`},

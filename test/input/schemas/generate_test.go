@@ -74,7 +74,7 @@ var hints = map[string]hint{
 	"notify.events":   {enum: notify.Events},
 	"targets.name":    {required: true},
 	"targets.path":    {description: "The target's folder in the repository. Default: the root."},
-	"targets.exclude": {description: "Globs of files and folders to pass over."},
+	"targets.exclude": {description: "Globs of files and folders to skip."},
 	"targets.mode":    {enum: []string{"observe", "enforce"}, description: "With observe, the default, the daemon records drift and writes nothing."},
 	"targets.grace":   {description: "How long a raised minimum, request or limit stands. Default: 1h."},
 	"targets.prune":   {description: "Delete what leaves Git. Default: false."},
