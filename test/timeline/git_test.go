@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"strconv"
 	"strings"
 	"time"
@@ -22,6 +23,8 @@ type commit struct {
 	declared map[policy.Ref]settings
 	valid    bool
 	revision *syncer.Revision
+	// pointers are the resources whose files have become Git LFS pointers.
+	pointers map[policy.Ref]bool
 }
 
 func commitID(number int) string { return "c" + strconv.Itoa(number) }
@@ -54,6 +57,9 @@ func (w *world) push(declared map[policy.Ref]settings, otherSpelling bool, broke
 			content, err := json.Marshal(memory.Document(ref, s.spec(ref, otherSpelling)))
 			w.must(err)
 			set.Add(w.decode(ref.String()+".yaml", string(content)))
+			delete(w.pointers, ref)
+		} else if w.pointers[ref] {
+			set.Add(w.decode(ref.String()+".yaml", "version https://git-lfs.github.com/spec/v1\noid "+ref.String()))
 		}
 	}
 	for _, content := range broken {
@@ -64,7 +70,7 @@ func (w *world) push(declared map[policy.Ref]settings, otherSpelling bool, broke
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	revision := &syncer.Revision{ID: commitID(len(w.commits)), Targets: map[string]syncer.Documents{targetName: documents}}
-	w.commits = append(w.commits, commit{declared, len(broken) == 0 && len(declared) > 0, revision})
+	w.commits = append(w.commits, commit{declared, len(broken) == 0 && len(declared) > 0, revision, maps.Clone(w.pointers)})
 }
 
 // decode reads each distinct file once, as the Git source does.

@@ -170,6 +170,8 @@ func (o *oracle) checkConflict(w *write) string {
 	switch {
 	case w.action == policy.Create && w.ref.Kind == memory.ScalerKind && o.knewOf(w, twinOf(w.ref)):
 		return twinOf(w.ref).String() + " scales the same workload"
+	case w.action == policy.Delete && o.commits[w.commit].pointers[w.ref]:
+		return "its file is an LFS pointer, and nobody has removed it"
 	case w.action == policy.Delete && w.ref == leader && o.knewOf(w, follower):
 		return follower.String() + " follows it"
 	}

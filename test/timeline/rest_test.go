@@ -147,7 +147,11 @@ var holdReasons = map[string]func(*oracle, situation) bool{
 	"owner": func(_ *oracle, s situation) bool { return s.state.Objects[s.ref].Owner != "" },
 	"capacity": func(o *oracle, s situation) bool {
 		load, next := s.state.Loads[familyOf(s.ref)], s.next()
-		return next != nil && (s.declared == nil || !o.surelyCommitted(s.ref)) && slices.ContainsFunc(boundsOf[s.ref.Kind], func(b bounds) bool {
+		// A crash can leave an intent whose write never left, and which counts as unanswered.
+		crashed := slices.ContainsFunc(o.processes, func(p *process) bool {
+			return p.diedBefore(time.Now()) && !p.diedBefore(o.lastAgreement(s.ref, time.Now()).at)
+		})
+		return next != nil && (s.declared == nil || crashed || !o.surelyCommitted(s.ref)) && slices.ContainsFunc(boundsOf[s.ref.Kind], func(b bounds) bool {
 			lowers := s.live == nil || next.number(b.max) < s.live.number(b.max)
 			return lowers && (load.Visibility == memory.Hidden || sheds(s.live, next, b, load.Running[b.unit]))
 		})
@@ -163,6 +167,10 @@ var holdReasons = map[string]func(*oracle, situation) bool{
 		return s.declared == nil && o.mostOrphans() > o.daemon().pruneLimit
 	},
 	"conflict": func(o *oracle, s situation) bool {
+		if s.declared == nil && o.pointers[s.ref] {
+			o.cover("a pointer holds a deletion")
+			return true
+		}
 		// A rename waits while the new name could not be created.
 		if load, next := s.state.Loads[familyOf(s.ref)], s.next(); s.declared == nil && next != nil && !o.isLive(twinOf(s.ref)) {
 			return load.Visibility == memory.Hidden || load.Running[memory.Replicas] > next.number("max")

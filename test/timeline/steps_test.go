@@ -29,6 +29,7 @@ var steps = []step{
 	{"commit what is live", 1, (*world).commitAdoption},
 	{"commit another spelling", 1, (*world).commitSpelling},
 	{"commit an invalid file", 2, (*world).commitInvalid},
+	{"commit an LFS pointer", 1, (*world).commitPointer},
 	{"revert a commit", 2, (*world).revertCommit},
 	{"Git outage", 1, (*world).breakGit},
 
@@ -127,6 +128,12 @@ func (w *world) commitRemoval(r *rand.Rand) string {
 		changes[ref] = nil
 	}
 	return w.commit(r, changes)
+}
+
+func (w *world) commitPointer(r *rand.Rand) string {
+	ref, _ := w.choose(r, w.isDeclared)
+	w.pointers[ref] = true
+	return w.commit(r, map[policy.Ref]settings{ref: nil})
 }
 
 func (w *world) commitRename(r *rand.Rand) string {

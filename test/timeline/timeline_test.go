@@ -131,7 +131,7 @@ var rareCases = []string{
 	"a sync waits for its turn", "a write for git waits for its turn", "a write for drift waits for its turn",
 	"a write follows its sibling's", "a write follows an operation of a former process", "a write after an unknown outcome",
 	"a long backoff after refusals", "a long backoff after unknown outcomes", "the longest backoff",
-	"the status gives the server's refusal", "an idle count", "an idle dry-run",
+	"the status gives the server's refusal", "an idle count", "an idle dry-run", "a pointer holds a deletion",
 }
 
 // requireCoverage fails if the timelines have stopped reaching something.

@@ -27,6 +27,8 @@ type world struct {
 	// favourite is the family that most steps aim at.
 	favourite policy.Ref
 	decoded   map[string]manifest.Set
+	// pointers are those of the next commit.
+	pointers map[policy.Ref]bool
 	// running counts the daemons and syncs, and over is closed to let dead ones end.
 	running sync.WaitGroup
 	over    chan struct{}
@@ -56,7 +58,7 @@ func newWorld(t *testing.T, seed uint64, r *rand.Rand) *world {
 		t: t, seed: seed, began: time.Now(), dir: scratchDir(t), cloud: memory.NewCloud(), over: make(chan struct{}),
 		slowest:   pick(r, 20*time.Millisecond, 300*time.Millisecond, time.Second),
 		favourite: familyOf(pick(r, resources...)),
-		decoded:   map[string]manifest.Set{}, intents: map[departure]audit.Record{}, covered: map[string]int{},
+		decoded:   map[string]manifest.Set{}, pointers: map[policy.Ref]bool{}, intents: map[departure]audit.Record{}, covered: map[string]int{},
 	}
 	w.cloud.Intercept(w.intercept)
 	declared := map[policy.Ref]settings{}
