@@ -1,10 +1,12 @@
 package git
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"path"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -27,9 +29,13 @@ type Commit struct {
 // it, newest first and without merges. A renamed file counts under both names.
 // paths, if given, are the files and folders to look at.
 //
-// If from is empty, unknown or no ancestor of to, as after a force push, each
-// file has just the last commit that touched it. Files that none of the last
-// 1,000 commits touched are then left out.
+// If from is empty, each file has just the last commit that touched it, and files
+// that none of the last 1,000 commits touched are left out.
+//
+// If from is no ancestor of to, as after a force push, Git does not say who moved
+// the ref. Only the commits that replace from's are then returned: those that are
+// no older than from, and no copy of one in its history. So a rollback has none,
+// and nor has a move from an unknown commit or to an unrelated history.
 func (r *Repository) Commits(ctx context.Context, from, to string, paths ...string) (map[string][]Commit, error) {
 	if err := checkHash(to); err != nil {
 		return nil, err
@@ -41,24 +47,55 @@ func (r *Repository) Commits(ctx context.Context, from, to string, paths ...stri
 	return byFile, nil
 }
 
-func (r *Repository) commits(ctx context.Context, from, to string, paths []string) (map[string][]Commit, error) {
-	ranged := isHash(from)
-	if ranged {
-		_, err := r.git(ctx, r.localEnv(), "merge-base", "--is-ancestor", from, to)
-		if err != nil && !isExit(err) {
-			return nil, err
-		}
-		ranged = err == nil
+// IsAncestor reports whether a commit is to, or in its history. One that is
+// unknown is not.
+func (r *Repository) IsAncestor(ctx context.Context, commit, to string) (bool, error) {
+	if !isHash(commit) || !isHash(to) {
+		return false, nil
 	}
-	args := []string{
+	return r.holds(ctx, "merge-base", "--is-ancestor", commit, to)
+}
+
+// holds runs a git command that answers by its exit code.
+func (r *Repository) holds(ctx context.Context, args ...string) (bool, error) {
+	_, err := r.git(ctx, r.localEnv(), args...)
+	if isExit(err) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// revisions returns the arguments of git log that select the commits which lead
+// from one revision to another, or nil if none does.
+func (r *Repository) revisions(ctx context.Context, from, to string) ([]string, error) {
+	lookback := "--max-count=" + strconv.Itoa(maxLookback)
+	if from == "" {
+		return []string{lookback, to}, nil
+	}
+	if forward, err := r.IsAncestor(ctx, from, to); err != nil || !isHash(from) {
+		return nil, err
+	} else if forward {
+		return []string{from + ".." + to}, nil
+	}
+	if related, err := r.holds(ctx, "merge-base", from, to); !related {
+		return nil, err
+	}
+	committed, err := r.read(ctx, "log", "--max-count=1", "--format=%ct", from, "--")
+	if err != nil {
+		return nil, err
+	}
+	return []string{lookback, "--max-age=" + cmp.Or(strings.TrimSpace(committed), "0"), "--cherry-pick", "--right-only", from + "..." + to}, nil
+}
+
+func (r *Repository) commits(ctx context.Context, from, to string, paths []string) (map[string][]Commit, error) {
+	revisions, err := r.revisions(ctx, from, to)
+	if revisions == nil {
+		return nil, err
+	}
+	args := slices.Concat([]string{
 		"log", "-z", "--name-only", "--no-merges", "--no-renames", "--date-order",
 		"--format=%x00%H%x00%an <%ae>%x00%s%x00%ct",
-	}
-	if ranged {
-		args = append(args, from+".."+to, "--")
-	} else {
-		args = append(args, "--max-count="+strconv.Itoa(maxLookback), to, "--")
-	}
+	}, revisions, []string{"--"})
 	if len(paths) == 0 {
 		// Given a path, git skips branches whose changes a merge threw away.
 		paths = []string{"."}
@@ -70,7 +107,7 @@ func (r *Repository) commits(ctx context.Context, from, to string, paths []strin
 	if err != nil {
 		return nil, err
 	}
-	return parseLog(out, !ranged)
+	return parseLog(out, from == "")
 }
 
 // parseLog reads NUL-terminated fields. Each commit is an empty field, four of
