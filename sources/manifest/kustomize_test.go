@@ -2,16 +2,19 @@ package manifest_test
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"testing"
 
 	"github.com/scalesync/scalesync/internal/policy"
+	"github.com/scalesync/scalesync/sources/manifest"
 )
 
 func TestOverlayIsRenderedAndItsBaseNotCounted(t *testing.T) {
@@ -118,4 +121,62 @@ func TestKustomizeRunsNoProgramAndReadsNoHostFile(t *testing.T) {
 	if _, err := os.Stat(mark); !errors.Is(err, fs.ErrNotExist) {
 		t.Errorf("the program ran: %v", err)
 	}
+}
+
+// aliases returns a mapping on one line, whose last member holds a value 10^levels times.
+func aliases(levels int, value string) string {
+	text := "{l0: &l0 " + value
+	for level := 1; level <= levels; level++ {
+		text += fmt.Sprintf(", l%d: &l%[1]d [%s]", level, strings.Repeat(fmt.Sprintf("*l%d, ", level-1), 10))
+	}
+	return text + "}"
+}
+
+func TestTheAliasLimitCoversYAMLInStrings(t *testing.T) {
+	patch := func(status string) string {
+		return "{apiVersion: autoscaling/v2, kind: HorizontalPodAutoscaler, metadata: {name: web}, spec: {maxReplicas: 7}, status: " + status + "}"
+	}
+	inline := func(text string) string { return "patches: [{patch: " + strconv.Quote(text) + "}]" }
+	plugin := func(kind, fields string) string {
+		return "{apiVersion: builtin, kind: " + kind + ", metadata: {name: p}, " + fields + "}"
+	}
+	render := func(t *testing.T, kustomization, other string) manifest.Set {
+		return read(t, newReader(), files("kustomization.yaml", "resources: [h.yaml]\n"+kustomization, "h.yaml", hpa("web"), "other", other), ".")
+	}
+	// Six levels are just over the limit, so a failure here leaves the machine its memory.
+	large := patch(aliases(6, "x"))
+	quoted := strconv.Quote(large)
+	escaped := strings.NewReplacer("&", `\x26`, "*", `\x2a`).Replace(quoted)
+	for name, c := range map[string]struct{ kustomization, other string }{
+		"patch":                {inline(large), ""},
+		"strategic merge":      {"patchesStrategicMerge: [" + quoted + "]", ""},
+		"JSON patch":           {"patchesJson6902: [{target: {name: web}, patch: " + strconv.Quote("- {op: add, path: /status, value: "+large+"}") + "}]", ""},
+		"inline plugin":        {"transformers: [" + strconv.Quote(plugin("PatchTransformer", "patch: "+escaped)) + "]", ""},
+		"plugin's patches":     {"transformers: [other]", plugin("PatchStrategicMergeTransformer", "patches: "+quoted)},
+		"plugin's paths":       {"transformers: [other]", plugin("PatchStrategicMergeTransformer", "paths: ["+quoted+"]")},
+		"plugin's jsonOp":      {"transformers: [other]", plugin("PatchJson6902Transformer", "target: {name: web}, jsonOp: "+quoted)},
+		"string in a patch":    {"patches: [{path: other}]", patch("{data: " + quoted + "}")},
+		"trimmed":              {inline("\t" + large), ""},
+		"after a syntax fault": {inline(patch("{}") + "\n...\n]\n---\n" + large), ""},
+		"after another fault":  {"patches: [{path: other}]", patch("{a: !!binary '@', b: " + aliases(6, "x") + "}")},
+		"several patches":      {"patchesStrategicMerge: [" + strings.Repeat(strconv.Quote(patch(aliases(5, "x")))+", ", 9) + "]", ""},
+		"long values":          {inline(patch(aliases(4, strings.Repeat("x", 4000)))), ""},
+		"an anchor in itself":  {inline(patch("&a [*a]")), ""},
+	} {
+		t.Run(name, func(t *testing.T) {
+			file := "kustomization.yaml:2:"
+			if c.other != "" {
+				file = "other:1:"
+			}
+			wantProblems(t, render(t, c.kustomization, c.other), file+" … than the limit of")
+		})
+	}
+
+	copies := strings.Repeat("- {op: copy, from: /status, path: /status/-}\n", 20)
+	doubling := "patches: [{target: {name: web}, patch: " + strconv.Quote("- {op: add, path: /status, value: [x]}\n"+copies) + "}]"
+	wantProblems(t, render(t, doubling, ""), "kustomization.yaml: … exceeding the limit")
+
+	set := render(t, inline(patch(aliases(2, "x")))+"\nconfigMapGenerator: [{name: c, files: [other], literals: ['run=a && ls *: [']}]", "a && ls *: [")
+	wantProblems(t, set)
+	equal(t, policy.Dig[float64](set.Documents[0].Spec, "maxReplicas"), 7)
 }

@@ -25,6 +25,8 @@ const (
 	maxDepth    = 100
 	// maxAliased bounds the values that aliases and merge keys may add.
 	maxAliased = 1_000_000
+	// maxAliasedText bounds the bytes of those values.
+	maxAliasedText = maxFileSize
 )
 
 var errTooLarge = fmt.Errorf("the file is larger than the limit of %d MiB; split or exclude it", maxFileSize>>20)
@@ -136,12 +138,20 @@ var syntaxCauses = []struct {
 type expander struct {
 	// shadowed keeps the merged members that another of the same name hides.
 	shadowed bool
+	// lenient goes on past every fault but a limit, as another parser might.
+	lenient bool
 
-	aliased int
-	problem *policy.Problem
+	aliased, aliasedText int
+	problem              *policy.Problem
 }
 
-func (e *expander) fail(at *yaml.Node, format string, args ...any) {
+func (e *expander) fail(at *yaml.Node, message string) {
+	if !e.lenient {
+		e.stop(at, "%s", message)
+	}
+}
+
+func (e *expander) stop(at *yaml.Node, format string, args ...any) {
 	if e.problem == nil {
 		position := policy.Position{Line: at.Line, Column: at.Column}
 		e.problem = &policy.Problem{Position: position, Message: fmt.Sprintf(format, args...)}
@@ -151,14 +161,16 @@ func (e *expander) fail(at *yaml.Node, format string, args ...any) {
 func (e *expander) expand(source *yaml.Node, depth int, aliased bool) *policy.Node {
 	node := &policy.Node{Type: policy.Null, Line: source.Line, Column: source.Column}
 	if aliased {
-		e.aliased++
+		e.aliased, e.aliasedText = e.aliased+1, e.aliasedText+len(source.Value)
 	}
 	switch {
 	case e.problem != nil:
 	case depth > maxDepth:
-		e.fail(source, "values are nested deeper than the limit of %d, or an anchor holds its own alias", maxDepth)
+		e.stop(source, "values are nested deeper than the limit of %d, or an anchor holds its own alias", maxDepth)
 	case e.aliased > maxAliased:
-		e.fail(source, "aliases expand to more than the limit of %d values", maxAliased)
+		e.stop(source, "aliases expand to more than the limit of %d values", maxAliased)
+	case e.aliasedText > maxAliasedText:
+		e.stop(source, "aliases expand to more than the limit of %d MiB of text", maxAliasedText>>20)
 	case source.Kind == yaml.AliasNode:
 		return e.expand(source.Alias, depth, true)
 	case source.Kind == yaml.SequenceNode:

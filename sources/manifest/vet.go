@@ -1,10 +1,13 @@
 package manifest
 
 import (
+	"cmp"
 	"path"
 	"regexp"
 	"slices"
 	"strings"
+
+	jsonpatch "gopkg.in/evanphx/json-patch.v4"
 
 	"github.com/scalesync/scalesync/internal/policy"
 )
@@ -23,17 +26,73 @@ var pathFields = []string{
 // pluginFields list plugins, each by a path or by its settings as inline text.
 var pluginFields = []string{"generators", "transformers", "validators"}
 
+// maxEmbedding is how deep in text within text Kustomize expands aliases: a patch
+// in an inline plugin, and a value in that patch.
+const maxEmbedding = 3
+
+// A JSON patch can double a resource with each "copy", and its library has no
+// other way to be given a limit.
+func init() { jsonpatch.AccumulatedCopySizeLimit = 1 << 20 }
+
 // vet returns why Kustomize must not read a file, or nil.
 func (c *confined) vet(file string, content []byte) *policy.Problem {
-	isKustomization := IsKustomization(file)
 	// Kustomize's parser lets a merge key override the members before it.
-	roots, problem := (&expander{shadowed: true}).parse(content)
-	// Generators read files of any kind, which need not parse.
-	if problem != nil && (isKustomization || isPolicyFile(file) || strings.Contains(problem.Message, "than the limit")) {
+	v := vetter{disk: c, dir: path.Dir(file), expander: &expander{shadowed: true}}
+	isKustomization := IsKustomization(file)
+	if !isKustomization && !isPolicyFile(file) {
+		// Generators read files of any kind, which need not parse.
+		return v.vetText(string(content))
+	}
+	roots, problem := v.expander.parse(content)
+	if problem != nil {
 		return problem
 	}
+	return v.vetRoots(roots, isKustomization)
+}
+
+// vetter checks one file. The YAML in its strings counts against the same limits.
+type vetter struct {
+	disk     *confined
+	dir      string
+	expander *expander
+	// embedding counts the strings that the current text lies within.
+	embedding int
+}
+
+// vetText checks what Kustomize could make of a text that need not be YAML. It
+// trims a patch first, and parses resources a document at a time, so it may read
+// what does not parse as a whole.
+func (v vetter) vetText(text string) *policy.Problem {
+	v.expander.lenient = true
+	readings := []string{text}
+	if trimmed := strings.TrimSpace(text); trimmed != strings.Trim(text, "\r\n") {
+		readings = append(readings, trimmed)
+	}
+	var roots []*policy.Node
+	for _, reading := range readings {
+		whole, problem := v.expander.parse([]byte(reading))
+		if roots = append(roots, whole...); problem == nil {
+			continue
+		}
+		for _, document := range documentSeparator.Split(reading, -1) {
+			if v.expander.problem == nil && document != reading {
+				parsed, _ := v.expander.parse([]byte(document))
+				roots = append(roots, parsed...)
+			}
+		}
+	}
+	if v.expander.problem != nil {
+		return v.expander.problem
+	}
+	return v.vetRoots(roots, false)
+}
+
+// documentSeparator is where Kustomize splits resources.
+var documentSeparator = regexp.MustCompile(`\n---.*\n`)
+
+func (v vetter) vetRoots(roots []*policy.Node, settings bool) *policy.Problem {
 	for _, root := range roots {
-		if problem := c.vetNode(path.Dir(file), root, "", isKustomization); problem != nil {
+		if problem := v.vetNode(root, "", settings); problem != nil {
 			return problem
 		}
 	}
@@ -42,7 +101,7 @@ func (c *confined) vet(file string, content []byte) *policy.Problem {
 
 // vetNode checks a node that stands under the named field. Its paths are loaded
 // only if it is within Kustomize's own settings.
-func (c *confined) vetNode(dir string, node *policy.Node, field string, settings bool) *policy.Problem {
+func (v vetter) vetNode(node *policy.Node, field string, settings bool) *policy.Problem {
 	settings = settings || slices.ContainsFunc(node.Children, func(member *policy.Node) bool {
 		return member.Key == "apiVersion" && strings.HasSuffix(member.Text, "builtin")
 	})
@@ -51,31 +110,35 @@ func (c *confined) vetNode(dir string, node *policy.Node, field string, settings
 		if node.Type == policy.Object {
 			childField = child.Key
 		}
-		if problem := c.vetNode(dir, child, childField, settings); problem != nil {
+		if problem := v.vetNode(child, childField, settings); problem != nil {
 			return problem
 		}
 	}
-	is := func(name string) bool { return strings.EqualFold(name, field) }
-	if !settings || node.Type != policy.Text || !slices.ContainsFunc(pathFields, is) {
+	if node.Type == policy.Object || node.Type == policy.List {
 		return nil
 	}
+	is := func(name string) bool { return strings.EqualFold(name, field) }
 	refuse := func(message string) *policy.Problem {
 		return &policy.Problem{Position: policy.Position{Line: node.Line, Column: node.Column}, Message: message}
 	}
 	// A generator's file may be written as key=path.
 	_, keyed, _ := strings.Cut(node.Text, "=")
-	if remote.MatchString(node.Text) || is("files") && remote.MatchString(keyed) {
+	if settings && slices.ContainsFunc(pathFields, is) && (remote.MatchString(node.Text) || is("files") && remote.MatchString(keyed)) {
 		return refuse(field + " names a remote address; only local bases are rendered, so copy it into the repository")
 	}
-	if !slices.ContainsFunc(pluginFields, is) {
-		return nil
-	}
+	isPlugin := settings && node.Type == policy.Text && slices.ContainsFunc(pluginFields, is)
 	// A folder would be rendered first, into settings that we never see.
-	if c.IsDir(path.Join(mountPoint, dir, node.Text)) {
+	if isPlugin && v.disk.IsDir(path.Join(mountPoint, v.dir, node.Text)) {
 		return refuse(field + " names a folder, whose result cannot be checked for remote addresses; name its files")
 	}
-	if problem := c.vet(path.Join(dir, "inline"), []byte(node.Text)); problem != nil {
-		return refuse(problem.Message)
+	// Kustomize parses inline plugins, patches in five fields, some annotations, and
+	// any string that a replacement reaches into. So no field is taken to be safe.
+	hasAliases := strings.Contains(node.Text, "&") && strings.Contains(node.Text, "*")
+	if v.embedding++; v.embedding > maxEmbedding || !isPlugin && !hasAliases {
+		return nil
+	}
+	if problem := v.vetText(node.Text); problem != nil {
+		return refuse("in the text of " + cmp.Or(field, "the document") + ": " + problem.Message)
 	}
 	return nil
 }
