@@ -22,6 +22,9 @@ var Platform = &policy.Platform{
 	Kinds:   autoScaling{}.Kinds(),
 	Formats: []*policy.Format{policyFormat, scheduleFormat, groupFormat},
 	Export:  export,
+	CheckTogether: func(declarations []*policy.Declaration) []policy.Problem {
+		return checkTogether(declarations, time.Now())
+	},
 }
 
 const (
@@ -136,9 +139,12 @@ func without(spec policy.Spec, field string) policy.Spec {
 
 func export(live policy.Live) (*policy.Format, policy.Spec) {
 	spec := policy.Dig[policy.Spec](kindOf(live.Ref).Compact(nil, live.Spec))
-	format := groupFormat
+	format, metadata := groupFormat, policy.Spec{"name": live.Ref.Name}
 	switch live.Ref.Kind {
 	case policyKind.Name:
+		if rest, ignore := withoutRefused(spec); ignore != "" {
+			spec, metadata["annotations"] = rest, policy.Spec{policy.IgnoreKey: ignore}
+		}
 		format, spec[groupField] = policyFormat, live.Ref.Scope
 	case scheduleKind.Name:
 		format, spec[groupField] = scheduleFormat, live.Ref.Scope
@@ -146,7 +152,7 @@ func export(live policy.Live) (*policy.Format, policy.Spec) {
 			spec["startTime"] = start
 		}
 	}
-	return format, policy.Spec{"apiVersion": apiVersion, "kind": format.Kind, "metadata": policy.Spec{"name": live.Ref.Name}, "spec": spec}
+	return format, policy.Spec{"apiVersion": apiVersion, "kind": format.Kind, "metadata": metadata, "spec": spec}
 }
 
 func kindOf(ref policy.Ref) *policy.Kind {

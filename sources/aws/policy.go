@@ -19,9 +19,14 @@ const (
 
 	trackingField   = "targetTrackingConfiguration"
 	predictiveField = "predictiveScalingConfiguration"
+	predefinedField = "predefinedMetricSpecification"
+	customField     = "customizedMetricSpecification"
+	capacityMetric  = "customizedCapacityMetricSpecification"
 	magnitudeField  = "minAdjustmentMagnitude"
 	oldStepField    = "minAdjustmentStep"
 	percentChange   = "PercentChangeInCapacity"
+
+	defaultPeriod = 60.0
 )
 
 // policySpec holds the settings of PutScalingPolicy. The nested parts are the
@@ -61,7 +66,7 @@ var policyFields = map[string]struct{ required, optional []string }{
 // from the group, so it equals no number.
 var policyDefaults = policy.Spec{
 	"policyType": simpleScaling, "enabled": true, "metricAggregationType": "Average",
-	"disableScaleIn": false, "returnData": true, "period": 60.0,
+	"disableScaleIn": false, "returnData": true, "period": defaultPeriod,
 	"mode": "ForecastOnly", "schedulingBufferTime": 300.0, "maxCapacityBreachBehavior": "HonorMaxCapacity",
 }
 
@@ -131,6 +136,10 @@ func sendable(spec policy.Spec) policy.Spec {
 	if forecast, set := spec[predictiveField].(policy.Spec); set && forecast["maxCapacityBreachBehavior"] != "IncreaseMaxCapacity" {
 		spec[predictiveField] = without(forecast, "maxCapacityBuffer")
 	}
+	if custom := policy.Dig[policy.Spec](spec, trackingField, customField); custom["metrics"] != nil && custom["period"] == defaultPeriod {
+		tracking := maps.Clone(policy.Dig[policy.Spec](spec, trackingField))
+		tracking[customField], spec[trackingField] = without(custom, "period"), tracking
+	}
 	return spec
 }
 
@@ -150,13 +159,13 @@ func turnsScaleInOff(field policy.Field) bool {
 // one such policy for each metric.
 func trackedMetric(spec policy.Spec) string {
 	tracking := policy.Dig[policy.Spec](spec, trackingField)
-	if predefined := policy.Dig[policy.Spec](tracking, "predefinedMetricSpecification"); predefined != nil {
+	if predefined := policy.Dig[policy.Spec](tracking, predefinedField); predefined != nil {
 		if label := policy.Dig[string](predefined, "resourceLabel"); label != "" {
 			return policy.Dig[string](predefined, "predefinedMetricType") + " of " + label
 		}
 		return policy.Dig[string](predefined, "predefinedMetricType")
 	}
-	custom := policy.Dig[policy.Spec](tracking, "customizedMetricSpecification")
+	custom := policy.Dig[policy.Spec](tracking, customField)
 	if custom == nil {
 		return ""
 	}

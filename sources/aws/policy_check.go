@@ -133,18 +133,25 @@ func checkTargetValue(object policy.Spec, c policy.Checker) {
 }
 
 func checkTracking(tracking policy.Spec, c policy.Checker) {
-	const predefinedField, customField = "predefinedMetricSpecification", "customizedMetricSpecification"
 	checkTargetValue(tracking, c)
 	exactlyOne(tracking, c, predefinedField, customField)
-	checkPredefined(policy.Dig[policy.Spec](tracking, predefinedField), c.At(predefinedField))
+	predefined := policy.Dig[policy.Spec](tracking, predefinedField)
+	checkPredefined(predefined, c.At(predefinedField))
+	if metricType := policy.Dig[string](predefined, "predefinedMetricType"); strings.HasPrefix(metricType, "ASG") && predefined["resourceLabel"] != nil {
+		c.At(predefinedField, "resourceLabel").Fault("goes with ALBRequestCountPerTarget only, not %s; remove it", metricType)
+	}
 
 	custom := policy.Dig[policy.Spec](tracking, customField)
 	if c = c.At(customField); custom == nil {
 		return
 	}
-	checkPeriod(custom, c)
 	queries := policy.Dig[[]any](custom, "metrics")
 	if queries == nil {
+		if period := policy.Dig[float64](custom, "period"); period > defaultPeriod {
+			c.At("period").Fault("is %v; it must be 10, 30 or 60", period)
+		} else {
+			checkPeriod(custom, c)
+		}
 		checkMetric(custom, c)
 		require(custom, c, "statistic")
 		return
@@ -154,7 +161,48 @@ func checkTracking(tracking policy.Spec, c policy.Checker) {
 			c.At(field).Fault("does not go with metrics; move it into a query's metricStat")
 		}
 	}
+	// A change to metrics leaves the period at its default, which is never sent.
+	if period := custom["period"]; period != nil && (period != defaultPeriod || c.At("period").Node() != nil) {
+		c.At("period").Fault("does not go with metrics; move it into each query's metricStat")
+	}
 	checkQueries(queries, c.At("metrics"))
+	checkSamePeriods(queries, c.At("metrics"))
+}
+
+// checkSamePeriods refuses metrics with different periods, since they share one
+// alarm. What AWS makes of an expression's period, or of one that is left out
+// beside others, is not known, so those get a warning.
+func checkSamePeriods(queries []any, c policy.Checker) {
+	type period struct {
+		id      string
+		seconds float64
+		at      policy.Checker
+	}
+	var sure, unsure []period
+	for i, query := range queries {
+		id, c := policy.Dig[string](query, "id"), c.Item(i)
+		inner, outer := policy.Dig[float64](query, "metricStat", "period"), policy.Dig[float64](query, "period")
+		switch isMetric := policy.Dig[any](query, "metricStat") != nil; {
+		case inner != 0:
+			sure = append(sure, period{id, inner, c.At("metricStat", "period")})
+		case outer != 0 && isMetric:
+			sure = append(sure, period{id, outer, c.At("period")})
+		case outer != 0:
+			unsure = append(unsure, period{id, outer, c.At("period")})
+		case isMetric:
+			unsure = append(unsure, period{id, defaultPeriod, c.At("metricStat", "period")})
+		}
+	}
+	periods := slices.Concat(sure, unsure)
+	for i, p := range periods {
+		switch first := periods[0]; {
+		case p.seconds == first.seconds:
+		case i < len(sure):
+			p.at.Fault("is %v, but that of %s is %v; give all queries the same period", p.seconds, first.id, first.seconds)
+		default:
+			p.at.Warn("comes to %v, but that of %s is %v, which AWS may refuse; give all queries the same period", p.seconds, first.id, first.seconds)
+		}
+	}
 }
 
 func checkPredefined(metric policy.Spec, c policy.Checker) {
@@ -174,7 +222,7 @@ func checkMetric(metric policy.Spec, c policy.Checker) {
 	}
 }
 
-// checkPeriod only warns of longer periods: AWS has been seen to store them.
+// checkPeriod only warns of longer periods: AWS has been seen to store them in a query.
 func checkPeriod(object policy.Spec, c policy.Checker) {
 	switch period, set := object["period"].(float64); {
 	case !set || period == 10 || period == 30 || period == 60:
@@ -234,10 +282,13 @@ func checkPredictive(forecast policy.Spec, c policy.Checker) {
 	}
 	metrics, c := policy.Dig[policy.Spec](specifications[0]), c.Item(0)
 	checkTargetValue(metrics, c)
-	const pair = "predefinedMetricPairSpecification"
+	const pair, customLoad = "predefinedMetricPairSpecification", "customizedLoadMetricSpecification"
 	exactlyOne(metrics, c, pair, "predefinedScalingMetricSpecification", "customizedScalingMetricSpecification")
-	if metrics[pair] == nil || metrics["predefinedLoadMetricSpecification"] != nil || metrics["customizedLoadMetricSpecification"] != nil {
-		exactlyOne(metrics, c, pair, "predefinedLoadMetricSpecification", "customizedLoadMetricSpecification")
+	if metrics[pair] == nil || metrics["predefinedLoadMetricSpecification"] != nil || metrics[customLoad] != nil {
+		exactlyOne(metrics, c, pair, "predefinedLoadMetricSpecification", customLoad)
+	}
+	if metrics[capacityMetric] != nil && metrics[customLoad] == nil && !c.At(customLoad).Skipped() {
+		c.At(capacityMetric).Fault("goes with %s only; remove it, or use a customized load metric", customLoad)
 	}
 	for _, field := range slices.Sorted(maps.Keys(metrics)) {
 		if strings.HasPrefix(field, "predefined") {

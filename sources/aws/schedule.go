@@ -158,5 +158,7 @@ func checkSchedule(spec policy.Spec, c policy.Checker) {
 	}
 	if start, end := timeIn(spec, "startTime"), timeIn(spec, "endTime"); !end.IsZero() && !end.After(start) {
 		c.At("endTime").Fault("must be later than startTime")
+	} else if !end.IsZero() && !start.IsZero() && !recurs(spec) && !c.At("recurrence").Skipped() {
+		c.At("endTime").Warn("does not bring the old size back: an action with no recurrence runs once; remove it, and add a second action at that time")
 	}
 }

@@ -47,6 +47,15 @@ func TestPolicyVerdictsAreTheSimulators(t *testing.T) {
 	custom := func(fields string) string {
 		return tracking("targetValue: 5, customizedMetricSpecification: {" + fields + "}")
 	}
+	periods := func(a, b string) string {
+		metric := func(id, period string) string {
+			return "{id: " + id + ", returnData: false, metricStat: {metric: {" + single + "}, stat: Sum, period: " + period + "}}, "
+		}
+		return "metrics: [" + metric("a", a) + metric("b", b) + "{id: e, expression: a/b}]"
+	}
+	customized := func(role string) string {
+		return ", customized" + role + "MetricSpecification: {metricDataQueries: [{id: m, " + stat + "}]}"
+	}
 	forecast := func(metrics, fields string) string {
 		return "policyType: PredictiveScaling, predictiveScalingConfiguration: {metricSpecifications: [{targetValue: 5, " + metrics + "}], " + fields + "}"
 	}
@@ -92,9 +101,22 @@ func TestPolicyVerdictsAreTheSimulators(t *testing.T) {
 		{custom("metrics: [{id: m, " + stat + ", returnData: false}, {id: m, expression: m/2}]"), "a second time"},
 		{custom("metrics: [{id: m, " + stat + ", expression: m/2}]"), "keep one"},
 		{custom("namespace: b, metrics: [{id: m, " + stat + "}]"), "does not go with metrics"},
+		{tracking("targetValue: 5, predefinedMetricSpecification: {predefinedMetricType: ALBRequestCountPerTarget, resourceLabel: a}"), ""},
+		{tracking("targetValue: 5, predefinedMetricSpecification: {predefinedMetricType: ASGAverageNetworkIn, resourceLabel: a}"), "ALBRequestCountPerTarget only"},
+		{custom(single + ", statistic: Sum, period: 300"), "must be 10, 30 or 60"},
+		{custom("period: 60, metrics: [{id: m, " + stat + "}]"), "period does not go with metrics"},
+		{custom(periods("10", "10")), ""},
+		{custom(periods("60", "null")), ""},
+		{custom(periods("10", "60")), "metrics[1].metricStat.period is 60, but that of a is 10"},
+		{custom(periods("null", "10")), "warning: metrics[0].metricStat.period comes to 60"},
+		{custom("metrics: [{id: m, metricStat: {metric: {" + single + "}, stat: Sum, period: 300}}]"), "warning: AWS documents only"},
 
 		{forecast(pair, "mode: ForecastAndScale, maxCapacityBreachBehavior: IncreaseMaxCapacity, maxCapacityBuffer: 0"), ""},
 		{forecast(load+", customizedScalingMetricSpecification: {metricDataQueries: [{id: m, "+stat+"}]}", ""), ""},
+		{forecast("predefinedMetricPairSpecification: {predefinedMetricType: ASGCPUUtilization, resourceLabel: a}", ""), ""},
+		{forecast(customized("Load")[2:]+customized("Scaling")+customized("Capacity"), ""), ""},
+		{forecast(load+customized("Scaling")+customized("Capacity"), ""), "goes with customizedLoadMetricSpecification only"},
+		{forecast(pair+customized("Capacity"), ""), "goes with customizedLoadMetricSpecification only"},
 		{forecast(load, ""), "needs predefinedMetricPairSpecification or predefinedScaling"},
 		{forecast(pair+", "+load, ""), "keep one"},
 		{forecast(pair, "maxCapacityBuffer: 5"), "IncreaseMaxCapacity only"},
@@ -126,6 +148,8 @@ func TestScheduleVerdictsAreTheSimulators(t *testing.T) {
 		{cron("0 7 * * 8"), "above maximum"},
 		{cron("0 7 * * *") + ", timeZone: Berlin", "an IANA name"},
 		{"desiredCapacity: 0, startTime: '2099-03-02T07:00:00+01:00'", ""},
+		{"minSize: 1, startTime: 2099-03-02T07:00:00Z, endTime: 2099-03-03T07:00:00Z", "warning: does not bring the old size back"},
+		{cron("0 7 * * *") + ", startTime: 2099-03-02T07:00:00Z, endTime: 2099-03-03T07:00:00Z", ""},
 		{"minSize: 1", "needs recurrence, or startTime"},
 		{"recurrence: '0 7 * * *'", "at least one of minSize"},
 		{cron("0 7 * * *") + ", maxSize: 0", "above maxSize 0"},

@@ -82,7 +82,7 @@ var (
 
 	dimensions = list(structure(fields{"Name": required(shortText), "Value": required(text(1, 1024))}), 0, 30)
 
-	// AWS documents 10, 30 and 60, and has been seen to store 300.
+	// AWS documents 10, 30 and 60, and has been seen to store 300 in a query.
 	period = scalar("10, 30, 60 or 300", func(s string) (any, bool) {
 		n, _ := strconv.Atoi(s)
 		return n, n == 10 || n == 30 || n == 60 || n == 300

@@ -116,14 +116,33 @@ func checkTracking(p tree) *apiError {
 	custom := config.child("CustomizedMetricSpecification")
 	switch {
 	case custom == nil:
-		return checkResourceLabel(config.child("PredefinedMetricSpecification"))
+		predefined := config.child("PredefinedMetricSpecification")
+		if kind := predefined.text("PredefinedMetricType"); kind != "ALBRequestCountPerTarget" && predefined.has("ResourceLabel") {
+			return invalid("ResourceLabel is not supported for %s", kind)
+		}
+		return checkResourceLabel(predefined)
 	case custom.has("Metrics"):
-		if custom.count("MetricName", "Namespace", "Dimensions", "Statistic", "Unit") > 0 {
+		if custom.count("MetricName", "Namespace", "Dimensions", "Statistic", "Unit", "Period") > 0 {
 			return invalid("Metrics cannot be combined with the fields of a single metric")
 		}
-		return checkQueries(custom.children("Metrics"))
+		return cmp.Or(checkQueries(custom.children("Metrics")), checkPeriods(custom.children("Metrics")))
+	case custom.number("Period") > 60:
+		return invalid("The Period of a customized metric must not be above 60")
 	case custom.count("MetricName", "Namespace", "Statistic") != 3:
 		return invalid("CustomizedMetricSpecification requires Metrics, or MetricName, Namespace and Statistic")
+	}
+	return nil
+}
+
+func checkPeriods(queries []tree) *apiError {
+	periods := map[int]bool{}
+	for _, q := range queries {
+		if period := cmp.Or(q.child("MetricStat").number("Period"), q.number("Period")); period != 0 && q.has("MetricStat") {
+			periods[period] = true
+		}
+	}
+	if len(periods) > 1 {
+		return invalid("All metrics in the alarm should have the same period")
 	}
 	return nil
 }
@@ -167,6 +186,9 @@ func checkPredictive(p tree) *apiError {
 	want := 1 - spec.count("PredefinedMetricPairSpecification")
 	if scaling != want || load != want {
 		return invalid("A metric specification requires either a metric pair, or one scaling metric and one load metric")
+	}
+	if spec.has("CustomizedCapacityMetricSpecification") && !spec.has("CustomizedLoadMetricSpecification") {
+		return invalid("Capacity metric can only be used when you use customized load metric.")
 	}
 	for _, name := range slices.Sorted(maps.Keys(spec)) {
 		metric := spec.child(name)

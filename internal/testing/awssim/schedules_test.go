@@ -37,6 +37,7 @@ func TestStartTimesAdvanceAndFinishedActionsVanish(t *testing.T) {
 	wantEqual(t, l.starts(), map[string]string{
 		"morning": "Mar 5 06:00", "sunday": "Mar 10 07:00", "once": "Mar 4 13:00", "ending": "Mar 4 12:30",
 	})
+	wantCode(t, l.putSchedule("twin", `'MinSize':1,'StartTime':'2030-03-04T14:00:00+01:00'`), "AlreadyExists")
 	l.advance(24 * time.Hour)
 	wantEqual(t, l.starts(), map[string]string{"morning": "Mar 6 06:00", "sunday": "Mar 10 07:00"})
 

@@ -59,7 +59,7 @@ var hints = map[string]hint{
 	"recurrence":                        {description: "Cron in five fields: minute, hour, day of month, month, day of week."},
 	"timeZone":                          {description: "An IANA name such as Europe/Berlin. Default: UTC."},
 	"startTime":                         {description: "RFC 3339, with its zone."},
-	"endTime":                           {description: "RFC 3339, with its zone."},
+	"endTime":                           {description: "RFC 3339, with its zone. It ends a recurrence, and does not bring the old size back."},
 	"defaultInstanceWarmup":             {description: "Seconds. Absent is not managed; null must be unset."},
 
 	"state_dir":       {description: "The folder of the audit log, the Git cache and the daemon's socket."},
