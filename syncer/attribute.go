@@ -3,6 +3,7 @@ package syncer
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -87,6 +88,7 @@ func closest(kind *policy.Kind, records []audit.Record, call policy.Call) (best 
 }
 
 // fit reports whether a call set what a poll saw, and whether it set all of it.
+// A value that is unknown may be the one that was seen, so it fits only in part.
 func fit(kind *policy.Kind, record *audit.Record, call policy.Call) (fits, all bool) {
 	if record.Event == audit.Write || record.Reason == audit.GapTrail {
 		return false, false
@@ -97,7 +99,9 @@ func fit(kind *policy.Kind, record *audit.Record, call policy.Call) (fits, all b
 	}
 	all = true
 	for _, field := range record.Fields {
-		if _, sent := call.Spec[field.Path[0].Name]; call.Partial && !sent {
+		if _, sent := call.Spec[field.Path[0].Name]; !call.Knows(field.Path) {
+			fits, all = true, false
+		} else if call.Partial && !sent {
 			all = false
 		} else if fits = kind.Equal(field.Path, kind.Get(call.Spec, field.Path), field.To); !fits {
 			return false, false
@@ -147,15 +151,20 @@ func (r *trailReader) unseen(kind *policy.Kind, call policy.Call) []audit.Record
 
 	stands := live.Spec == nil
 	if call.Spec != nil {
+		// What else was read of the live resource says nothing of this call.
 		set := live
+		set.Native = nil
 		if set.Spec = call.Spec; call.Partial {
 			set.Spec = maps.Clone(declared.Spec)
 			maps.Copy(set.Spec, call.Spec)
 		}
 		have, want, err := kind.Sides(declared.Declaration, set, t.syncer.now())
-		fields := kind.Diff(want, have)
+		fields := slices.DeleteFunc(kind.Diff(want, have), func(field policy.Field) bool { return !call.Knows(field.Path) })
 		if err != nil || len(fields) == 0 {
 			record.Message = "it departed from nothing that Git declares"
+			if len(call.Unknown) > 0 {
+				record.Message += fmt.Sprintf(", as far as is known: what it sent for %v cannot be compared", call.Unknown)
+			}
 			return []audit.Record{record}
 		}
 		record.Fields = fields

@@ -2,6 +2,7 @@ package policy
 
 import (
 	"context"
+	"slices"
 	"time"
 )
 
@@ -48,9 +49,17 @@ type Call struct {
 	Ref   Ref
 	// Spec is what was sent, or nil for a deletion. If Partial is set, the fields
 	// left out kept their values, and a nil value cleared its field.
-	Spec      Spec
-	Partial   bool
+	Spec    Spec
+	Partial bool
+	// Unknown lists the fields that were sent with a value that cannot be read or
+	// compared. Spec leaves them out, but they were not absent.
+	Unknown   []Path
 	RequestID string
 	// Self is set where the principal and the program look like our own.
 	Self bool
+}
+
+// Knows reports whether all that the call sent at and below a path is known.
+func (c Call) Knows(path Path) bool {
+	return !slices.ContainsFunc(c.Unknown, func(unknown Path) bool { return unknown.Contains(path) || path.Contains(unknown) })
 }

@@ -2,7 +2,6 @@ package aws
 
 import (
 	"cmp"
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -50,19 +49,19 @@ func (e trailEvent) changes() (calls []policy.Call) {
 	policyRef := policy.Ref{Kind: policyKind.Name, Scope: group, Name: policy.Dig[string](sent, "policyName")}
 	switch e.EventName {
 	case "PutScalingPolicy":
-		return []policy.Call{{Ref: policyRef, Spec: sendable(sentSpec(policyFormat, sent))}}
+		return []policy.Call{sentPolicy(policyRef, sent)}
 	case "DeletePolicy":
 		if parts := policyARN.FindStringSubmatch(policyRef.Name); parts != nil {
 			policyRef.Scope, policyRef.Name = parts[1], parts[2]
 		}
 		return []policy.Call{{Ref: policyRef}}
 	case "UpdateAutoScalingGroup":
-		spec := sentSpec(groupFormat, sent)
-		if spec[warmupField] == clearWarmup {
-			spec[warmupField] = nil
+		call := sentCall(groupRef(group), groupFormat, sent)
+		if call.Partial = true; call.Spec[warmupField] == clearWarmup {
+			call.Spec[warmupField] = nil
 		}
-		if len(spec) > 0 {
-			calls = []policy.Call{{Ref: groupRef(group), Spec: spec, Partial: true}}
+		if len(call.Spec)+len(call.Unknown) > 0 {
+			calls = []policy.Call{call}
 		}
 	case "PutScheduledUpdateGroupAction":
 		calls = e.scheduleChanges(group, []any{sent}, true)
@@ -92,31 +91,15 @@ func (e trailEvent) scheduleChanges(group string, actions []any, put bool) (call
 		}
 		call := policy.Call{Ref: policy.Ref{Kind: scheduleKind.Name, Scope: group, Name: nameOf(action)}}
 		if put {
-			call.Spec = sentSpec(scheduleFormat, withPlainTimes(policy.Dig[policy.Spec](action)))
-			if recurs(call.Spec) {
-				delete(call.Spec, "startTime")
+			sent, readable := action.(policy.Spec)
+			if !readable {
+				continue
 			}
+			call = sentSchedule(call.Ref, sent)
 		}
 		calls = append(calls, call)
 	}
 	return calls
-}
-
-// withPlainTimes rewrites CloudTrail's own spelling of times as RFC 3339.
-func withPlainTimes(sent policy.Spec) policy.Spec {
-	sent = maps.Clone(sent)
-	for _, field := range []string{"startTime", "endTime"} {
-		if at, err := time.Parse("Jan 2, 2006 3:04:05 PM", policy.Dig[string](sent, field)); err == nil {
-			sent[field] = at.Format(time.RFC3339)
-		}
-	}
-	return sent
-}
-
-// sentSpec returns the request parameters that are part of a kind's spec.
-func sentSpec(format *policy.Format, sent policy.Spec) policy.Spec {
-	tree := format.SpecSchema.Read(policy.NewChecker(format.SpecSchema.Node(sent)), policy.Relaxed)
-	return pruned(policy.Dig[policy.Spec](tree))
 }
 
 func (e trailEvent) actor() policy.Actor {

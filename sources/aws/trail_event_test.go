@@ -64,7 +64,7 @@ func TestWhatACallDid(t *testing.T) {
 		`"requestParameters": null`:                                                                                   nil,
 		group + `"desiredCapacity": 4, "vPCZoneIdentifier": "s"}`:                                                     nil,
 		group + `"minSize": 0, "defaultInstanceWarmup": -1}`:                                                          {"asg/web {defaultInstanceWarmup: (absent), minSize: 0}"},
-		`"eventName": "PutScalingPolicy", ` + group + `"policyName": "p", "scalingAdjustment": "odd", "cooldown": 0}`: {"policy/web/p {cooldown: 0}"},
+		`"eventName": "PutScalingPolicy", ` + group + `"policyName": "p", "scalingAdjustment": "odd", "cooldown": 0}`: {"policy/web/p {cooldown: 0} unknown: [scalingAdjustment]"},
 		`"eventName": "DeletePolicy", "requestParameters": {"policyName":
 			"arn:aws:autoscaling:us-east-1:111122223333:scalingPolicy:1:autoScalingGroupName/web:policyName/scale out"}`: {"policy/web/scale out deleted"},
 		`"eventName": "BatchPutScheduledUpdateGroupAction", "responseElements": {"failedScheduledUpdateGroupActions": [{"scheduledActionName": "b"}]}, ` + group +
@@ -79,10 +79,47 @@ func TestWhatACallDid(t *testing.T) {
 			if call.Spec != nil {
 				did = policy.Show(call.Spec)
 			}
+			if call.Unknown != nil {
+				did += fmt.Sprint(" unknown: ", call.Unknown)
+			}
 			got = append(got, fmt.Sprint(call.Ref, " ", did))
 		}
 		if !slices.Equal(got, want) {
 			t.Errorf("%s:\ngot  %q\nwant %q", members, got, want)
+		}
+	}
+}
+
+func TestSpellingsOfATime(t *testing.T) {
+	for _, spelling := range []string{
+		"Mar 23, 2024 12:28:16 AM", "Mar 23, 2024, 12:28:16 AM", "Mar 23, 2024, 12:28:16\u202fAM", "Mar 23, 2024 12:28:16\u00a0AM",
+		"2024-03-23T00:28:16Z", "2024-03-23T00:28:16.000Z", "2024-03-23T01:28:16+01:00",
+	} {
+		call := sentSchedule(policy.Ref{}, policy.Spec{"startTime": spelling, "endTime": spelling})
+		if got := fmt.Sprint(policy.Show(call.Spec), call.Unknown); got != "{endTime: 2024-03-23T00:28:16Z, startTime: 2024-03-23T00:28:16Z}[]" {
+			t.Errorf("%q: got %s", spelling, got)
+		}
+	}
+}
+
+func TestAnUnreadableValueIsUnknown(t *testing.T) {
+	const schedule, put = "PutScheduledUpdateGroupAction", "PutScalingPolicy"
+	for _, c := range []struct{ event, sent, want string }{
+		{"UpdateAutoScalingGroup", `"maxSize": "many"`, "{}[maxSize]"},
+		{schedule, `"minSize": 1, "endTime": 1711153696, "timeZone": "", "maxSize": null`, "{minSize: 1}[endTime]"},
+		{schedule, `"recurrence": "` + hidden + `", "startTime": "2030-01-01T00:00:00Z"`, "{}[recurrence startTime]"},
+		{put, `"policyType": {}, "estimatedInstanceWarmup": 5, "newerField": 1`, "{estimatedInstanceWarmup: 5}[policyType]"},
+		{put, `"stepAdjustments": [{"scalingAdjustment": 1}, {"metricIntervalLowerBound": "x"}]`, "{}[stepAdjustments]"},
+		{put, `"stepAdjustments": [7]`, "{}[stepAdjustments]"},
+		{
+			put, `"targetTrackingConfiguration": {"targetValue": 5, "disableScaleIn": "maybe"}`,
+			"{targetTrackingConfiguration: {targetValue: 5}}[targetTrackingConfiguration.disableScaleIn]",
+		},
+		{put, `"adjustmentType": "` + percentChange + `", "minAdjustmentStep": 2`, "{adjustmentType: PercentChangeInCapacity, minAdjustmentMagnitude: 2}[]"},
+	} {
+		call := callsIn(t, `"eventName": "`+c.event+`", "requestParameters": {"autoScalingGroupName": "web", "policyName": "p", "scheduledActionName": "s", `+c.sent+`}`)[0]
+		if got := fmt.Sprint(policy.Show(call.Spec), call.Unknown); got != c.want {
+			t.Errorf("%s:\ngot  %s\nwant %s", c.sent, got, c.want)
 		}
 	}
 }
