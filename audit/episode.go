@@ -28,6 +28,9 @@ type Episode struct {
 	// Seconds run from first sight, even if that was before the period. For what is
 	// open, they stop where the period or the log does.
 	Seconds float64 `json:"seconds"`
+	// GapSeconds is set on a drift that was first seen straight after a gap, and so
+	// may have stood that much longer than Seconds.
+	GapSeconds float64 `json:"gap_seconds,omitempty"`
 	// Unseen marks a drift that was made and undone between two polls. Its Time is
 	// that of the call, and its length is unknown.
 	Unseen bool `json:"unseen,omitempty"`

@@ -126,7 +126,11 @@ func (r *Report) csv() string {
 			if e.Unseen {
 				seconds = ""
 			}
-			row(&e.Record, section, "", "", e.Ending, timeCell(e.Ended), seconds)
+			var name, value string
+			if e.GapSeconds > 0 {
+				name, value = "gap_seconds", numberCell(e.GapSeconds)
+			}
+			row(&e.Record, section, name, value, e.Ending, timeCell(e.Ended), seconds)
 		}
 	}
 	episodes("drifts", r.Drifts)

@@ -65,8 +65,8 @@ func (r *Report) layout() layout {
 		Tables: []table{
 			driftTable("Drift still open", open),
 			gapTable(r.Gaps),
-			tallyTable("Drift by resource", "Resource", r.ByResource),
-			tallyTable("Drift by actor", "Actor", r.ByActor),
+			r.tallyTable("Drift by resource", "Resource", r.ByResource, resourceOf),
+			r.tallyTable("Drift by actor", "Actor", r.ByActor, blamed),
 			driftTable("Drift that ended", closed),
 			holdTable("Holds", r.Holds),
 			holdTable("Pauses", r.Pauses),
@@ -111,10 +111,20 @@ func (r *Report) summary() []headline {
 	}
 }
 
-func tallyTable(title, subject string, tallies []Tally) table {
+func (r *Report) tallyTable(title, subject string, tallies []Tally, nameOf func(*Episode) string) table {
+	afterGap := map[string]bool{}
+	for i := range r.Drifts {
+		if drift := &r.Drifts[i]; drift.GapSeconds > 0 {
+			afterGap[nameOf(drift)] = true
+		}
+	}
 	count := func(n int) cell { return styled("number", strconv.Itoa(n)) }
 	return table{title, []string{subject, "Drifts", "Reverted", "Open", "Stood in all"}, 5, linesOf(tallies, func(t Tally) []cell {
-		return []cell{styled("name", t.Name), count(t.Drifts), count(t.Reverted), count(t.Open), styled("number", showSeconds(t.Seconds))}
+		stood := showSeconds(t.Seconds)
+		if afterGap[t.Name] {
+			stood = "≥ " + stood
+		}
+		return []cell{styled("name", t.Name), count(t.Drifts), count(t.Reverted), count(t.Open), styled("number", stood)}
 	})}
 }
 
@@ -123,6 +133,9 @@ func driftTable(title string, drifts []Episode) table {
 		change := changeCell(&e.Record)
 		if e.Unseen && e.Message == "" {
 			change = append(change, line{"aside", "Made and undone between two polls."})
+		}
+		if e.GapSeconds > 0 {
+			change = append(change, line{"aside", "First seen after a gap of " + showSeconds(e.GapSeconds) + ", in which it may have begun."})
 		}
 		return append(episodeCells(&e), append(change, endCell(&e)...), actorCell(&e.Record))
 	})}
@@ -205,6 +218,8 @@ func episodeCells(e *Episode) []cell {
 		stood = "unknown"
 	} else if e.Trimmed || e.Ending == stillOpen {
 		stood = "≥ " + stood
+	} else if e.GapSeconds > 0 {
+		stood += " to " + showSeconds(e.Seconds+e.GapSeconds)
 	}
 	return append(leadCells(e.Seq, e.Time, e.ID), badge(e.Ending), styled("number", stood))
 }

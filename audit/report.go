@@ -221,10 +221,11 @@ func (b *builder) finish(now time.Time) *Report {
 			gaps = append(gaps, recordedGap(episode, known))
 		}
 	}
+	markAfterGaps(r.Drifts, gaps)
 	r.Gaps, r.Totals.GapSeconds = clip(gaps, r.Since, r.Until)
 	r.count()
 	r.Repair = repairOf(r.Drifts)
-	r.ByResource = tally(r.Drifts, func(drift *Episode) string { return string(drift.ID) })
+	r.ByResource = tally(r.Drifts, resourceOf)
 	r.ByActor = tally(r.Drifts, blamed)
 	r.Notes = b.notes()
 	return r
@@ -280,6 +281,8 @@ func tally(drifts []Episode, nameOf func(*Episode) string) []Tally {
 	slices.SortFunc(tallies, func(a, b Tally) int { return cmp.Or(b.Drifts-a.Drifts, cmp.Compare(a.Name, b.Name)) })
 	return tallies
 }
+
+func resourceOf(drift *Episode) string { return string(drift.ID) }
 
 // blamed names a drift's actor, however they came in. A candidate is never blamed.
 func blamed(drift *Episode) string {

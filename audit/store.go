@@ -2,6 +2,7 @@ package audit
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"encoding/json"
 	"errors"
@@ -90,6 +91,9 @@ type Store struct {
 	flusher  *time.Timer
 	// appended is closed, and replaced, when the log grows.
 	appended chan struct{}
+	// awake is when the process was last seen to run, or zero if that is not watched.
+	awake  time.Time
+	damage error
 }
 
 // Open opens the file, and creates it unless ReadOnly is set. A file that is
@@ -109,20 +113,22 @@ func Open(path string, options Options) (*Store, error) {
 	case s.db != nil:
 		_ = s.db.Close() // the first error is the one to report
 	}
-	if errors.Is(err, errDamaged) {
-		err = fmt.Errorf("%w. It was left as it is; restore a backup, or move it away to start a new log", err)
-	}
-	return nil, fmt.Errorf("open %s: %w", path, err)
+	return nil, withAdvice("open", path, err)
 }
 
 func (s *Store) open(path string) error {
+	var lostMeta bool
 	info, err := os.Stat(path)
 	switch {
 	case err == nil && info.Size() > 0:
 		if err := s.openBolt(path, true); err != nil {
 			return err
 		}
-		if err := s.db.View(s.inspect); err != nil || s.options.ReadOnly {
+		err := s.db.View(func(tx *bolt.Tx) (err error) {
+			lostMeta, err = s.inspect(tx)
+			return err
+		})
+		if err != nil || s.options.ReadOnly {
 			return err
 		}
 		if err := s.db.Close(); err != nil {
@@ -136,14 +142,19 @@ func (s *Store) open(path string) error {
 	if err := s.openBolt(path, false); err != nil {
 		return err
 	}
-	return s.db.Update(func(tx *bolt.Tx) error {
+	err = s.db.Update(func(tx *bolt.Tx) error {
 		for _, name := range append(slices.Clip(allBuckets), []byte(Removals)) {
 			if _, err := tx.CreateBucketIfNotExists(name); err != nil {
 				return err
 			}
 		}
-		return tx.Bucket(metaBucket).Put(formatKey, []byte(strconv.Itoa(format)))
+		sealed := sealBefore(tx)
+		return errors.Join(sealed.store(tx), tx.Bucket(metaBucket).Put(formatKey, []byte(strconv.Itoa(format))))
 	})
+	if err == nil && lostMeta {
+		return s.recordLostMeta()
+	}
+	return err
 }
 
 func (s *Store) openBolt(path string, readOnly bool) (err error) {
@@ -165,18 +176,31 @@ func (s *Store) openBolt(path string, readOnly bool) (err error) {
 	return err
 }
 
-// inspect checks the format, and before any writing, that every page can be read.
-func (s *Store) inspect(tx *bolt.Tx) error {
+// inspect checks the format, and before any writing, all that a commit relies on.
+// A reader opens what it can, so that the records of a damaged file can be saved.
+func (s *Store) inspect(tx *bolt.Tx) (lostMeta bool, err error) {
 	if info, err := os.Stat(tx.DB().Path()); err == nil && info.Size() < tx.Size() {
-		return fmt.Errorf("%w (it has %d of its %d bytes)", errDamaged, info.Size(), tx.Size())
+		return false, damaged("it has %d of its %d bytes", info.Size(), tx.Size())
+	}
+	if !s.options.ReadOnly {
+		if lostMeta, err = checkPages(tx); err != nil {
+			return false, err
+		}
 	}
 	if first, _ := tx.Cursor().First(); first == nil {
 		// Its creation was cut short.
 		if s.options.ReadOnly {
-			return fs.ErrNotExist
+			return false, fs.ErrNotExist
 		}
-		return nil
+		return lostMeta, nil
 	}
+	if err := checkFormat(tx); err != nil || s.options.ReadOnly {
+		return false, err
+	}
+	return lostMeta, cmp.Or(checkState(tx), checkHead(tx))
+}
+
+func checkFormat(tx *bolt.Tx) error {
 	var version int
 	if meta := tx.Bucket(metaBucket); meta != nil {
 		version, _ = strconv.Atoi(string(meta.Get(formatKey)))
@@ -185,26 +209,11 @@ func (s *Store) inspect(tx *bolt.Tx) error {
 		return fmt.Errorf("it has format %d, and this release reads up to %d. It was left as it is; upgrade scalesync", version, format)
 	}
 	for _, name := range allBuckets {
-		bucket := tx.Bucket(name)
-		if bucket == nil || version < 1 {
-			return fmt.Errorf("%w (its format or its %s bucket is missing)", errDamaged, name)
-		}
-		if !s.options.ReadOnly {
-			touchAll(bucket)
+		if tx.Bucket(name) == nil || version < 1 {
+			return damaged("its format or its %s bucket is missing", name)
 		}
 	}
 	return nil
-}
-
-// touchAll walks a bucket, which panics at a damaged page.
-func touchAll(bucket *bolt.Bucket) {
-	const stride = 10_000
-	walked := 0
-	for range withPrefix(bucket, nil) {
-		if walked++; walked%stride == 0 {
-			unpin(bucket.Tx())
-		}
-	}
 }
 
 // guarded turns the ways in which bbolt meets a damaged page into an error.
@@ -252,18 +261,27 @@ func aliveAt(tx *bolt.Tx) (alive time.Time, err error) {
 	return alive, err
 }
 
-// State returns the values of a bucket whose keys start with prefix.
+// State returns the values of a bucket whose keys start with prefix. A whole
+// bucket is held against its checksum.
 func (s *Store) State(bucket Bucket, prefix string) (map[string]json.RawMessage, error) {
 	values := map[string]json.RawMessage{}
-	return values, s.view(func(tx *bolt.Tx) error {
+	err := s.view(func(tx *bolt.Tx) error {
 		if bucket == Removals && tx.Bucket([]byte(bucket)) == nil {
 			return nil
 		}
 		for key, value := range withPrefix(tx.Bucket([]byte(bucket)), []byte(prefix)) {
 			values[string(key)] = bytes.Clone(value)
 		}
-		return nil
+		if prefix != "" {
+			return nil
+		}
+		return checkSeal(tx, bucket)
 	})
+	if err != nil {
+		s.noteDamage(err)
+		return nil, withAdvice("read", s.db.Path(), err)
+	}
+	return values, nil
 }
 
 // withPrefix yields the entries whose keys start with prefix, in order.

@@ -19,12 +19,13 @@ type Tx struct {
 	tx      *bolt.Tx
 	now     time.Time
 	head    link
+	seal    seal
 	records []Record
 	err     error
 }
 
 func (t *Tx) begin(tx *bolt.Tx) {
-	t.tx, t.head = tx, linkAt(tx, headKey)
+	t.tx, t.head, t.seal = tx, linkAt(tx, headKey), sealBefore(tx)
 	// These only ever grow at their end, so their pages can be filled.
 	for _, name := range [][]byte{recordsBucket, byTimeBucket, lateBucket} {
 		tx.Bucket(name).FillPercent = 1
@@ -43,17 +44,19 @@ func (t *Tx) apply(batch []*pending) (err error) {
 		}
 	}
 	t.put(metaBucket, headKey, t.head.bytes())
-	return errors.Join(err, t.err)
+	return errors.Join(err, t.err, t.seal.store(t.tx))
 }
 
 func (t *Tx) put(bucket, key, value []byte) {
 	if t.err == nil {
+		t.seal.replace(t.tx, bucket, key, value)
 		t.err = t.tx.Bucket(bucket).Put(key, value)
 	}
 }
 
 func (t *Tx) delete(bucket, key []byte) {
 	if t.err == nil {
+		t.seal.replace(t.tx, bucket, key, nil)
 		t.err = t.tx.Bucket(bucket).Delete(key)
 	}
 }

@@ -57,6 +57,11 @@ func (s *Store) Defer(change func(*Tx)) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.queue = append(s.queue, &pending{change: change})
+	s.flushSoon()
+}
+
+// flushSoon has the queue committed within deferDelay. The caller holds mu.
+func (s *Store) flushSoon() {
 	if s.flusher == nil {
 		s.flusher = time.AfterFunc(deferDelay, func() { _ = s.flush() }) // Err reports a failure
 	}
@@ -72,13 +77,17 @@ func (s *Store) flush() error {
 func (s *Store) Err() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if s.failure == nil && IsDamage(s.damage) {
+		return fmt.Errorf("the audit log cannot be written: %w", s.damage)
+	}
 	return s.failure
 }
 
 // commit writes all that is queued. The caller holds the token.
 func (s *Store) commit() error {
 	s.mu.Lock()
-	batch, failure, failedAt := s.queue, s.failure, s.failedAt
+	s.noticeStall()
+	batch, failure, failedAt, damage := s.queue, s.failure, s.failedAt, s.damage
 	if s.queue = nil; s.flusher != nil {
 		s.flusher.Stop()
 		s.flusher = nil
@@ -92,6 +101,9 @@ func (s *Store) commit() error {
 	for {
 		tx := &Tx{now: now}
 		err := guarded(func() error {
+			if IsDamage(damage) {
+				return damage
+			}
 			return s.db.Update(func(boltTx *bolt.Tx) error {
 				tx.begin(boltTx)
 				if failure != nil {

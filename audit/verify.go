@@ -51,9 +51,9 @@ type verifier struct {
 	done    bool
 }
 
-// Verify checks the chain and its indexes. If head is set, it is the hash from an
-// earlier report, and the chain must pass through it. A broken log is a result,
-// not an error.
+// Verify checks the pages, the working state, the chain and its indexes. If head is
+// set, it is the hash from an earlier report, and the chain must pass through it. A
+// broken chain is a result, and other damage an error.
 func (s *Store) Verify(ctx context.Context, head string) (Verification, error) {
 	v := verifier{vouched: link{}.head()}
 	earlier, err := hex.DecodeString(head)
@@ -62,6 +62,13 @@ func (s *Store) Verify(ctx context.Context, head string) (Verification, error) {
 	}
 	copy(v.earlier[:], earlier)
 
+	var lostMeta bool
+	err = s.view(func(tx *bolt.Tx) (err error) {
+		if lostMeta, err = checkPages(tx); err != nil {
+			return err
+		}
+		return checkState(tx)
+	})
 	for err == nil && !v.done {
 		if err = ctx.Err(); err == nil {
 			err = s.view(v.page)
@@ -71,6 +78,12 @@ func (s *Store) Verify(ctx context.Context, head string) (Verification, error) {
 		if err == nil {
 			err = s.findSurplus(ctx, index)
 		}
+	}
+	if s.noteDamage(err); IsDamage(err) {
+		err = withAdvice("verify", s.db.Path(), err)
+	}
+	if err == nil && lostMeta {
+		err = flawAt(0, "one of the file's two meta pages is damaged, so its last commit may be lost; the next run or sync records that as a gap, and mends the page")
 	}
 	if err == nil {
 		err = v.checkEarlierHead()
