@@ -9,6 +9,10 @@ state_dir: /var/lib/scalesync
 # /metrics, /healthz and /readyz, with no authentication. Off when absent.
 listen: 127.0.0.1:9464
 
+# Who may have the daemon write with scalesync sync: its own user and root. With
+# group, the default, so may every member of its group, even in observe mode.
+allow_sync: owner
+
 #log:
 #  level: info                 # debug, info, warn or error
 #  format: text                # or json

@@ -20,6 +20,8 @@ type Status struct {
 	Daemon bool `json:"daemon"`
 	// AuditError says why the log cannot be written, which stops all writes.
 	AuditError string `json:"audit_error,omitempty"`
+	// AuditDamage says what has been found wrong with the log's file.
+	AuditDamage string `json:"audit_damage,omitempty"`
 	// Clock tells of the clock's latest jump in this run, which times may span.
 	Clock   string         `json:"clock,omitempty"`
 	Source  SourceStatus   `json:"source"`
@@ -112,8 +114,13 @@ func (s *Syncer) Status(ctx context.Context, selection Selection) (Status, error
 				l.target.resources.get(it.ref).result.Store(it.result)
 			}
 		})
-	} else if err := s.options.Store.Err(); err != nil {
-		status.AuditError = err.Error()
+	} else {
+		if err := s.options.Store.Err(); err != nil {
+			status.AuditError = err.Error()
+		}
+		if err := s.options.Store.Damage(); err != nil {
+			status.AuditDamage = err.Error()
+		}
 	}
 	status.Time, status.Source = s.now(), *s.source.Load()
 	if step := s.clockStep.Load(); step != nil {

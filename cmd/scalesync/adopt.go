@@ -16,16 +16,20 @@ func newAdopt() *cobra.Command {
 		Short: "Bring live changes into the files of a checkout",
 		Long: `Bring live changes into the files of a checkout. Only the drifted values change;
 comments and layout stay. If any file cannot be edited safely, none is. Committing
-is left to you. An ID may be a prefix.`,
+is left to you. An ID may be a prefix.
+
+A live value that Git declared before is left alone, since its commit may only be
+waiting to be applied.`,
 		Example: "  scalesync adopt . prod/hpa/shop/web && git commit -am 'Keep the raised maximum'",
 		Args:    cobra.MinimumNArgs(2),
 	}
 	output := outputFlag(cmd, "text", "json")
+	force := cmd.Flags().Bool("force", false, "also take a live value that Git declared before, which undoes that commit")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if args[0] == "-" {
 			return errors.New("adopt edits files, so it cannot take standard input")
 		}
-		result := app.Adopt(cmd.Context(), options(cmd), args[0], args[1:])
+		result := app.Adopt(cmd.Context(), options(cmd), args[0], args[1:], *force)
 		return cmp.Or(printAdoption(result, *output), exitWith(len(result.Errors) > 0, false))
 	}
 	return cmd
@@ -44,6 +48,8 @@ func printAdoption(result app.AdoptResult, format string) error {
 		p.line(bold, "Adopted %s. Review it with git diff, then commit.", app.Count(len(result.Adopted), "change"))
 	case len(result.Errors) > 0:
 		p.line(bold, "No file was changed.")
+	case len(result.Warnings) > 0:
+		p.line(bold, "Nothing to adopt; see the warnings.")
 	default:
 		p.line(bold, "Nothing to adopt: no live value has drifted.")
 	}

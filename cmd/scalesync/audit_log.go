@@ -32,6 +32,9 @@ func newAuditLog() *cobra.Command {
 		if q.Limit, q.Follow = *limit, *follow; q.Limit < 0 {
 			return errors.New("--limit cannot be negative")
 		}
+		if q.Follow && !q.Until.IsZero() {
+			return errors.New("--follow goes on until it is interrupted, so it cannot take --until")
+		}
 		return withLog(cmd, func(log app.Log) error {
 			matched, err := app.WriteRecords(cmd.Context(), log, q, os.Stdout, *output, hasColour(os.Stdout))
 			if err == nil && !matched && *output == "text" && cmd.Context().Err() == nil {

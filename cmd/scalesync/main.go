@@ -70,7 +70,7 @@ Exit codes: 0 nothing to report, 1 findings, 2 it could not do all of its job.`,
 		Version:       version(),
 		SilenceUsage:  true,
 		SilenceErrors: true,
-		PersistentPreRun: func(cmd *cobra.Command, _ []string) {
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
 			// A command trades memory for speed. The daemon's heap is long-lived, so
 			// room to double it would buy little.
 			switch {
@@ -80,6 +80,7 @@ Exit codes: 0 nothing to report, 1 findings, 2 it could not do all of its job.`,
 			default:
 				debug.SetGCPercent(300)
 			}
+			return checkFlags(cmd)
 		},
 	}
 	flags := root.PersistentFlags()

@@ -21,7 +21,8 @@ func newStatus() *cobra.Command {
 		Short: "Say whether everything is as Git says, and if not, why and since when",
 		Long: `Say whether everything is as Git says, and if not, why and since when.
 
-It asks the daemon. Where none listens, it reads Git and the targets itself.`,
+It asks the daemon. Where none listens, it reads Git and the targets itself; only
+then can --source-url and --source-ref name another source than the daemon's.`,
 		Example: "  scalesync status\n  scalesync status --target prod -o json",
 		Args:    cobra.NoArgs,
 	}
@@ -68,7 +69,7 @@ func printStatus(status app.Status, all bool, problems []string, differs bool) e
 		p.text(yellow, "; no daemon is running")
 	}
 	p.end()
-	for _, failure := range []string{status.Source.Error, status.AuditError, status.Clock} {
+	for _, failure := range []string{status.Source.Error, status.AuditError, status.AuditDamage, status.Clock} {
 		if failure != "" {
 			p.line(red, "  %s", failure)
 		}

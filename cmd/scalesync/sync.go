@@ -30,10 +30,7 @@ where a daemon listens.`,
 	force := cmd.Flags().Bool("force", false, "override the capacity, scheduled, prune-limit and dropped holds")
 	sourceFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		request := app.SyncRequest{
-			Path: optionalPath(args), Selection: selection(), Force: *force,
-			OverridesSource: cmd.Flags().Changed("source-url") || cmd.Flags().Changed("source-ref"),
-		}
+		request := app.SyncRequest{Path: optionalPath(args), Selection: selection(), Force: *force}
 		if !*yes && isTerminal(os.Stdin) {
 			request.Confirm = confirm
 		}

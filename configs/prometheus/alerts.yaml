@@ -14,6 +14,12 @@ groups:
     labels: {severity: critical}
     annotations:
       summary: The audit log cannot be written, so nothing is repaired. Check the state folder's disk.
+  - alert: ScalesyncAuditLogDamaged
+    expr: scalesync_audit_damaged == 1
+    for: 1m
+    labels: {severity: critical}
+    annotations:
+      summary: The audit log is damaged. scalesync status says where; keep a copy, then restore a backup or start a new log.
   - alert: ScalesyncGitStale
     expr: time() - scalesync_git_last_read_timestamp_seconds > 600
     for: 5m

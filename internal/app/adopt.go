@@ -10,7 +10,6 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/scalesync/scalesync/audit"
 	"github.com/scalesync/scalesync/internal/app/export"
 	"github.com/scalesync/scalesync/internal/policy"
 	"github.com/scalesync/scalesync/syncer"
@@ -36,11 +35,27 @@ func (r *AdoptResult) Changes() (changes []Change) {
 }
 
 // Adopt writes the drifted values under some ID prefixes into the files at path.
+// Unless force is set, it leaves the fields whose commits have yet to be applied.
 // Every failure is among the result's Errors.
-func Adopt(ctx context.Context, options Options, path string, prefixes []string) AdoptResult {
+func Adopt(ctx context.Context, options Options, path string, prefixes []string, force bool) AdoptResult {
 	selection := Select(nil, prefixes)
-	plan := Diff(ctx, options, &path, selection)
 	result := AdoptResult{Adopted: []export.Adoption{}, Errors: []string{}, Warnings: []string{}}
+	a, err := load(options)
+	var plan Result
+	var history syncer.History
+	if err == nil {
+		plan, history, err = a.plan(ctx, &path, selection)
+	}
+	if err != nil {
+		result.Errors = failedResult(err).Errors
+		return result
+	}
+	var pending unapplied
+	if !force {
+		var warnings []string
+		pending, warnings = a.findUnapplied(ctx, path, plan.Changes, history)
+		result.Warnings = append(result.Warnings, warnings...)
+	}
 	byFile := map[string][]export.Adoption{}
 	// A plan that could not be written may well be one to adopt.
 	unknown := len(plan.Targets) == 0 || slices.ContainsFunc(plan.Targets, func(t Summary) bool { return t.Unknown > 0 })
@@ -60,10 +75,10 @@ func Adopt(ctx context.Context, options Options, path string, prefixes []string)
 		}
 		var drifted []policy.Field
 		for _, field := range change.Fields {
-			if field.Cause == audit.CauseDrift || field.Held == "dropped" {
+			if why := pending[fieldOf{change.ID, field.Path.String()}]; why == "" {
 				drifted = append(drifted, field.Field)
 			} else {
-				result.Warnings = append(result.Warnings, fmt.Sprintf("%s: %s is left as it is, since the file changed and not the live value", change.ID, field.Path))
+				result.Warnings = append(result.Warnings, fmt.Sprintf("%s: %s is left as it is, since %s. To take the live value anyway, use adopt --force", change.ID, field.Path, why))
 			}
 		}
 		if len(drifted) == 0 {

@@ -37,6 +37,8 @@ type daemon struct {
 	store   *audit.Store
 	metrics *metrics.Metrics
 	current atomic.Pointer[syncer.Syncer]
+	// settings change as soon as a reload is accepted.
+	settings atomic.Pointer[control.Settings]
 	// serve starts answering on the sockets, once there is a syncer to ask.
 	serve func()
 }
@@ -67,6 +69,8 @@ func RunDaemon(ctx context.Context, options DaemonOptions) error {
 		return err
 	}
 	defer func() { _ = d.store.Close() }() // the stop was the last thing to commit
+	defer d.watchStore(ctx)()
+	d.settings.Store(g.forCallers())
 	closeSockets, err := d.listen(ctx, g.app)
 	if err != nil {
 		return err
@@ -77,6 +81,18 @@ func RunDaemon(ctx context.Context, options DaemonOptions) error {
 		g, err = d.runGeneration(ctx, g)
 	}
 	return err
+}
+
+// watchStore has the store look for its own damage, and for stalls of the process.
+func (d *daemon) watchStore(ctx context.Context) (stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	var watching sync.WaitGroup
+	watching.Go(func() { d.store.RecordStalls(ctx) })
+	watching.Go(func() { d.store.WatchDamage(ctx) })
+	return func() {
+		cancel()
+		watching.Wait()
+	}
 }
 
 func (d *daemon) build() (*generation, error) {
@@ -104,7 +120,8 @@ func (d *daemon) listen(ctx context.Context, a *app) (closeSockets func(), err e
 	if err != nil {
 		return nil, err
 	}
-	servers := map[net.Listener]*http.Server{socket: control.NewServer(ctx, d.store, d.current.Load)}
+	served := control.Daemon{Store: d.store, Syncer: d.current.Load, Settings: d.settings.Load, Owner: os.Geteuid()}
+	servers := map[net.Listener]*http.Server{socket: control.NewServer(ctx, served)}
 	closeSockets = func() {
 		// A caller of sync still gets its answer; a stalled reader is cut off.
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
@@ -195,6 +212,7 @@ func (d *daemon) awaitReload(ctx context.Context, g *generation) *generation {
 		next, err := d.rebuild(g)
 		d.metrics.SetReloadRefused(err != nil)
 		if err == nil {
+			d.settings.Store(next.forCallers())
 			g.log.Info("reloading the settings")
 			return next
 		}

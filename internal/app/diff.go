@@ -2,8 +2,11 @@ package app
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"strings"
 
+	"github.com/scalesync/scalesync/internal/control"
 	"github.com/scalesync/scalesync/syncer"
 )
 
@@ -14,30 +17,34 @@ func Diff(ctx context.Context, options Options, path *string, selection Selectio
 	if err != nil {
 		return failedResult(err)
 	}
-	result, err := a.plan(ctx, path, selection)
+	result, _, err := a.plan(ctx, path, selection)
 	if err != nil {
 		return failedResult(err)
 	}
 	return result
 }
 
-func (a *app) plan(ctx context.Context, path *string, selection Selection) (Result, error) {
+// plan also returns the history that it went by.
+func (a *app) plan(ctx context.Context, path *string, selection Selection) (Result, syncer.History, error) {
 	targets := a.targets(nil)
 	source, err := a.source(ctx, path, targets, &selection, false)
 	if err != nil {
-		return Result{}, err
+		return Result{}, syncer.History{}, err
 	}
 	// A plan with no history is still right, and only more cautious.
 	history, historyErr := a.history(ctx)
+	if errors.Is(historyErr, control.ErrNoAnswer) {
+		return Result{}, syncer.History{}, fmt.Errorf("%w, or name a new --state-dir to go on without its history", historyErr)
+	}
 	s, err := a.newSyncer(targets, syncer.Options{Source: source, History: history})
 	if err != nil {
-		return Result{}, err
+		return Result{}, syncer.History{}, err
 	}
 	result := s.Do(ctx, syncer.Request{Selection: selection})
 	if historyErr != nil {
 		result.Warnings = append(result.Warnings, "the history could not be read: "+historyErr.Error())
 	}
-	return result, nil
+	return result, history, nil
 }
 
 // failedResult is the result of a command that could not get as far as a plan.

@@ -12,7 +12,6 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/scalesync/scalesync/audit"
 	"github.com/scalesync/scalesync/internal/control"
 	"github.com/scalesync/scalesync/internal/policy"
 	"github.com/scalesync/scalesync/sources/git"
@@ -60,12 +59,11 @@ func Doctor(ctx context.Context, options Options, selection Selection) ([]Check,
 	if err != nil {
 		return nil, err
 	}
-	return a.examine(ctx, targets, selection.Narrows()), nil
+	return a.examine(ctx, targets, selection), nil
 }
 
-func (a *app) examine(ctx context.Context, targets []target, named bool) []Check {
-	checks := []Check{newCheck("state", "keep the audit log in "+a.StateDir, a.checkState(ctx), CheckFailed,
-		"set state_dir to a folder that this user can write")}
+func (a *app) examine(ctx context.Context, targets []target, selection Selection) []Check {
+	checks := []Check{a.examineState(ctx)}
 	revision := &syncer.Revision{}
 	source, err := a.gitSource(targets, false)
 	if err == nil {
@@ -83,29 +81,32 @@ func (a *app) examine(ctx context.Context, targets []target, named bool) []Check
 	byTarget := make([][]Check, len(targets))
 	var examining sync.WaitGroup
 	for i, t := range targets {
-		if documents, read := revision.Targets[t.Name]; named || !t.Implicit || len(documents.Declarations)+len(documents.Faults) > 0 {
-			examining.Go(func() { byTarget[i] = examineTarget(ctx, t, documents, read) })
+		if documents, read := revision.Targets[t.Name]; selection.Narrows() || !t.Implicit || len(documents.Declarations)+len(documents.Faults) > 0 {
+			examining.Go(func() { byTarget[i] = examineTarget(ctx, t, documents, read, selection.IDs) })
 		}
 	}
 	examining.Wait()
 	return append(checks, slices.Concat(byTarget...)...)
 }
 
+func (a *app) examineState(ctx context.Context) Check {
+	severity, hint := CheckFailed, "set state_dir to a folder that this user can write"
+	err := a.checkState(ctx)
+	if errors.Is(err, control.ErrNoAnswer) {
+		severity, hint = CheckBlocked, "look at the daemon's process, as with systemctl status scalesync"
+	} else if isDamage(err) {
+		hint = recoveryHint
+	}
+	return newCheck("state", "keep the audit log in "+a.StateDir, err, severity, hint)
+}
+
 func (a *app) checkState(ctx context.Context) error {
 	if daemon, err := control.Dial(ctx, a.StateDir); err != nil {
 		return err
 	} else if daemon != nil {
-		status, err := daemon.Status(ctx, Selection{})
-		if err == nil && status.AuditError != "" {
-			err = errors.New(status.AuditError)
-		}
-		return err
+		return checkDaemon(ctx, daemon)
 	}
-	store, err := audit.Open(a.auditFile(), audit.Options{ReadOnly: true})
-	if err == nil {
-		err = store.Close()
-	}
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err := a.verifyFile(ctx); err != nil {
 		return err
 	}
 	for path := a.auditFile(); ; path = filepath.Dir(path) {
@@ -117,7 +118,24 @@ func (a *app) checkState(ctx context.Context) error {
 	}
 }
 
-func examineTarget(ctx context.Context, t target, documents syncer.Documents, read bool) (checks []Check) {
+func checkDaemon(ctx context.Context, daemon *control.Client) error {
+	// The daemon's own last check may be a day old. Its status keeps what this one finds.
+	verifyErr := verify(ctx, daemon)
+	if errors.Is(verifyErr, control.ErrNoAnswer) {
+		return verifyErr
+	}
+	switch status, err := daemon.Status(ctx, Selection{}); {
+	case err != nil:
+		return err
+	case status.AuditDamage != "":
+		return fmt.Errorf("%w: %s", errUnsound, status.AuditDamage)
+	case status.AuditError != "":
+		return errors.New(status.AuditError)
+	}
+	return verifyErr
+}
+
+func examineTarget(ctx context.Context, t target, documents syncer.Documents, read bool, only policy.Filter) (checks []Check) {
 	if read {
 		var err error
 		if len(documents.Faults) > 0 {
@@ -132,7 +150,16 @@ func examineTarget(ctx context.Context, t target, documents syncer.Documents, re
 	}
 	needs := policy.Needs{Write: t.Enforce, Prune: t.Prune}
 	for _, declaration := range documents.Declarations {
-		needs.Refs = append(needs.Refs, declaration.Ref)
+		if only.Selects(declaration.Ref.In(t.Name)) {
+			needs.Refs = append(needs.Refs, declaration.Ref)
+		}
+	}
+	for _, prefix := range only {
+		under := func(ref policy.Ref) bool { return ref.In(t.Name).Under(prefix) }
+		if read && len(documents.Faults) == 0 && prefix.Target() == t.Name && !slices.ContainsFunc(needs.Refs, under) {
+			err := fmt.Errorf("nothing is declared under %s", prefix)
+			checks = append(checks, newCheck(t.Name, "find "+string(prefix), err, CheckFailed, "check --id; an ID's segments must be whole"))
+		}
 	}
 	for _, finding := range t.Provider.Probe(ctx, needs) {
 		severity := CheckFailed

@@ -143,6 +143,12 @@ func (im *importer) target(ctx context.Context, t target) error {
 	if len(refs) == 0 {
 		im.result.Warnings = append(im.result.Warnings, t.Name+": found nothing to import; workloads are taken only with --container-resources")
 	}
+	for _, prefix := range im.request.Selection.IDs {
+		under := func(ref policy.Ref) bool { return ref.In(t.Name).Under(prefix) }
+		if len(refs) > 0 && prefix.Target() == t.Name && !slices.ContainsFunc(refs, under) {
+			im.result.Warnings = append(im.result.Warnings, fmt.Sprintf("found nothing to import under %s; workloads are taken only with --container-resources", prefix))
+		}
+	}
 	var written []policy.Ref
 	for i, ref := range refs {
 		im.request.Progress(fmt.Sprintf("%s: %d of %d", t.Name, i+1, len(refs)))

@@ -59,6 +59,9 @@ func localSource(ctx context.Context, path string, targets []target, selection *
 // source returns the local source if a path is given, and otherwise Git.
 func (a *app) source(ctx context.Context, path *string, targets []target, selection *Selection, ownsState bool) (syncer.Source, error) {
 	if path != nil {
+		if flag := a.sourceFlag(); flag != "" {
+			return nil, fmt.Errorf("%s is read in place of Git, so %s would have no effect; give one or the other", *path, flag)
+		}
 		return localSource(ctx, *path, targets, selection)
 	}
 	return a.gitSource(targets, ownsState)

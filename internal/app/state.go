@@ -40,3 +40,29 @@ func (a *app) history(ctx context.Context) (syncer.History, error) {
 	history, err := syncer.ReadHistory(store)
 	return history, errors.Join(err, store.Close())
 }
+
+const recoveryHint = "stop the daemon, move audit.db away and keep it, then restore a backup or start a new log"
+
+var errUnsound = errors.New("the audit log does not verify")
+
+func isDamage(err error) bool { return errors.Is(err, errUnsound) || audit.IsDamage(err) }
+
+// verify returns a broken chain as an error too.
+func verify(ctx context.Context, log Log) error {
+	found, err := log.Verify(ctx, "")
+	if err == nil && !found.OK {
+		return fmt.Errorf("%w: %s", errUnsound, found.Problem)
+	}
+	return err
+}
+
+// verifyFile verifies the log in the state folder, if there is one.
+func (a *app) verifyFile(ctx context.Context) error {
+	log, err := openReadOnly(a.auditFile())
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	return errors.Join(verify(ctx, log), log.Close())
+}

@@ -17,6 +17,9 @@ func ReadStatus(ctx context.Context, options Options, selection Selection) (Stat
 	if daemon, err := control.Dial(ctx, a.StateDir); err != nil {
 		return Status{}, err
 	} else if daemon != nil {
+		if err := a.checkAgreement(ctx, daemon); err != nil {
+			return Status{}, err
+		}
 		return daemon.Status(ctx, selection)
 	}
 	targets := a.targets(nil)
@@ -32,7 +35,16 @@ func ReadStatus(ctx context.Context, options Options, selection Selection) (Stat
 	if err != nil {
 		return Status{}, err
 	}
-	return s.Status(ctx, selection)
+	status, err := s.Status(ctx, selection)
+	if err != nil {
+		return Status{}, err
+	}
+	if err := a.verifyFile(ctx); isDamage(err) {
+		status.AuditDamage = err.Error()
+	} else if err != nil {
+		return Status{}, err
+	}
+	return status, nil
 }
 
 // Assess returns a sentence for each reason why something is unknown or failing,
@@ -40,6 +52,9 @@ func ReadStatus(ctx context.Context, options Options, selection Selection) (Stat
 func Assess(status Status) (problems []string, differs bool) {
 	if status.AuditError != "" {
 		problems = append(problems, "The audit log cannot be written, so all writes have stopped.")
+	}
+	if status.AuditDamage != "" {
+		problems = append(problems, "The audit log is damaged; "+recoveryHint+".")
 	}
 	switch {
 	case status.Source.Error != "":

@@ -14,11 +14,9 @@ import (
 // SyncRequest asks for the plan to be written once.
 type SyncRequest struct {
 	// Path, if set, names a folder, a file or "-" to read in place of Git.
-	Path *string
-	// OverridesSource is set where a flag names another repository or ref.
-	OverridesSource bool
-	Selection       Selection
-	Force           bool
+	Path      *string
+	Selection Selection
+	Force     bool
 	// Confirm, if set, is shown the plan first. Only what it was shown is written.
 	Confirm func(ctx context.Context, plan Result) bool
 }
@@ -45,9 +43,12 @@ func (a *app) sync(ctx context.Context, request SyncRequest) (Result, error) {
 	switch daemon, err := control.Dial(ctx, a.StateDir); {
 	case err != nil:
 		return Result{}, err
-	case daemon != nil && (request.Path != nil || request.OverridesSource):
+	case daemon != nil && request.Path != nil:
 		return Result{}, fmt.Errorf("a daemon serves %s from its own source; commit the change, then run sync with no DIR", a.StateDir)
 	case daemon != nil:
+		if err := a.checkAgreement(ctx, daemon); err != nil {
+			return Result{}, err
+		}
 		return confirmAndWrite(ctx, request, daemon.Do)
 	}
 
@@ -92,6 +93,8 @@ func confirmAndWrite(ctx context.Context, asked SyncRequest, do func(context.Con
 	result, err := do(ctx, request)
 	if err != nil && ctx.Err() != nil {
 		err = errors.New("the sync was interrupted, and may have written some of its changes; scalesync audit log --since 10m lists them")
+	} else if errors.Is(err, control.ErrNoAnswer) {
+		err = fmt.Errorf("%w. The sync is called off; if it had begun, scalesync audit log --event write lists what it wrote", err)
 	}
 	return result, err
 }

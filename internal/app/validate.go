@@ -42,6 +42,10 @@ func Validate(paths, exclude []string) (Validation, error) {
 			continue
 		}
 		seen[filepath.Clean(path)] = true
+		if path != "-" && !source.IsFolder(path) && isExcluded(path, exclude) {
+			result.Warnings = append(result.Warnings, policy.Problem{Position: policy.Position{File: path}, Message: "is skipped, since --exclude matches it", Warning: true})
+			continue
+		}
 		set, err := source.ReadPath(reader, path, ".", exclude)
 		switch {
 		case err != nil:
@@ -59,6 +63,17 @@ func Validate(paths, exclude []string) (Validation, error) {
 	}
 	result.Valid = len(result.Errors) == 0
 	return result, nil
+}
+
+// isExcluded matches a lone file as if the working directory were its target's path.
+func isExcluded(file string, exclude []string) bool {
+	return slices.ContainsFunc(exclude, func(glob string) bool {
+		if glob = strings.TrimSuffix(glob, "/"); !strings.Contains(glob, "/") {
+			glob = "**/" + glob
+		}
+		glob, name := filepath.Clean(glob), filepath.Clean(file)
+		return doublestar.MatchUnvalidated(glob, name) || doublestar.MatchUnvalidated(glob+"/**", name)
+	})
 }
 
 // add checks a set as a target of each platform would.

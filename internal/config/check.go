@@ -37,6 +37,7 @@ func (s *Settings) complete(c policy.Checker) {
 	if s.Listen != "" && !isAddress(s.Listen) {
 		c.At("listen").Fault("cannot be %q; write an address and a port, such as 127.0.0.1:9464", s.Listen)
 	}
+	c.At("allow_sync").OneOf(s.AllowSync, "owner", "group")
 	if s.Log.Level != "" {
 		c.At("log", "level").OneOf(s.Log.Level, "debug", "info", "warn", "error")
 	}

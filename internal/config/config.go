@@ -15,14 +15,19 @@ import (
 // Settings are the checked settings, with defaults filled in and paths absolute.
 type Settings struct {
 	// File is the settings file that was read, or "" if there is none.
-	File     string    `json:"-"`
-	StateDir string    `json:"state_dir"`
-	Listen   string    `json:"listen"`
-	Log      Log       `json:"log"`
-	Source   Source    `json:"source"`
-	Audit    Audit     `json:"audit"`
-	Notify   []Webhook `json:"notify"`
-	Targets  []Target  `json:"targets"`
+	File     string `json:"-"`
+	StateDir string `json:"state_dir"`
+	Listen   string `json:"listen"`
+	// AllowSync is "owner" or "group": who may have the daemon write.
+	AllowSync string    `json:"allow_sync"`
+	Log       Log       `json:"log"`
+	Source    Source    `json:"source"`
+	Audit     Audit     `json:"audit"`
+	Notify    []Webhook `json:"notify"`
+	Targets   []Target  `json:"targets"`
+	// Overrides names, by key, the flag or variable that set it. The key "config"
+	// is there if the file was named.
+	Overrides map[string]string `json:"-"`
 }
 
 // Log says how the structured log is written.

@@ -22,7 +22,7 @@ const fileName = "scalesync.yaml"
 
 // defaults has every key that a variable can override, since viper looks for no other.
 var defaults = map[string]string{
-	"state_dir": "", "listen": "", "log.level": "", "log.format": "text",
+	"state_dir": "", "listen": "", "allow_sync": "group", "log.level": "", "log.format": "text",
 	"source.url": "", "source.ref": "", "source.interval": "30s", "source.timeout": "2m",
 	"source.verify.allowed_signers": "", "source.verify.gpg_keys": "", "audit.retention": "0s",
 }
@@ -41,6 +41,7 @@ func (p Problems) Error() string {
 // Load reads the named file, or else the first that it finds. A flag overrides
 // the key of its name, with hyphens for dots and underscores.
 func Load(file string, flags *pflag.FlagSet) (*Settings, error) {
+	overrides := overridesOf(file, flags)
 	file, root, err := read(cmp.Or(file, os.Getenv("SCALESYNC_CONFIG")))
 	if err != nil {
 		return nil, err
@@ -71,6 +72,7 @@ func Load(file string, flags *pflag.FlagSet) (*Settings, error) {
 		return nil, fmt.Errorf("read the settings and SCALESYNC_* variables: %w", err)
 	}
 
+	settings.Overrides = overrides
 	settings.complete(c)
 	if problems = append(problems, placed(c.Problems()[inFile:], file, flags)...); len(problems) > 0 {
 		slices.SortStableFunc(problems, func(a, b policy.Problem) int { return cmp.Compare(a.Line, b.Line) })
@@ -95,6 +97,21 @@ func overrideOf(key string, flags *pflag.FlagSet) string {
 		return variable
 	}
 	return ""
+}
+
+func overridesOf(file string, flags *pflag.FlagSet) map[string]string {
+	overrides := map[string]string{}
+	for key := range defaults {
+		if by := overrideOf(key, flags); by != "" {
+			overrides[key] = by
+		}
+	}
+	if file != "" {
+		overrides["config"] = "--config"
+	} else if os.Getenv("SCALESYNC_CONFIG") != "" {
+		overrides["config"] = "SCALESYNC_CONFIG"
+	}
+	return overrides
 }
 
 // placed puts each problem in the file or, given the flags, at what overrides its key.

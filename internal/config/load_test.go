@@ -75,6 +75,7 @@ func TestDefaults(t *testing.T) {
 	account.Name, account.WriteRate, account.AWS = "aws", new(5.0), &AWS{Interval: &Duration{30 * time.Second}, CloudTrailInterval: &Duration{time.Minute}}
 	equal(t, mustLoad(t, ""), &Settings{
 		File: fileName, StateDir: dir + "/home/.local/state/scalesync", Log: Log{Format: "text"},
+		AllowSync: "group", Overrides: map[string]string{},
 		Source:  Source{Interval: Duration{30 * time.Second}, Timeout: Duration{2 * time.Minute}},
 		Targets: []Target{cluster, account},
 	})

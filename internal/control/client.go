@@ -12,21 +12,32 @@ import (
 	"net/http"
 	"strconv"
 	"syscall"
+	"time"
 
 	"github.com/scalesync/scalesync/audit"
 	"github.com/scalesync/scalesync/syncer"
 )
 
-// Client calls a daemon.
-type Client struct{ http http.Client }
+// ErrNoRoute means that the daemon does not know a call.
+var ErrNoRoute = errors.New("the daemon does not know the call")
+
+// Client calls a daemon. Each call fails with ErrNoAnswer if the daemon falls silent.
+type Client struct {
+	http        http.Client
+	stateDir    string
+	pingTimeout time.Duration
+}
 
 // Dial returns a client, or nil where no daemon listens.
 func Dial(ctx context.Context, stateDir string) (*Client, error) {
 	dial := func(ctx context.Context, _, _ string) (net.Conn, error) {
 		return withAddress(stateDir, func(address string) (net.Conn, error) { return new(net.Dialer).DialContext(ctx, "unix", address) })
 	}
+	client := &Client{http.Client{Transport: &http.Transport{DialContext: dial, DisableKeepAlives: true}}, stateDir, pingTimeout}
 	conn, err := dial(ctx, "", "")
 	switch {
+	case errors.Is(err, syscall.EAGAIN): // a daemon listens, and its queue of connections is full
+		return client, nil
 	case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ECONNREFUSED), errors.Is(err, syscall.ENOTDIR):
 		return nil, nil
 	case errors.Is(err, fs.ErrPermission):
@@ -34,11 +45,28 @@ func Dial(ctx context.Context, stateDir string) (*Client, error) {
 	case err != nil:
 		return nil, err
 	}
-	return &Client{http.Client{Transport: &http.Transport{DialContext: dial, DisableKeepAlives: true}}}, conn.Close()
+	return client, conn.Close()
 }
 
 // stream gives the reply's body to read, and returns the daemon's error before read's.
 func (c *Client) stream(ctx context.Context, name string, in any, read func(io.Reader) error) error {
+	ctx, giveUp := context.WithCancelCause(ctx)
+	defer giveUp(nil)
+	// A request that is sent to a stopped daemon would be there when it wakes.
+	err := c.awaitAnswer(ctx)
+	if err == nil {
+		go c.watch(ctx, giveUp)
+		err = c.post(ctx, name, in, read)
+	} else if !errors.Is(err, ErrNoAnswer) {
+		err = fmt.Errorf("call the daemon: %w", err)
+	}
+	if cause := context.Cause(ctx); err != nil && errors.Is(cause, ErrNoAnswer) {
+		return cause
+	}
+	return err
+}
+
+func (c *Client) post(ctx context.Context, name string, in any, read func(io.Reader) error) error {
 	body, err := json.Marshal(in)
 	if err != nil {
 		return err
@@ -52,7 +80,9 @@ func (c *Client) stream(ctx context.Context, name string, in any, read func(io.R
 		return fmt.Errorf("call the daemon: %w", err)
 	}
 	defer func() { _ = response.Body.Close() }() // read has reported any error
-	if response.StatusCode != http.StatusOK {
+	if response.StatusCode == http.StatusNotFound {
+		return fmt.Errorf("%w %s; it may be of another release", ErrNoRoute, name)
+	} else if response.StatusCode != http.StatusOK {
 		return fmt.Errorf("the daemon answered %s to %s; it may be of another release", response.Status, name)
 	}
 	err = read(response.Body)
@@ -78,12 +108,17 @@ func call[Out any](ctx context.Context, c *Client, name string, in any) (out Out
 
 // Status returns the daemon's status.
 func (c *Client) Status(ctx context.Context, selection syncer.Selection) (syncer.Status, error) {
-	return call[syncer.Status](ctx, c, "status", selection)
+	return quickCall[syncer.Status](ctx, c, "status", selection)
 }
 
 // History returns the daemon's working state.
 func (c *Client) History(ctx context.Context) (syncer.History, error) {
-	return call[syncer.History](ctx, c, "history", struct{}{})
+	return quickCall[syncer.History](ctx, c, "history", struct{}{})
+}
+
+// Settings returns those of the daemon's settings that a command may disagree with.
+func (c *Client) Settings(ctx context.Context) (Settings, error) {
+	return quickCall[Settings](ctx, c, "settings", struct{}{})
 }
 
 // Do has the daemon plan or sync once.

@@ -7,7 +7,6 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"os/user"
 	"strconv"
 	"time"
 
@@ -19,6 +18,12 @@ import (
 // stream which fails halfway is not taken for a whole one.
 const errorTrailer = "Scalesync-Error"
 
+const (
+	maxRequest = 1 << 20
+	// maxSyncRequest has room for a confirmed plan of about 100,000 changes.
+	maxSyncRequest = 64 << 20
+)
+
 // Log is the audit log, whether it is opened or asked of the daemon.
 type Log interface {
 	Records(ctx context.Context, q audit.Query, each func(audit.Record) error) error
@@ -28,25 +33,40 @@ type Log interface {
 	Close() error
 }
 
-type callerKey struct{}
-
-// UserName names a local user for the audit log.
-func UserName(uid int) string {
-	if account, err := user.LookupId(strconv.Itoa(uid)); err == nil {
-		return fmt.Sprintf("%s (uid %d)", account.Username, uid)
-	}
-	return fmt.Sprintf("uid %d", uid)
+// Settings are those of a daemon's that concern its callers. They hold no secret.
+type Settings struct {
+	// File is the settings file's absolute path, or "" if there is none.
+	File string `json:"file"`
+	// Source has the settings that decide what is read from Git, by key.
+	Source  map[string]string `json:"source"`
+	Targets []string          `json:"targets"`
+	// OwnerOnly keeps a sync that writes to the daemon's user and root.
+	OwnerOnly bool `json:"owner_only"`
 }
 
-// NewServer serves a store, and whichever syncer current returns, until ctx ends.
-func NewServer(ctx context.Context, store *audit.Store, current func() *syncer.Syncer) *http.Server {
-	mux := http.NewServeMux()
+// Daemon is what a server serves. A reload changes what its functions return.
+type Daemon struct {
+	Store    *audit.Store
+	Syncer   func() *syncer.Syncer
+	Settings func() *Settings
+	// Owner is the ID of the daemon's user.
+	Owner int
+}
+
+// NewServer serves a daemon until ctx ends.
+func NewServer(ctx context.Context, d Daemon) *http.Server {
+	mux, store, current := http.NewServeMux(), d.Store, d.Syncer
+	mux.HandleFunc("GET /v1/ping", func(http.ResponseWriter, *http.Request) {})
+	handle(mux, "settings", func(context.Context, struct{}) (*Settings, error) { return d.Settings(), nil })
 	handle(mux, "status", func(ctx context.Context, selection syncer.Selection) (syncer.Status, error) {
 		return current().Status(ctx, selection)
 	})
 	handle(mux, "history", func(context.Context, struct{}) (syncer.History, error) { return current().History() })
 	handle(mux, "sync", func(ctx context.Context, request syncer.Request) (syncer.Result, error) {
-		request.Caller, _ = ctx.Value(callerKey{}).(string)
+		var err error
+		if request.Caller, err = d.admit(ctx, request.Write); err != nil {
+			return syncer.Result{}, err
+		}
 		return current().Do(ctx, request), nil
 	})
 	handle(mux, "report", store.Report)
@@ -66,11 +86,7 @@ func NewServer(ctx context.Context, store *audit.Store, current func() *syncer.S
 		Handler: mux, ReadHeaderTimeout: 10 * time.Second,
 		BaseContext: func(net.Listener) context.Context { return ctx },
 		ConnContext: func(ctx context.Context, conn net.Conn) context.Context {
-			caller := "an unknown local user"
-			if uid, known := peerUID(conn.(*net.UnixConn)); known {
-				caller = UserName(uid)
-			}
-			return context.WithValue(ctx, callerKey{}, caller)
+			return context.WithValue(ctx, callerKey{}, conn)
 		},
 	}
 }
@@ -80,7 +96,7 @@ func stream[In any](mux *http.ServeMux, name string, serve func(context.Context,
 		w.Header().Set("Trailer", errorTrailer)
 		var in In
 		// Only once the body is read to its end does the server notice a caller leave.
-		body, err := io.ReadAll(r.Body)
+		body, err := readRequest(name, r.Body)
 		if err == nil {
 			err = json.Unmarshal(body, &in)
 		}
@@ -92,6 +108,25 @@ func stream[In any](mux *http.ServeMux, name string, serve func(context.Context,
 			w.Header().Set(errorTrailer, strconv.QuoteToASCII(err.Error()))
 		}
 	})
+}
+
+// readRequest bounds the memory that a caller can make the daemon use.
+func readRequest(name string, body io.Reader) ([]byte, error) {
+	limit := int64(maxRequest)
+	if name == "sync" {
+		limit = maxSyncRequest
+	}
+	content, err := io.ReadAll(io.LimitReader(body, limit+1))
+	if err != nil || int64(len(content)) <= limit {
+		return content, err
+	}
+	// A caller that is still sending would see a broken pipe, and not the refusal.
+	_, _ = io.CopyN(io.Discard, body, 16*maxSyncRequest)
+	advice := "name fewer IDs"
+	if name == "sync" {
+		advice = "nothing was written; narrow it with --target or --id, or use --yes, which sends no plan"
+	}
+	return nil, fmt.Errorf("the %s request is over the limit of %d MiB; %s", name, limit>>20, advice)
 }
 
 func handle[In, Out any](mux *http.ServeMux, name string, serve func(context.Context, In) (Out, error)) {

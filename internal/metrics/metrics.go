@@ -121,6 +121,7 @@ var (
 	targetUp   = describe("scalesync_target_up", "Whether the target's latest read succeeded.", "target")
 	rejected   = describe("scalesync_revision_rejected", "Whether the target refused the latest commit.", "target")
 	writable   = describe("scalesync_audit_writable", "Whether the audit log can be written.")
+	damaged    = describe("scalesync_audit_damaged", "Whether the audit log has been found damaged.")
 	gitRead    = describe("scalesync_git_last_read_timestamp_seconds", "When Git was last read well, or 0.")
 	targetRead = describe("scalesync_target_last_read_timestamp_seconds", "When the target was last read well, or 0.", "target")
 	trailRead  = describe("scalesync_cloudtrail_last_read_timestamp_seconds", "When CloudTrail was last read well, or 0.", "target")
@@ -130,7 +131,7 @@ var (
 type gauges struct{ *Metrics }
 
 func (gauges) Describe(descriptions chan<- *prometheus.Desc) {
-	for _, description := range []*prometheus.Desc{resources, held, targetUp, rejected, writable, gitRead, targetRead, trailRead} {
+	for _, description := range []*prometheus.Desc{resources, held, targetUp, rejected, writable, damaged, gitRead, targetRead, trailRead} {
 		descriptions <- description
 	}
 }
@@ -146,6 +147,7 @@ func (g gauges) Collect(metrics chan<- prometheus.Metric) {
 		return
 	}
 	set(writable, truth[status.AuditError == ""])
+	set(damaged, truth[status.AuditDamage != ""])
 	set(gitRead, seconds(status.Source.LastRead))
 	for _, t := range status.Targets {
 		set(targetUp, truth[t.Reachable], t.Name)

@@ -64,6 +64,7 @@ var hints = map[string]hint{
 
 	"state_dir":       {description: "The folder of the audit log, the Git cache and the daemon's socket."},
 	"listen":          {description: "Address of /metrics, /healthz and /readyz. Off when absent."},
+	"allow_sync":      {enum: []string{"owner", "group"}, description: "Who may sync through the daemon's socket: its user and root, or also its group. Default: group."},
 	"log.level":       {enum: []string{"debug", "info", "warn", "error"}},
 	"log.format":      {enum: []string{"text", "json"}},
 	"source.url":      {description: "Whatever git can fetch, a local repository too."},

@@ -1,0 +1,54 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+)
+
+// neverEmpty lists the flags that would read as not given if they were empty, as
+// after an unset shell variable, and so widen a command or turn it elsewhere.
+var neverEmpty = []string{"config", "state-dir", "db", "head", "target", "id", "event"}
+
+// unusedBy lists the global flags that a command has no use for. They are not
+// refused, since a wrapper may well give them to every command.
+var unusedBy = map[string][]string{
+	"validate": {"config", "state-dir", "log-level", "log-format"},
+	"version":  {"config", "state-dir", "log-level", "log-format"},
+	"import":   {"state-dir"},
+	"pause":    {"state-dir"},
+	"resume":   {"state-dir"},
+}
+
+// checkFlags refuses, or warns of, the flags that a command would pass over.
+func checkFlags(cmd *cobra.Command) error {
+	flags := cmd.Flags()
+	for _, name := range neverEmpty {
+		if flags.Changed(name) && isEmpty(flags.Lookup(name).Value) {
+			return fmt.Errorf("--%s is empty; give it a value, or leave it out", name)
+		}
+	}
+	subject, unused := cmd.Name(), unusedBy[cmd.Name()]
+	if flags.Changed("db") {
+		if flags.Changed("state-dir") {
+			return errors.New("--db and --state-dir each name a log; give one or the other")
+		}
+		subject, unused = "a command with --db", []string{"config", "log-level", "log-format"}
+	}
+	for _, name := range unused {
+		if flags.Changed(name) {
+			complain([]string{fmt.Sprintf("--%s has no effect on %s", name, subject)}, nil)
+		}
+	}
+	return nil
+}
+
+func isEmpty(value pflag.Value) bool {
+	if list, ok := value.(pflag.SliceValue); ok {
+		return len(list.GetSlice()) == 0 || slices.Contains(list.GetSlice(), "")
+	}
+	return value.String() == ""
+}
