@@ -47,6 +47,9 @@ type update struct {
 	// changed are the resources whose plans may differ now, and rewritten the
 	// declarations that differ from the stored ones in any way.
 	changed, rewritten []policy.Ref
+	// forcePushed is set if the commits that are yet to be applied may be gone from
+	// the history. Their authors are then not named for later writes.
+	forcePushed bool
 	// rejection is the record of a refusal that is new.
 	rejection *audit.Record
 }
@@ -63,8 +66,13 @@ func (s *Syncer) acceptRevision(ctx context.Context, revision *Revision) error {
 	}
 	next := &snapshot{generation: last.generation + 1, revision: revision, targets: map[string]*desired{}}
 	updates, log := map[*target]*update{}, s.commitsUpTo(ctx, revision)
+	rewrites := map[string]bool{}
 	for _, t := range s.targets {
-		updates[t] = t.updateTo(revision, log)
+		from := t.desired()
+		if _, asked := rewrites[from.revision]; !asked {
+			rewrites[from.revision] = s.rewrites(ctx, from.revision, revision)
+		}
+		updates[t] = t.updateTo(revision, log, rewrites[from.revision])
 		next.targets[t.Name] = updates[t].to
 	}
 	if ctx.Err() != nil {
@@ -101,12 +109,22 @@ func (s *Syncer) commitsUpTo(ctx context.Context, revision *Revision) commitLog 
 	}
 }
 
-func (t *target) updateTo(revision *Revision, log commitLog) *update {
+// rewrites reports whether a revision may have dropped commits of an earlier one.
+func (s *Syncer) rewrites(ctx context.Context, earlier string, revision *Revision) bool {
+	ancestry, ok := s.options.Source.(Ancestry)
+	if !ok || earlier == "" || earlier == revision.ID || s.options.Store == nil {
+		return false
+	}
+	kept, err := ancestry.IsAncestor(ctx, earlier, revision.ID)
+	return err != nil || !kept
+}
+
+func (t *target) updateTo(revision *Revision, log commitLog, forcePushed bool) *update {
 	documents, from := revision.Targets[t.Name], t.desired()
 	if len(documents.Faults) > 0 {
 		return &update{to: from.rejecting(revision.ID, describe(documents.Faults))}
 	}
-	u := &update{from: from}
+	u := &update{from: from, forcePushed: forcePushed}
 	to, err := newDesired(t.Platform, revision.ID, u.declare(t, documents.Declarations, log))
 	if err == nil {
 		u.to, to.local = to, revision.Local
@@ -135,8 +153,11 @@ func (u *update) declare(t *target, declarations []*policy.Declaration, log comm
 		}
 		if u.from.usable && next.SameAs(old) {
 			next.Commits, next.Changed = old.Commits, old.Changed
+			if u.forcePushed {
+				next.Commits = nil
+			}
 			t.resources.shareSpec(ref, next.Spec)
-			if old.Position != next.Position || !maps.Equal(old.Labels, next.Labels) || !maps.Equal(old.Annotations, next.Annotations) {
+			if len(old.Commits) != len(next.Commits) || old.Position != next.Position || !maps.Equal(old.Labels, next.Labels) || !maps.Equal(old.Annotations, next.Annotations) {
 				u.rewritten = append(u.rewritten, ref)
 			}
 			continue
@@ -144,10 +165,10 @@ func (u *update) declare(t *target, declarations []*policy.Declaration, log comm
 		u.changed, u.rewritten = append(u.changed, ref), append(u.rewritten, ref)
 		switch {
 		case u.from.usable:
-			next.Changed, next.Commits = t.syncer.now(), commitsOf(declaration, log(u.from.revision), t.unappliedCommits(old))
+			next.Changed, next.Commits = t.syncer.now(), commitsOf(declaration, log(u.from.revision), u.unappliedCommits(t, old))
 		// In a file of several documents, the last commit may have been about any.
 		case perFile[declaration.Position.File] == 1:
-			next.Commits = commitsOf(declaration, log(""), t.unappliedCommits(old))
+			next.Commits = commitsOf(declaration, log(""), u.unappliedCommits(t, old))
 		}
 	}
 	return declared
@@ -155,8 +176,8 @@ func (u *update) declare(t *target, declarations []*policy.Declaration, log comm
 
 // unappliedCommits returns those of a declaration, which may be nil, unless all
 // that it asks for has been in sync.
-func (t *target) unappliedCommits(declared *plan.Declared) []policy.Commit {
-	if declared == nil {
+func (u *update) unappliedCommits(t *target, declared *plan.Declared) []policy.Commit {
+	if declared == nil || u.forcePushed {
 		return nil
 	}
 	state := t.resources.state(declared.Ref)

@@ -45,6 +45,12 @@ type Source interface {
 	Commits(ctx context.Context, from, to string) (map[string][]policy.Commit, error)
 }
 
+// Ancestry is a Source whose history can be rewritten.
+type Ancestry interface {
+	// IsAncestor reports whether a commit is to, or in its history.
+	IsAncestor(ctx context.Context, commit, to string) (bool, error)
+}
+
 // Revision is what a source holds at one time.
 type Revision struct {
 	ID string

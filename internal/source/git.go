@@ -54,6 +54,11 @@ func (g *Git) read(ctx context.Context, id string) (*syncer.Revision, error) {
 	})
 }
 
+// IsAncestor implements syncer.Ancestry.
+func (g *Git) IsAncestor(ctx context.Context, commit, to string) (bool, error) {
+	return g.Repository.IsAncestor(ctx, commit, to)
+}
+
 // Commits implements syncer.Source.
 func (g *Git) Commits(ctx context.Context, from, to string) (map[string][]policy.Commit, error) {
 	log, err := g.Repository.Commits(ctx, from, to)

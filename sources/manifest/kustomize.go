@@ -91,6 +91,8 @@ type confined struct {
 	// failure the first file that fsys could not give.
 	refusal *policy.Problem
 	failure error
+	// The limits on aliases are for the whole render, which holds all its files at once.
+	aliased, aliasedText int
 }
 
 func (c *confined) build(file string) (content []byte, err error) {

@@ -172,6 +172,8 @@ func TestTheAliasLimitCoversYAMLInStrings(t *testing.T) {
 		})
 	}
 
+	wantProblems(t, render(t, "patches: ["+strings.Repeat("{path: other}, ", 9)+"]", patch(aliases(5, "x"))), "other:1: … than the limit of")
+
 	copies := strings.Repeat("- {op: copy, from: /status, path: /status/-}\n", 20)
 	doubling := "patches: [{target: {name: web}, patch: " + strconv.Quote("- {op: add, path: /status, value: [x]}\n"+copies) + "}]"
 	wantProblems(t, render(t, doubling, ""), "kustomization.yaml: … exceeding the limit")

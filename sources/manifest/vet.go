@@ -37,7 +37,8 @@ func init() { jsonpatch.AccumulatedCopySizeLimit = 1 << 20 }
 // vet returns why Kustomize must not read a file, or nil.
 func (c *confined) vet(file string, content []byte) *policy.Problem {
 	// Kustomize's parser lets a merge key override the members before it.
-	v := vetter{disk: c, dir: path.Dir(file), expander: &expander{shadowed: true}}
+	v := vetter{disk: c, dir: path.Dir(file), expander: &expander{shadowed: true, aliased: c.aliased, aliasedText: c.aliasedText}}
+	defer func() { c.aliased, c.aliasedText = v.expander.aliased, v.expander.aliasedText }()
 	isKustomization := IsKustomization(file)
 	if !isKustomization && !isPolicyFile(file) {
 		// Generators read files of any kind, which need not parse.

@@ -48,3 +48,19 @@ func TestARollbackByForcePushNamesNobody(t *testing.T) {
 	require.Equal(t, w.CPUTarget(), 60)
 	require.Equal(t, []any{write.Cause, hasSuspects(write), len(write.Commits)}, []any{audit.CauseGit, false, 0})
 }
+
+func TestAHeldCommitThatIsForcePushedAwayIsNotNamedLater(t *testing.T) {
+	w := newWorld(t, e2e.AWS)
+	first := w.Commit("cpu.yaml", e2e.CPUPolicy(60))
+	w.Run(0, "sync")
+	w.Run(0, "pause", "aws/policy/web/cpu", "--for", "1h", "--reason", "freeze")
+	w.Commit("cpu.yaml", e2e.CPUPolicy(70))
+	w.Run(1, "sync")
+	_, err := w.Repo.Git("reset", "--hard", first)
+	w.Must(err)
+	replacement := w.Commit("cpu.yaml", e2e.CPUPolicy(80))
+	w.Run(0, "resume", "aws/policy/web/cpu")
+	w.Run(0, "sync")
+	commits := last(t, w.Records(audit.Write)).Commits
+	require.Equal(t, []any{len(commits), commits[0].ID}, []any{1, replacement})
+}
