@@ -55,6 +55,9 @@ func (c caller) followIntent(ctx context.Context, ref policy.Ref, in *plan.Input
 		if live, err := reader.Read(ctx, ref); err == nil {
 			in.Live = live
 			in.Live.ReadAt = in.Now
+			if in.Declared == nil { // the read may be the first to show that it exists
+				in.Orphan = c.orphan(ref, *in, func(ref policy.Ref, in plan.Input) (*plan.Plan, error) { return c.makePlan(ctx, ref, in) })
+			}
 		}
 	}
 }
