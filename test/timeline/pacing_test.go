@@ -73,11 +73,19 @@ func (o *oracle) checkSettle(w *write) string {
 	if !crashed && !errors.Is(r.Reply, policy.ErrUnknown) {
 		return ""
 	}
-	if w.at.Sub(last.intent.Time) < w.by.settle && !o.laterRead(last, last.sent, w.at) {
+	if w.at.Sub(last.intent.Time) < w.by.settle && !o.laterRead(last, last.sent, w.at) && !o.trackedFailure(last, w.at) {
 		return "the outcome of the write at " + o.clock(last.at) + " is unknown"
 	}
 	o.cover("a write after an unknown outcome")
 	return ""
+}
+
+// trackedFailure reports whether a write's operation had been seen to fail by some time.
+func (o *oracle) trackedFailure(w *write, by time.Time) bool {
+	sent := &o.requests[w.request]
+	return sent.Err != nil && !errors.Is(sent.Err, policy.ErrUnknown) && slices.ContainsFunc(o.requests[w.request:], func(r memory.Request) bool {
+		return r.Verb == memory.Track && r.Operation == sent.Operation && answered(&r, by) && !r.Ended.Before(sent.Ended)
+	})
 }
 
 // checkBackoff counts the daemon's failures in a row to make the very same write.
