@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 
@@ -10,8 +9,11 @@ import (
 )
 
 // neverEmpty lists the flags that would read as not given if they were empty, as
-// after an unset shell variable, and so widen a command or turn it elsewhere.
-var neverEmpty = []string{"config", "state-dir", "db", "head", "target", "id", "event"}
+// after an unset shell variable, and so widen a command or skip its check.
+var neverEmpty = []string{"head", "target", "id", "event"}
+
+// defaultIfEmpty lists the flags that a wrapper may leave empty for their default.
+var defaultIfEmpty = []string{"config", "state-dir", "db"}
 
 // unusedBy lists the global flags that a command has no use for. They are not
 // refused, since a wrapper may well give them to every command.
@@ -23,7 +25,7 @@ var unusedBy = map[string][]string{
 	"resume":   {"state-dir"},
 }
 
-// checkFlags refuses, or warns of, the flags that a command would pass over.
+// checkFlags refuses, or warns of, the flags that a command would ignore.
 func checkFlags(cmd *cobra.Command) error {
 	flags := cmd.Flags()
 	for _, name := range neverEmpty {
@@ -31,12 +33,14 @@ func checkFlags(cmd *cobra.Command) error {
 			return fmt.Errorf("--%s is empty; give it a value, or leave it out", name)
 		}
 	}
-	subject, unused := cmd.Name(), unusedBy[cmd.Name()]
-	if flags.Changed("db") {
-		if flags.Changed("state-dir") {
-			return errors.New("--db and --state-dir each name a log; give one or the other")
+	for _, name := range defaultIfEmpty {
+		if flags.Changed(name) && isEmpty(flags.Lookup(name).Value) {
+			complain([]string{fmt.Sprintf("--%s is empty, so its default is used", name)}, nil)
 		}
-		subject, unused = "a command with --db", []string{"config", "log-level", "log-format"}
+	}
+	subject, unused := cmd.Name(), unusedBy[cmd.Name()]
+	if flags.Changed("db") && !isEmpty(flags.Lookup("db").Value) {
+		subject, unused = "a command with --db", []string{"config", "state-dir", "log-level", "log-format"}
 	}
 	for _, name := range unused {
 		if flags.Changed(name) {

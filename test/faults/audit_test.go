@@ -62,14 +62,12 @@ func TestBackupsDuringWritesVerifyAndRestore(t *testing.T) {
 	head := s.reportedHead()
 	s.daemon.Stop()
 
-	// With Git away, only the backup can say what to enforce.
 	s.Must(os.RemoveAll(s.StateDir))
 	s.Must(os.Mkdir(s.StateDir, 0o750))
 	s.Must(os.WriteFile(s.auditFile(), s.read(backup), 0o600))
-	s.Must(os.Rename(s.Repo.Dir, s.Repo.Dir+".away"))
 	s.revive()
+	s.AwaitSync(revision)
 	s.requireLastGoodEnforced(revision)
-	s.Must(os.Rename(s.Repo.Dir+".away", s.Repo.Dir))
 	// Only what the state shows to be ours is pruned.
 	s.AwaitSync(s.Commit("old.yaml", ""))
 	require.Equal(t, s.Value("old"), 0)

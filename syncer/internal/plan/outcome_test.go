@@ -64,6 +64,7 @@ func TestOpenIntentIsSettledByItsOwnRead(t *testing.T) {
 		return func(in *Input) { in.Now, in.Live.ReadAt = start.Add(now), start.Add(read) }
 	}
 	operation := func(o Operation) edit { return func(in *Input) { in.Operation = &o } }
+	appears := func(maximum float64) edit { return func(in *Input) { in.Live.Spec = scaling(2, maximum) } }
 	const settling = "max::settling"
 	for _, c := range []struct {
 		name                     string
@@ -77,6 +78,7 @@ func TestOpenIntentIsSettledByItsOwnRead(t *testing.T) {
 		{"the clock was set back", inSync(unanswered(""), clock(-time.Hour, -time.Hour)), "max:git", "outcome:failed", "the webhook is down"},
 		{"Git has moved on", inSync(unanswered(""), clock(settle, settle), git("max", 30.0)), "max:git", "outcome:failed", ""},
 		{"someone set a third value", inSync(unanswered(""), clock(settle, settle), live("max", 15.0)), "max:drift", "outcome:unknown drift", "cannot be judged"},
+		{"a creation that was edited since", inSync(absent, noHistory, unanswered(""), clock(settle, settle), appears(15)), "max:drift", "outcome:unknown drift", "cannot be judged"},
 		{"its operation runs", inSync(unanswered("op"), clock(time.Hour, time.Hour), operation(Operation{Operation: policy.Operation{Running: true}})), settling, "", ""},
 		{"its operation cannot be looked up", inSync(unanswered("op"), clock(time.Hour, time.Hour), operation(Operation{Err: errors.New("denied")})), settling, "", ""},
 		{"its operation failed", inSync(unanswered("op"), operation(Operation{Operation: policy.Operation{Failure: errors.New("quota")}})), "max:git", "outcome:failed", "quota"},
