@@ -34,7 +34,7 @@ linters:
         planner:
           list-mode: strict
           files: ["**/syncer/internal/plan/*.go", "!$test"]
-          allow: [cmp, errors, fmt, maps, reflect, slices, strings, time, github.com/scalesync/scalesync/internal/policy, github.com/scalesync/scalesync/audit]
+          allow: [cmp, errors, fmt, maps, math, reflect, slices, strings, time, github.com/scalesync/scalesync/internal/policy, github.com/scalesync/scalesync/audit]
         syncer:
           list-mode: lax
           files: ["**/syncer/*.go", "!$test"]
