@@ -12,6 +12,7 @@
 //   - one Provider.Watch for each set of kinds that a revision added;
 //   - for each of its two lanes, workers that reconcile and workers that wait for
 //     the write gate;
+//   - one that paces the rechecks which need an API call;
 //   - a reader of its trail, if it has one.
 //
 // Do and Status run on their caller's goroutine, with workers of their own.
