@@ -65,6 +65,8 @@ func TestIncidentFixSurvivesAnUnrelatedCommit(t *testing.T) {
 	require.Equal(t, replicas(), any(30.0))
 
 	r.Edit("deployments/web", "spec: {replicas: 4}") // the load falls
+	awaitHold(r.World, r.HPAID("web"), "grace")
+	r.Clock.Move(time.Hour)
 	r.AwaitSync(revision)
 	require.Equal(t, r.Bounds("web"), "2..12")
 	writes, err := cluster.Writes()

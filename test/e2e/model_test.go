@@ -35,6 +35,19 @@ type modelField struct {
 	git, synced, live int
 	// seen is the step at which the live value drifted.
 	seen int
+	// A raised maximum is busy once it has been under load, and pressed while the load
+	// reaches Git's. freed is the step at which that last ended.
+	busy, pressed bool
+	freed         int
+}
+
+func (f *modelField) noteLoad(step, running int) {
+	raised := f.live != f.synced && f.live > f.git
+	pressed := raised && running >= f.git
+	if raised && f.pressed && !pressed {
+		f.freed = step
+	}
+	f.busy, f.pressed = raised && (f.busy || 10*running >= 7*f.git), pressed
 }
 
 // modelResource is a resource as the manual says that it behaves.
@@ -72,6 +85,9 @@ func (m *modelResource) settle(step int) (held []string) {
 	var written []string
 	for i, f := range m.fields {
 		drifted, reason := f.live != f.synced, ""
+		if m.bounded != nil && i == 1 {
+			f.noteLoad(step, m.running)
+		}
 		switch {
 		case f.live == f.git:
 			f.synced = f.git
@@ -81,14 +97,16 @@ func (m *modelResource) settle(step int) (held []string) {
 		case m.bounded == nil || !drifted || f.live < f.git:
 		case i == 0 && step < f.seen+graceSteps:
 			reason = "grace"
-		case i == 1 && m.running >= f.git:
+		case f.pressed:
 			reason = "capacity"
+		case f.busy && step < max(f.seen, f.freed)+graceSteps:
+			reason = "grace"
 		}
 		change := fmt.Sprintf("%s %s → %s", f.Path, shown(f.live), shown(f.git))
 		if reason != "" {
 			held = append(held, change+" "+reason)
 		} else {
-			written, f.live, f.synced = append(written, change), f.git, f.git
+			written, f.live, f.synced, f.busy = append(written, change), f.git, f.git, false
 		}
 	}
 	if slices.Sort(written); len(written) > 0 {
@@ -179,7 +197,10 @@ func (m *model) act() string {
 		return "edit"
 	case roll < 7 && resource.bounded != nil:
 		m.stop()
-		resource.fields[1].live, resource.running = 50, m.pick([]int{3, 10, 43})
+		if maximum := resource.fields[1]; maximum.live != 50 {
+			maximum.live, maximum.seen = 50, m.step
+		}
+		resource.running = m.pick([]int{3, 10, 43})
 		resource.Put(resource.values(liveValue))
 		resource.bounded.SetLoad(resource.running)
 		m.restart()
