@@ -27,7 +27,7 @@ func (w *World) Command(args ...string) *exec.Cmd {
 	cmd := exec.Command(w.Binary, args...)
 	cmd.Dir = w.Dir
 	home := filepath.Join(w.Dir, "home")
-	cmd.Env = append(testenv.Env(), "HOME="+home, "XDG_CONFIG_HOME=", "XDG_CACHE_HOME=", "XDG_STATE_HOME=", "STATE_DIRECTORY=", "GORACE=halt_on_error=1")
+	cmd.Env = append(testenv.Env(), "HOME="+home, "XDG_CONFIG_HOME=", "XDG_CACHE_HOME=", "XDG_STATE_HOME=", "STATE_DIRECTORY=", "GORACE=halt_on_error=1 atexit_sleep_ms=0")
 	cmd.Env = append(cmd.Env, w.Env...)
 	return cmd
 }
