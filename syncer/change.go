@@ -79,7 +79,7 @@ func changeOf(p *plan.Plan) *Change {
 		Fields: make([]Field, len(planned.Fields)), Effects: planned.Effects,
 	}
 	for i, field := range planned.Fields {
-		change.Fields[i] = Field{Field: field.Field, Cause: field.Cause, Held: field.Hold.Reason, Message: field.Hold.Message}
+		change.Fields[i] = Field{Field: field.Mask(), Cause: field.Cause, Held: field.Hold.Reason, Message: field.Hold.Message}
 	}
 	if p.Input.Declared != nil {
 		change.Source = p.Input.Declared.Position
@@ -91,7 +91,7 @@ func changeOf(p *plan.Plan) *Change {
 func (c *Change) allows(p *plan.Plan) bool {
 	fields, _ := p.Result.Change.Free()
 	wasShown := func(field policy.Field) bool {
-		return slices.ContainsFunc(c.Fields, func(shown Field) bool { return shown.Held == "" && p.Input.Kind.SameField(shown.Field, field) })
+		return slices.ContainsFunc(c.Fields, func(shown Field) bool { return shown.Held == "" && p.Input.Kind.SameField(shown.Field, field.Mask()) })
 	}
 	return c.Action == p.Result.Change.Action && c.Writes() && !slices.ContainsFunc(fields, func(field policy.Field) bool { return !wasShown(field) })
 }

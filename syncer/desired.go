@@ -31,6 +31,8 @@ type desired struct {
 	// removals holds how resources left Git, for as long as that matters.
 	removals map[policy.Ref]plan.Removal
 
+	// kinds are those of the declarations.
+	kinds map[string]bool
 	// These index the declarations: scheduled bounds by the resource that they bound,
 	// resources by their exclusive key, and children by their parent.
 	scheduledBounds map[policy.Ref][]policy.ScheduledBound
@@ -49,7 +51,7 @@ type exclusiveKey struct{ space, scope, key string }
 // newDesired indexes some declarations. It fails if one of them makes its kind panic.
 func newDesired(platform *policy.Platform, revision string, declared map[policy.Ref]*plan.Declared) (d *desired, err error) {
 	d = &desired{
-		revision: revision, usable: true, declared: declared,
+		revision: revision, usable: true, declared: declared, kinds: map[string]bool{},
 		scheduledBounds: map[policy.Ref][]policy.ScheduledBound{},
 		byKey:           make(map[exclusiveKey][]policy.Ref, len(declared)),
 		children:        map[policy.Ref][]policy.Ref{},
@@ -64,6 +66,7 @@ func newDesired(platform *policy.Platform, revision string, declared map[policy.
 
 func (d *desired) index(kind *policy.Kind, ref policy.Ref) {
 	spec := d.declared[ref].Spec
+	d.kinds[ref.Kind] = true
 	if key := kind.ExclusiveKeyOf(spec); key != "" {
 		at := exclusiveKey{kind.KeySpace(), ref.Scope, key}
 		d.byKey[at] = append(d.byKey[at], ref)

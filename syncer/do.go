@@ -42,6 +42,8 @@ type Summary struct {
 	InSync     int  `json:"in_sync"`
 	// Unknown counts the resources that could not be read or planned.
 	Unknown int `json:"unknown"`
+	// SkippedKinds is as in Documents.
+	SkippedKinds string `json:"skipped_kinds,omitempty"`
 }
 
 var errStopping = errors.New("the daemon is stopping or reloading; try again")
@@ -129,7 +131,7 @@ func (l loaded) do(ctx context.Context, pinned *snapshot, request Request) (resu
 	pl := planner{target: t, pinned: pinned, only: request.IDs, mode: plan.Mode{Write: request.Write, Force: request.Force, Caller: request.Caller}}
 	place, _ := t.place() // l.err has the error
 	documents := pinned.revision.Targets[t.Name]
-	summary := Summary{Name: t.Name, Place: place.Label, Documents: len(documents.Declarations), PassedOver: documents.PassedOver}
+	summary := Summary{Name: t.Name, Place: place.Label, Documents: len(documents.Declarations), PassedOver: documents.PassedOver, SkippedKinds: documents.SkippedKinds}
 	summary.History = slices.ContainsFunc(l.refs, func(ref policy.Ref) bool {
 		state := t.resources.state(ref)
 		return state != nil && state.Place == place.ID && (!state.Local || pl.desired().local)

@@ -38,7 +38,7 @@ func (o observer) Changed(before, after policy.Live) {
 		if before.Spec == nil || after.Spec == nil || kind.ExclusiveKeyOf(before.Spec) != kind.ExclusiveKeyOf(after.Spec) {
 			l.wakeDependents()
 		}
-		if !tracked && !prunedByUs {
+		if !tracked && !prunedByUs && !t.isGenerated(before) && !t.isGenerated(after) {
 			t.recordUndeclared(kind, before, after)
 		}
 		return nil

@@ -16,11 +16,7 @@ import (
 
 // orphan returns what bears on the deletion of a resource that left Git.
 func (pl planner) orphan(ref policy.Ref, in plan.Input, makePlan makePlan) plan.Orphan {
-	d := pl.desired()
-	in.Orphan = plan.Orphan{Removal: d.removals[ref], Targets: pl.otherTargets(ref)}
-	if successors := d.withKey(in.Kind, ref.Scope, in.Kind.ExclusiveKeyOf(in.Live.Spec)); len(successors) > 0 {
-		in.Orphan.Successor, in.Orphan.SuccessorKind = d.declared[successors[0]], pl.target.Platform.Kind(successors[0].Kind)
-	}
+	in.Orphan = pl.orphanInGit(ref, in)
 	if keep, _ := plan.ReasonToKeep(&in, in.State); keep == "" {
 		in.Orphan.OverLimit = pl.overPruneLimit()
 		if successor := in.Orphan.Successor; successor != nil {
@@ -28,6 +24,16 @@ func (pl planner) orphan(ref policy.Ref, in plan.Input, makePlan makePlan) plan.
 		}
 	}
 	return in.Orphan
+}
+
+// orphanInGit returns the part of that which needs no plan for another resource.
+func (pl planner) orphanInGit(ref policy.Ref, in plan.Input) plan.Orphan {
+	d := pl.desired()
+	orphan := plan.Orphan{Removal: d.removals[ref], Targets: pl.otherTargets(ref)}
+	if successors := d.withKey(in.Kind, ref.Scope, in.Kind.ExclusiveKeyOf(in.Live.Spec)); len(successors) > 0 {
+		orphan.Successor, orphan.SuccessorKind = d.declared[successors[0]], pl.target.Platform.Kind(successors[0].Kind)
+	}
+	return orphan
 }
 
 func (pl planner) otherTargets(ref policy.Ref) (others []plan.OtherTarget) {
@@ -72,7 +78,7 @@ func (pl planner) isKept(ref policy.Ref) bool {
 	if in.Live, in.ReadErr = pl.target.get(ref); in.State == nil || in.ReadErr != nil {
 		return in.State == nil
 	}
-	in.Orphan = plan.Orphan{Removal: pl.desired().removals[ref], Targets: pl.otherTargets(ref)}
+	in.Orphan = pl.orphanInGit(ref, in)
 	keep, _ := plan.ReasonToKeep(&in, in.State)
 	return keep != ""
 }
@@ -89,6 +95,8 @@ func (pl planner) successorBlocked(ref policy.Ref, makePlan makePlan) string {
 		return ""
 	case !pl.only.Selects(p.Input.ID):
 		return "it is not selected. Select both."
+	case p.Input.Live.RivalsUnknown != nil:
+		return "it waits for " + result.WaitsFor
 	case result.Change != nil && result.Change.Hold.Reason != "":
 		return fmt.Sprintf("that is held (%s): %s", result.Change.Hold.Reason, result.Change.Hold.Message)
 	}
@@ -103,7 +111,7 @@ func (t *target) dryRunSuccessor(ctx context.Context, successor *plan.Declared) 
 		return nil
 	}
 	live, err := t.get(successor.Ref)
-	if err == nil && live.Spec == nil {
+	if err == nil && (live.Spec == nil || live.Generator != policy.Ref{}) {
 		err = dryRunner.DryRun(ctx, policy.Write{Action: policy.Create, Live: live, Declared: successor.Declaration})
 	}
 	if err != nil {

@@ -52,7 +52,8 @@ func (pl planner) planUsing(ref policy.Ref, makePlan makePlan) *plan.Plan {
 		case in.Declared == nil:
 			in.Orphan = pl.orphan(ref, in, makePlan)
 		default:
-			in.Rivals, in.Missing = pl.rivals(ref, &in, makePlan), pl.missing(ref, &in)
+			leftover := pl.passOverLeftover(&in)
+			in.Rivals, in.Missing = append(pl.rivals(ref, &in, makePlan), leftover...), pl.missing(ref, &in)
 		}
 		p, err = makePlan(ref, in)
 		return err
@@ -82,36 +83,6 @@ func (pl planner) read(ref policy.Ref, now time.Time) (policy.Live, error) {
 		live.ReadAt = now.Add(-time.Since(live.ReadAt))
 	}
 	return live, err
-}
-
-// rivals returns those that stand between a resource and the exclusive key that a
-// write would give it.
-func (pl planner) rivals(ref policy.Ref, in *plan.Input, makePlan makePlan) (rivals []plan.Rival) {
-	t, d, key := pl.target, pl.desired(), in.NewKey()
-	if key == "" {
-		return nil
-	}
-	for _, other := range t.Provider.Claimants(ref, key) {
-		if other == ref {
-			continue
-		}
-		rival := plan.Rival{ID: other.In(t.Name), Live: true}
-		if d.declared[other] == nil && t.resources.state(other) != nil && pl.only.Selects(rival.ID) {
-			if pl.orphansGone {
-				continue
-			}
-			orphan := pl.planUsing(other, makePlan)
-			if rival.Pruning = orphan.Deletes(); orphan.Result.Change != nil {
-				rival.HeldFor = orphan.Result.Change.Hold.Reason
-			}
-		}
-		rivals = append(rivals, rival)
-	}
-	// Of several that are declared and none live, the first goes ahead.
-	if declared := d.withKey(in.Kind, ref.Scope, key); len(declared) > 1 && declared[0] != ref {
-		rivals = append(rivals, plan.Rival{ID: declared[0].In(t.Name)})
-	}
-	return rivals
 }
 
 // missing returns the declared resources that one comes after, and that do not exist.

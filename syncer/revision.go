@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"time"
 
@@ -157,6 +158,10 @@ func (u *update) declare(t *target, declarations []*policy.Declaration, log comm
 				next.Commits = nil
 			}
 			t.resources.shareSpec(ref, next.Spec)
+			// A plan's warnings may rest on these.
+			if !reflect.DeepEqual(old.Unmanaged, next.Unmanaged) || !maps.Equal(old.Annotations, next.Annotations) {
+				u.changed = append(u.changed, ref)
+			}
 			if len(old.Commits) != len(next.Commits) || old.Position != next.Position || !maps.Equal(old.Labels, next.Labels) || !maps.Equal(old.Annotations, next.Annotations) {
 				u.rewritten = append(u.rewritten, ref)
 			}

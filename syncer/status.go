@@ -61,6 +61,8 @@ type TargetStatus struct {
 	Undeclared []policy.ID `json:"undeclared"`
 	// Warnings are those that a plan would give, also of resources that are in sync.
 	Warnings []string `json:"warnings,omitempty"`
+	// SkippedKinds is as in Documents.
+	SkippedKinds string `json:"skipped_kinds,omitempty"`
 }
 
 // Condition is how a resource stands, in one word.
@@ -145,6 +147,9 @@ func (t *target) status(pl planner, only policy.Filter) TargetStatus {
 	if d.usable {
 		status.Revision = d.revision
 	}
+	if revision := pl.pinned.revision; revision != nil {
+		status.SkippedKinds = revision.Targets[t.Name].SkippedKinds
+	}
 	var err error
 	if status.LastRead, err = t.health(); err != nil {
 		status.Error = t.describeFailure(err)
@@ -196,7 +201,7 @@ func (t *target) describeFailure(err error) string {
 	}
 	const named = 5
 	var failing []string
-	for _, part := range t.Provider.Parts() {
+	for _, part := range t.parts() {
 		if part.Err != nil && !errors.Is(part.Err, policy.ErrNotRead) && part.Err.Error() != err.Error() {
 			failing = append(failing, part.Name)
 		}
@@ -259,7 +264,11 @@ func (t *target) undeclared(d *desired, only policy.Filter) []policy.ID {
 			continue
 		}
 		for _, ref := range t.Provider.List(kind.Name) {
-			if id := ref.In(t.Name); d.declared[ref] == nil && only.Selects(id) {
+			id := ref.In(t.Name)
+			if d.declared[ref] != nil || !only.Selects(id) {
+				continue
+			}
+			if live, _ := t.get(ref); !t.isGenerated(live) { // one that cannot be read is listed
 				ids = append(ids, id)
 			}
 		}

@@ -69,6 +69,7 @@ func forListeners(entry plan.Entry) (audit.Record, bool) {
 	if write := entry.Concludes; write != nil {
 		record.Event, record.Action, record.Cause, record.Fields = audit.Write, write.Action, write.Cause, write.Fields
 	}
+	record.Fields = policy.MaskAll(record.Fields)
 	// A write that was overtaken is planned again at once, and is no failure.
 	return record, entry.Record.Event != audit.Write && record.Message != policy.ErrStale.Error()
 }

@@ -37,6 +37,7 @@ func (l *loop) supervise(ctx context.Context) {
 			return
 		case <-l.accepted:
 			watches.extend(watching)
+			t.syncer.recordHealth(t) // a kind that is not installed may have entered or left Git
 		case <-l.refreshed:
 			t.syncer.recordHealth(t)
 			l.enqueueAll()

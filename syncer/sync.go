@@ -15,7 +15,12 @@ import (
 	"github.com/scalesync/scalesync/internal/policy"
 )
 
-const longestSettleWait = 15 * time.Second
+const (
+	longestSettleWait = 15 * time.Second
+	// longestRemovalWait is how long a sync gives the finalizers of a renamed resource.
+	longestRemovalWait = 30 * time.Second
+	rereadInterval     = time.Second / 2
+)
 
 // item is one resource of a request, with what came of it.
 type item struct {
@@ -88,6 +93,7 @@ func (pl planner) syncAll(ctx context.Context, refs []policy.Ref, approved []Cha
 		defer cancel()
 		pl.syncOne(ctx, it.successor, repairPriority)
 	})
+	pl.awaitSuccessors(ctx, orphans)
 	// Each round may create or confirm what others wait for.
 	for pending := items; ; {
 		forEach(pending, func(it *item) { pl.syncOne(ctx, it, syncPriority) })
@@ -111,6 +117,27 @@ func (pl planner) syncAll(ctx context.Context, refs []policy.Ref, approved []Cha
 	}
 	_ = t.syncer.updateStored([]*target{t}, nil) // keeps the time of this read
 	return items
+}
+
+// awaitSuccessors syncs each renamed resource as soon as the old one is gone, with
+// all that it generated.
+func (pl planner) awaitSuccessors(ctx context.Context, orphans []*item) {
+	unwritten := pl
+	unwritten.mode.Write = false
+	for deadline := time.Now().Add(longestRemovalWait); time.Now().Before(deadline); {
+		orphans = filter(orphans, func(it *item) bool {
+			return it.successor != nil && it.attempt.outcome == audit.Applied && it.successor.attempt == nil && it.successor.result.isWaiting()
+		})
+		if len(orphans) == 0 || !sleep(ctx, rereadInterval) {
+			return
+		}
+		_ = pl.target.load(ctx, pl.target.refs(pl.desired()), false) // each result has its own error
+		forEach(orphans, func(it *item) {
+			it.result = pl.target.reconcile(ctx, job{ref: it.ref, planner: unwritten}).result
+			it.successor.started.Store(false)
+		})
+		forEach(orphans, func(it *item) { pl.syncOne(ctx, it.successor, repairPriority) })
+	}
 }
 
 // syncOne reconciles an item, unless that has been done in this round, and waits
@@ -151,7 +178,7 @@ func (pl planner) settleSoon(ctx context.Context, items []*item) {
 	pl.mode.Write = false
 	for range reads {
 		items = filter(items, func(it *item) bool { return it.attempt != nil && it.attempt.outcome == audit.Unknown })
-		if len(items) == 0 || !sleep(ctx, time.Second/2) {
+		if len(items) == 0 || !sleep(ctx, rereadInterval) {
 			return
 		}
 		_ = pl.target.load(ctx, pl.target.refs(pl.desired()), false) // on failure, the outcomes stay unknown

@@ -64,6 +64,9 @@ type Documents struct {
 	Declarations     []*policy.Declaration
 	Faults, Warnings []policy.Problem
 	PassedOver       int
+	// SkippedKinds names the autoscalers among those that were passed over, and says
+	// how to manage them. It is "" if there are none.
+	SkippedKinds string
 	// Unread lists the files and folders that may hold declarations which could not
 	// be seen, each with why. What they last declared is not pruned.
 	Unread []policy.Problem

@@ -3,6 +3,7 @@ package syncer
 import (
 	"cmp"
 	"context"
+	"errors"
 	"maps"
 	"math"
 	"slices"
@@ -57,6 +58,11 @@ func (t *target) desired() *desired { return t.syncer.latest.Load().targets[t.Na
 // isTracked reports whether a resource is declared or remembered.
 func (t *target) isTracked(ref policy.Ref) bool {
 	return t.desired().declared[ref] != nil || t.resources.state(ref) != nil
+}
+
+// isGenerated reports whether a resource is the work of one that is tracked.
+func (t *target) isGenerated(live policy.Live) bool {
+	return live.Generator != policy.Ref{} && t.isTracked(live.Generator)
 }
 
 // isIdle reports whether the target is one that nothing has called for.
@@ -137,12 +143,24 @@ func (t *target) place() (policy.Place, error) {
 // some of it cannot be read now.
 func (t *target) health() (lastRead time.Time, err error) {
 	if _, err = t.place(); err == nil {
-		lastRead, err = t.Provider.Health()
+		lastRead, err = policy.HealthOf(t.parts())
 	}
 	if lastRead.IsZero() {
 		lastRead = t.stored.Load().LastRead
 	}
 	return lastRead, err
+}
+
+// parts returns those of the view. A kind that is not installed is known to be
+// empty, which is a failure only if Git declares it.
+func (t *target) parts() []policy.Part {
+	parts := t.Provider.Parts()
+	for i, part := range parts {
+		if errors.Is(part.Err, policy.ErrNotInstalled) && !t.desired().kinds[part.Kind] {
+			parts[i].LastRead, parts[i].Err = time.Now(), nil
+		}
+	}
+	return parts
 }
 
 // get reads a resource from the view.

@@ -70,3 +70,12 @@ func sourceFlags(cmd *cobra.Command) {
 	cmd.Flags().String("source-url", "", "Git repository to read, as a `URL` or a path")
 	cmd.Flags().String("source-ref", "", "branch, tag or commit to read (default: the remote's HEAD)")
 }
+
+// withExtraKinds adds the flag that stands in for the setting of that name.
+func withExtraKinds(commands ...*cobra.Command) []*cobra.Command {
+	for _, cmd := range commands {
+		cmd.Flags().StringSlice("extra-kinds", nil, "with no settings, also manage these `kinds`: "+strings.Join(app.OptInKinds(), ", "))
+		complete(cmd, "extra-kinds", func(*cobra.Command) []string { return app.OptInKinds() })
+	}
+	return commands
+}

@@ -61,7 +61,7 @@ func newRoot() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "scalesync",
 		Short: "Keep autoscaling settings equal to YAML in Git",
-		Long: `scalesync keeps Kubernetes HPAs, container resources and EC2 Auto Scaling
+		Long: `scalesync keeps Kubernetes autoscalers, container resources and EC2 Auto Scaling
 policies equal to YAML in Git. It writes only the fields that differ, and records
 who changed what.
 
@@ -91,10 +91,8 @@ Exit codes: 0 nothing to report, 1 findings, 2 it could not do all of its job.`,
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
-	root.AddCommand(
-		newValidate(), newDiff(), newSync(), newRun(), newStatus(), newImport(), newAdopt(),
-		newPause(), newResume(), newAudit(), newDoctor(), newVersion(),
-	)
+	root.AddCommand(withExtraKinds(newValidate(), newDiff(), newSync(), newRun(), newStatus(), newImport(), newAdopt(), newPause(), newResume(), newDoctor())...)
+	root.AddCommand(newAudit(), newVersion())
 	return asGroup(root)
 }
 

@@ -33,6 +33,9 @@ func markdownPlan(result app.Result) string {
 	list("Errors", result.Errors)
 	for _, target := range result.Targets {
 		add("\n**%s**: %s. %s.", target.Name, cmp.Or(target.Place, "not reached"), describeReading(target, result.Revision))
+		if target.SkippedKinds != "" {
+			add("\nSkipped %s.", target.SkippedKinds)
+		}
 		changes := changesOf(result, target)
 		if len(changes) > 0 {
 			add("\n| Action | Resource | Field | Live | Declared | Note |\n|---|---|---|---|---|---|")

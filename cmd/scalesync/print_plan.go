@@ -39,6 +39,7 @@ func printPlan(file *os.File, result app.Result) error {
 	for _, target := range result.Targets {
 		p.text(bold, "%s", target.Name).line(plain, ": %s", cmp.Or(target.Place, "not reached"))
 		p.line(dim, "%s", describeReading(target, result.Revision))
+		printSkipped(p, "", target.SkippedKinds)
 		for _, change := range changesOf(result, target) {
 			p.end()
 			note := string(change.Outcome)
@@ -66,6 +67,12 @@ func describeDocuments(read, skipped int) string {
 		return app.Count(read, "document") + " read"
 	}
 	return fmt.Sprintf("%s read, %d of other kinds skipped", app.Count(read, "document"), skipped)
+}
+
+func printSkipped(p *printer, indent, kinds string) {
+	if kinds != "" {
+		p.line(yellow, "%sskipped %s", indent, kinds)
+	}
 }
 
 func describeReading(target app.Summary, revision string) string {
@@ -105,6 +112,7 @@ func printChange(p *printer, change app.Change, note string) {
 		}
 	}
 	for _, field := range change.Fields {
+		field.From, field.To = withoutCommonItems(field.From, field.To)
 		values := app.Show(field.To)
 		switch {
 		case change.Action == app.Create:
@@ -134,6 +142,24 @@ func printChange(p *printer, change app.Change, note string) {
 	if change.Error != "" {
 		p.line(red, "    %s", change.Error)
 	}
+}
+
+// withoutCommonItems shortens a field whose sides are several items with one key, such
+// as unnamed triggers of one type, to those that differ.
+func withoutCommonItems(from, to any) (shortFrom, shortTo any) {
+	before, _ := from.([]any)
+	after, _ := to.([]any)
+	only := func(items, others []any) []any {
+		return slices.DeleteFunc(slices.Clone(items), func(item any) bool {
+			_, isObject := item.(map[string]any)
+			return isObject && slices.ContainsFunc(others, func(other any) bool { return app.Show(other) == app.Show(item) })
+		})
+	}
+	removed, added := only(before, after), only(after, before)
+	if len(removed) == len(before) || len(removed)+len(added) == 0 || len(before)-len(removed) != len(after)-len(added) {
+		return from, to
+	}
+	return append(removed, "…"), append(added, "…")
 }
 
 // summarise never calls a result in sync while any of it is unknown.

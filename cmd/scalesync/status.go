@@ -115,6 +115,7 @@ func (p statusPrinter) target(t app.TargetStatus) {
 	} else {
 		p.line(plain, "  %s at %s, last read %s", cmp.Or(strings.Join(counts, ", "), "nothing declared"), app.ShortRevision(t.Revision), p.ago(t.LastRead))
 	}
+	printSkipped(p.printer, "  ", t.SkippedKinds)
 	if t.Trail != nil && t.Trail.Error != "" {
 		p.line(yellow, "  CloudTrail, last read %s: %s", p.ago(t.Trail.LastRead), t.Trail.Error)
 	}

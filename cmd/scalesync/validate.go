@@ -22,8 +22,8 @@ together. "-" is standard input.`,
 	}
 	output := outputFlag(cmd, "text", "json")
 	exclude := cmd.Flags().StringArray("exclude", nil, "skip the files and folders that match this `glob` (repeatable)")
-	cmd.RunE = func(_ *cobra.Command, paths []string) error {
-		result, err := app.Validate(paths, *exclude)
+	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
+		result, err := app.Validate(paths, *exclude, cmd.Flags())
 		if err != nil {
 			return err
 		}
@@ -43,6 +43,7 @@ func printValidation(v app.Validation, format string) error {
 	for _, problem := range v.Warnings {
 		p.text(plain, "%s: ", problem.Position).text(yellow, "warning: ").line(plain, "%s", problem.Message)
 	}
+	printSkipped(p, "", v.SkippedKinds)
 	p.line(bold, "%s: %s, %s.", describeDocuments(v.Documents, v.PassedOver), app.Count(len(v.Errors), "error"), app.Count(len(v.Warnings), "warning"))
 	return p.flush()
 }

@@ -75,7 +75,9 @@ func Adopt(ctx context.Context, options Options, path string, prefixes []string,
 		}
 		var drifted []policy.Field
 		for _, field := range change.Fields {
-			if why := pending[fieldOf{change.ID, field.Path.String()}]; why == "" {
+			if policy.HoldsSecret(field.From) {
+				result.Warnings = append(result.Warnings, fmt.Sprintf("%s: %s is left as it is, since its live value seems to hold a secret; edit the file yourself", change.ID, field.Path))
+			} else if why := pending[fieldOf{change.ID, field.Path.String()}]; why == "" {
 				drifted = append(drifted, field.Field)
 			} else {
 				result.Warnings = append(result.Warnings, fmt.Sprintf("%s: %s is left as it is, since %s. To take the live value anyway, use adopt --force", change.ID, field.Path, why))

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/scalesync/scalesync/internal/config"
 	"github.com/scalesync/scalesync/internal/control"
 	"github.com/scalesync/scalesync/sources/git"
 )
@@ -26,6 +27,9 @@ func (a *app) forCallers() *control.Settings {
 	for _, t := range a.Targets {
 		if !t.Implicit {
 			settings.Targets = append(settings.Targets, t.Name)
+		}
+		if t.Implicit && t.Kubernetes != nil && len(t.Kubernetes.ExtraKinds) > 0 {
+			settings.Source[config.ExtraKindsKey] = strings.Join(t.Kubernetes.ExtraKinds, ",")
 		}
 	}
 	return settings
@@ -54,7 +58,7 @@ func (a *app) checkAgreement(ctx context.Context, daemon *control.Client) error 
 	}
 	theirs, err := daemon.Settings(ctx)
 	if errors.Is(err, control.ErrNoRoute) {
-		if flag := a.sourceFlag(); flag != "" {
+		if flag := cmp.Or(a.sourceFlag(), a.Overrides[config.ExtraKindsKey]); flag != "" {
 			return refuse("cannot follow %s", flag)
 		}
 		return nil

@@ -48,6 +48,8 @@ type ImportEntry struct {
 	Reason string    `json:"reason,omitempty"`
 }
 
+const notTaken = "workloads are taken only with --container-resources, and custom autoscalers only with extra_kinds"
+
 // importer is one run of Import.
 type importer struct {
 	request ImportRequest
@@ -119,6 +121,7 @@ func (im *importer) declaredIn(t target) (map[policy.Ref]*policy.Declaration, er
 	if err != nil {
 		return nil, err
 	}
+	set = set.With(t.files.ExtraKinds)
 	// A faulty file may declare anything, and a second declaration would be an error.
 	if i := slices.IndexFunc(set.Problems, func(p policy.Problem) bool { return !p.Warning }); i >= 0 {
 		return nil, fmt.Errorf("mend the files that are there first: %s", set.Problems[i])
@@ -141,12 +144,12 @@ func (im *importer) target(ctx context.Context, t target) error {
 		return err
 	}
 	if len(refs) == 0 {
-		im.result.Warnings = append(im.result.Warnings, t.Name+": found nothing to import; workloads are taken only with --container-resources")
+		im.result.Warnings = append(im.result.Warnings, t.Name+": found nothing to import; "+notTaken)
 	}
 	for _, prefix := range im.request.Selection.IDs {
 		under := func(ref policy.Ref) bool { return ref.In(t.Name).Under(prefix) }
 		if len(refs) > 0 && prefix.Target() == t.Name && !slices.ContainsFunc(refs, under) {
-			im.result.Warnings = append(im.result.Warnings, fmt.Sprintf("found nothing to import under %s; workloads are taken only with --container-resources", prefix))
+			im.result.Warnings = append(im.result.Warnings, fmt.Sprintf("found nothing to import under %s; %s", prefix, notTaken))
 		}
 	}
 	var written []policy.Ref
@@ -202,14 +205,14 @@ func (im *importer) resource(t target, ref policy.Ref, declared *policy.Declarat
 func (im *importer) read(ctx context.Context, t target) ([]policy.Ref, error) {
 	var interest policy.Interest
 	for _, kind := range t.Platform.Kinds {
-		if im.request.Workloads || !kind.Restarts {
+		if (im.request.Workloads || !kind.Restarts) && (!kind.OptIn || slices.Contains(t.files.ExtraKinds, kind.Name)) {
 			interest.Kinds = append(interest.Kinds, kind.Name)
 		}
 	}
 	if _, err := t.Provider.Connect(ctx); err != nil {
 		return nil, err
 	}
-	if err := t.Provider.Load(ctx, interest); err != nil {
+	if err := t.Provider.Load(ctx, interest); err != nil && !im.reportOptional(t) {
 		return nil, err
 	}
 	var refs []policy.Ref
@@ -218,6 +221,25 @@ func (im *importer) read(ctx context.Context, t target) ([]policy.Ref, error) {
 	}
 	slices.SortFunc(refs, policy.Ref.Compare)
 	return slices.DeleteFunc(refs, func(ref policy.Ref) bool { return !im.request.Selection.IDs.Selects(ref.In(t.Name)) }), nil
+}
+
+// reportOptional reports the optional kinds that could not be read, which do not keep
+// the others from import. It returns false if anything else failed.
+func (im *importer) reportOptional(t target) bool {
+	failed := slices.DeleteFunc(t.Provider.Parts(), func(part policy.Part) bool { return part.Err == nil })
+	if len(failed) == 0 || slices.ContainsFunc(failed, func(part policy.Part) bool { return part.Kind == "" || !t.Platform.Kind(part.Kind).Optional }) {
+		return false
+	}
+	for _, part := range slices.CompactFunc(failed, func(a, b policy.Part) bool { return a.Kind == b.Kind }) {
+		message := fmt.Sprintf("%s: %v", t.Name, part.Err)
+		switch asked, missing := t.Platform.Kind(part.Kind).OptIn, errors.Is(part.Err, policy.ErrNotInstalled); {
+		case asked && !missing:
+			im.result.Errors = append(im.result.Errors, message)
+		case asked || !missing:
+			im.result.Warnings = append(im.result.Warnings, message)
+		}
+	}
+	return true
 }
 
 func (im *importer) write(entry ImportEntry, content []byte) (wrote bool, err error) {

@@ -22,12 +22,12 @@ var platforms = []platform{
 			k := t.Kubernetes
 			options := kube.Options{
 				Kubeconfig: k.Kubeconfig, Context: k.Context, Namespaces: k.Namespaces, DefaultNamespace: k.DefaultNamespace,
-				Interval: k.Interval.Duration, Observe: observe,
+				ExtraKinds: k.ExtraKinds, Interval: k.Interval.Duration, Observe: observe,
 			}
 			if t.Implicit {
 				options.DefaultNamespace = kube.CurrentNamespace()
 			}
-			return targetParts{provider: kube.New(options), locate: options.Locate, origin: []any{options.DefaultNamespace}}
+			return targetParts{provider: kube.New(options), locate: options.Locate, origin: []any{options.DefaultNamespace}, extraKinds: k.ExtraKinds}
 		},
 	},
 	{
@@ -62,7 +62,9 @@ type targetParts struct {
 	// locate completes a document's ref, or says why it is not the target's.
 	locate func(policy.Ref) (policy.Ref, error)
 	// origin holds the settings that change what a document means. See func origin.
-	origin        []any
+	origin []any
+	// extraKinds are the opt-in kinds that the target has asked for, in order.
+	extraKinds    []string
 	trailInterval time.Duration
 }
 
@@ -77,4 +79,12 @@ func newReader() *manifest.Reader {
 		all = append(all, p.Platform)
 	}
 	return manifest.NewReader(all...)
+}
+
+// OptInKinds lists the kinds that a target manages only if it asks for them.
+func OptInKinds() (names []string) {
+	for _, p := range platforms {
+		names = append(names, p.OptInKinds()...)
+	}
+	return names
 }

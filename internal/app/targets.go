@@ -31,6 +31,9 @@ func (a *app) targets(observerOf func(target string) callObserver) []target {
 		}
 		p := platformNamed(settings.Platform())
 		built := p.build(settings, observe)
+		if len(built.extraKinds) > 0 {
+			built.origin = append(built.origin, built.extraKinds)
+		}
 		targets[i] = target{
 			Target: syncer.Target{
 				Name: settings.Name, Implicit: settings.Implicit, Enforce: settings.Mode == "enforce",
@@ -41,7 +44,7 @@ func (a *app) targets(observerOf func(target string) callObserver) []target {
 			},
 			files: source.Target{
 				Name: settings.Name, Implicit: settings.Implicit, Platform: p.Platform,
-				Path: settings.Path, Exclude: settings.Exclude, Locate: built.locate,
+				Path: settings.Path, Exclude: settings.Exclude, Locate: built.locate, ExtraKinds: built.extraKinds,
 			},
 			accessHint: p.accessHint,
 		}

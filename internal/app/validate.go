@@ -7,7 +7,9 @@ import (
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
+	"github.com/spf13/pflag"
 
+	"github.com/scalesync/scalesync/internal/config"
 	"github.com/scalesync/scalesync/internal/policy"
 	"github.com/scalesync/scalesync/internal/source"
 	"github.com/scalesync/scalesync/sources/manifest"
@@ -20,13 +22,20 @@ type Validation struct {
 	PassedOver int              `json:"passed_over"`
 	Errors     []policy.Problem `json:"errors"`
 	Warnings   []policy.Problem `json:"warnings"`
+	// SkippedKinds is as in a plan's Summary.
+	SkippedKinds string `json:"skipped_kinds,omitempty"`
 	// Unreadable is set if some path could not be read at all.
 	Unreadable bool `json:"-"`
 }
 
 // Validate checks policy files with no settings or credentials. Each folder is
 // checked as one target's files, and so are all the lone files together.
-func Validate(paths, exclude []string) (Validation, error) {
+// flags may have --extra-kinds.
+func Validate(paths, exclude []string, flags *pflag.FlagSet) (Validation, error) {
+	kinds, err := config.ExtraKindsIn(flags)
+	if err != nil {
+		return Validation{}, err
+	}
 	for _, glob := range exclude {
 		if !doublestar.ValidatePattern(glob) {
 			return Validation{}, fmt.Errorf("--exclude cannot be %q; it is not a valid glob", glob)
@@ -34,7 +43,7 @@ func Validate(paths, exclude []string) (Validation, error) {
 	}
 	result := Validation{Errors: []policy.Problem{}, Warnings: []policy.Problem{}}
 	reader := newReader()
-	var loneFiles manifest.Set
+	var loneFiles, all manifest.Set
 	var loneNames []string
 	seen := map[string]bool{}
 	for _, path := range paths {
@@ -47,6 +56,8 @@ func Validate(paths, exclude []string) (Validation, error) {
 			continue
 		}
 		set, err := source.ReadPath(reader, path, ".", exclude)
+		set = set.With(kinds)
+		all.Add(manifest.Set{OptIn: set.OptIn})
 		switch {
 		case err != nil:
 			result.Unreadable = true
@@ -60,6 +71,9 @@ func Validate(paths, exclude []string) (Validation, error) {
 	}
 	if len(loneNames) > 0 {
 		result.add(loneFiles, strings.Join(loneNames, ", "))
+	}
+	for _, p := range platforms {
+		result.SkippedKinds += source.SkippedKinds(p.Platform, all)
 	}
 	result.Valid = len(result.Errors) == 0
 	return result, nil
@@ -80,9 +94,12 @@ func isExcluded(file string, exclude []string) bool {
 func (v *Validation) add(set manifest.Set, name string) {
 	v.Documents, v.PassedOver = v.Documents+len(set.Documents)+set.Invalid, v.PassedOver+set.PassedOver
 	seen := map[policy.Problem]bool{}
+	var targets []source.Target
 	for _, p := range platforms {
-		t := source.Target{Platform: p.Platform, Locate: p.locateOffline, Implicit: true}
-		documents := t.Documents(set, name)
+		targets = append(targets, source.Target{Platform: p.Platform, Locate: p.locateOffline, Implicit: true})
+	}
+	for _, t := range targets {
+		documents := t.Documents(set, name, targets...)
 		for _, problem := range slices.Concat(documents.Faults, documents.Warnings) {
 			switch {
 			case seen[problem]:

@@ -78,6 +78,9 @@ func Load(file string, flags *pflag.FlagSet) (*Settings, error) {
 		slices.SortStableFunc(problems, func(a, b policy.Problem) int { return cmp.Compare(a.Line, b.Line) })
 		return nil, problems
 	}
+	if err := settings.useExtraKindsFlag(flags); err != nil {
+		return nil, err
+	}
 	return settings, nil
 }
 

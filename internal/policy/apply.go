@@ -57,7 +57,7 @@ func (k *Kind) Compact(path Path, value any) any {
 	case []any:
 		compact := make([]any, len(v))
 		for i, item := range v {
-			compact[i] = k.Compact(path.Item(k.keyOf(path, item)), item)
+			compact[i] = k.Compact(path.Item(k.KeyOf(path, item)), item)
 		}
 		return compact
 	}
@@ -127,7 +127,7 @@ func (s *setter) inList(list []any, depth int, at []string) []any {
 	var indexes []int
 	var items []any
 	for i, item := range list {
-		if s.kind.keyOf(here.Parent(), item) == here.Last() {
+		if s.kind.KeyOf(here.Parent(), item) == here.Last() {
 			indexes, items = append(indexes, i), append(items, item)
 		}
 	}

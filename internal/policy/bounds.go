@@ -11,6 +11,12 @@ type Range struct {
 	Min, Max Path
 	// Unit says what is counted, in the plural.
 	Unit string
+	// Show is set where that is a quantity, such as memory, and not a count. It words
+	// an amount.
+	Show func(float64) string
+	// Caps is set where a maximum below what is in use removes nothing. It says what
+	// happens instead.
+	Caps string
 }
 
 // OneRange returns the Ranges of a kind with one pair of top-level bounds.
@@ -28,14 +34,21 @@ func (k *Kind) RangesOf(spec Spec) []Range {
 }
 
 // Min returns a spec's minimum in a range, or zero if it has none.
-func (k *Kind) Min(spec Spec, r Range) float64 { return Dig[float64](k.Get(spec, r.Min)) }
+func (k *Kind) Min(spec Spec, r Range) float64 { return k.bound(spec, r.Min, 0) }
 
 // Max returns a spec's maximum in a range, or infinity if it has none.
-func (k *Kind) Max(spec Spec, r Range) float64 {
-	if maximum, bounded := k.Get(spec, r.Max).(float64); bounded {
-		return maximum
+func (k *Kind) Max(spec Spec, r Range) float64 { return k.bound(spec, r.Max, math.Inf(1)) }
+
+func (k *Kind) bound(spec Spec, path Path, unbounded float64) float64 {
+	value := k.Get(spec, path)
+	amount, bounded := value.(float64)
+	if text, isText := value.(string); isText && k.Amount != nil {
+		amount, bounded = k.Amount(text)
 	}
-	return math.Inf(1)
+	if !bounded {
+		return unbounded
+	}
+	return amount
 }
 
 // ScheduledBound says that a schedule or forecast changes a bound of another

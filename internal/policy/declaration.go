@@ -27,6 +27,10 @@ type Declaration struct {
 	Position    Position          `json:"position"`
 	// Inputs lists the files that a generated document was made from.
 	Inputs []string `json:"-"`
+	// Unmanaged holds the rest of the document's spec, where a kind is managed in part,
+	// and Secrets the values that the digests in Spec stand for. Neither is stored.
+	Unmanaged Spec              `json:"-"`
+	Secrets   map[string]string `json:"-"`
 }
 
 // Commit is a commit that changed a declaration.
@@ -59,6 +63,16 @@ func (p *Platform) Kind(name string) *Kind {
 	return nil
 }
 
+// OptInKinds returns the names of the kinds that a target must ask for.
+func (p *Platform) OptInKinds() (names []string) {
+	for _, kind := range p.Kinds {
+		if kind.OptIn {
+			names = append(names, kind.Name)
+		}
+	}
+	return names
+}
+
 // CheckRef fails unless a ref that a user typed has the form of one of the kinds'.
 func (p *Platform) CheckRef(ref Ref) error {
 	var names []string
@@ -82,6 +96,8 @@ type Format struct {
 	// Schema covers the whole document, and SpecSchema the declared Spec.
 	Schema, SpecSchema *Schema
 	Dialect            Dialect
+	// OptIn names the kind that such a document declares, if that is opt-in.
+	OptIn string
 	// Telltale is a field of the spec that gives such a document away when its
 	// apiVersion and kind are missing.
 	Telltale string

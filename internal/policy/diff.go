@@ -47,7 +47,7 @@ func (k *Kind) diff(fields []Field, path Path, from, to any) []Field {
 			return fields
 		}
 	case []any:
-		if b, ok := to.([]any); ok && k.isOrdered(path) {
+		if b, ok := to.([]any); ok && k.IsOrdered(path) {
 			if slices.EqualFunc(a, b, func(x, y any) bool { return k.sameItem(path, x, y) }) {
 				return fields
 			}
@@ -72,8 +72,8 @@ func (k *Kind) diff(fields []Field, path Path, from, to any) []Field {
 
 // sameItem reports whether two items of the list at path mean the same.
 func (k *Kind) sameItem(list Path, a, b any) bool {
-	key := k.keyOf(list, a)
-	return key == k.keyOf(list, b) && k.Equal(list.Item(key), a, b)
+	key := k.KeyOf(list, a)
+	return key == k.KeyOf(list, b) && k.Equal(list.Item(key), a, b)
 }
 
 // diffItems compares the items that share one key, as multisets.
@@ -134,7 +134,7 @@ func (k *Kind) leaves(fields []Field, path Path, value any) []Field {
 		}
 	case []any:
 		for _, item := range v {
-			at := path.Item(k.keyOf(path, item))
+			at := path.Item(k.KeyOf(path, item))
 			fields = k.leaves(fields, at, k.body(at, item))
 		}
 	default:
@@ -162,7 +162,7 @@ func (k *Kind) member(object Spec, path Path) any {
 func (k *Kind) byKey(list Path, items []any) map[string][]any {
 	keyed := make(map[string][]any, len(items))
 	for _, item := range items {
-		key := k.keyOf(list, item)
+		key := k.KeyOf(list, item)
 		keyed[key] = append(keyed[key], item)
 	}
 	return keyed

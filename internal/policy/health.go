@@ -9,6 +9,8 @@ import (
 // service, or one kind in one namespace.
 type Part struct {
 	Name string
+	// Kind is set where the part holds just one.
+	Kind string
 	// LastRead is when its last good read began, and Err is why reads now fail.
 	LastRead time.Time
 	Err      error

@@ -14,6 +14,10 @@ type Kind struct {
 	// Unscoped resources have no namespace or group in their ID. Subscoped ones may
 	// have further segments between that and their name.
 	Unscoped, Subscoped bool
+	// OptIn kinds are skipped by every target that does not ask for them.
+	OptIn bool
+	// Optional kinds come with an add-on, so they may be ErrNotInstalled.
+	Optional bool
 	// Fixed resources are made by something else: never created or deleted.
 	Fixed bool
 	// Restarts is set where a write restarts what the resource runs, and Unit names
@@ -23,6 +27,9 @@ type Kind struct {
 	// LongRunning is set where a write is an operation that can outlast its
 	// request. The provider is then an OperationTracker.
 	LongRunning bool
+
+	// Known, where the platform may be newer than we are, lists the fields that we know.
+	Known *Schema
 
 	// ItemKey identifies an item of the named list by meaning.
 	ItemKey func(list string, item any) string
@@ -44,12 +51,22 @@ type Kind struct {
 	// Breakages lists the values of a spec that the platform stores, and then cannot
 	// scale by. They are never written over a resource that has none.
 	Breakages func(Spec) []Breakage
+	// Warnings tells how a live resource departs from its document outside the spec.
+	Warnings func(*Declaration, Live) []string
 	// Relocate turns an edit of the spec into edits of the whole document. Where
 	// it is nil, the spec is the document's "spec".
 	Relocate func(Edit) []Edit
 
 	// Ranges lists the bounds that a spec has.
 	Ranges func(Spec) []Range
+	// Amount reads a bound that is written as text, such as a quantity.
+	Amount func(text string) (amount float64, ok bool)
+	// Effects says what else it does to what is running if a resource gets the spec
+	// next, which is nil for a deletion.
+	Effects func(live Live, next Spec) []string
+	// Destroys says what running work is lost by any update that leads to a spec, or
+	// is "". Drift is then never reverted unasked.
+	Destroys func(next Spec) string
 	// AddsHeadroom reports whether the field's live value, From, gives more room
 	// than the declared one in a way other than a higher minimum: a higher request
 	// or limit, or scale-in turned off.
@@ -67,6 +84,9 @@ type Kind struct {
 	ExclusiveKey func(Spec) string
 	// KeysSharedWith names a kind whose exclusive keys this one competes for too.
 	KeysSharedWith string
+	// TakesOver returns the holder of its exclusive key that a resource makes its own
+	// once it is created, or the zero Ref.
+	TakesOver func(*Declaration) Ref
 	// Parent returns the resource that another belongs to, such as a policy's
 	// group. A parent and its children take one write at a time.
 	Parent func(Ref) Ref
@@ -121,6 +141,14 @@ func (k *Kind) ExclusiveKeyOf(spec Spec) string {
 	return k.ExclusiveKey(spec)
 }
 
+// TakenOverBy returns the resource that a declared one takes over, or the zero Ref.
+func (k *Kind) TakenOverBy(declared *Declaration) Ref {
+	if k.TakesOver == nil {
+		return Ref{}
+	}
+	return k.TakesOver(declared)
+}
+
 // KeySpace is the same for the kinds that compete for exclusive keys.
 func (k *Kind) KeySpace() string { return cmp.Or(k.KeysSharedWith, k.Name) }
 
@@ -157,10 +185,11 @@ func (k *Kind) defaultAt(path Path) any {
 	return k.Default(path)
 }
 
-func (k *Kind) isOrdered(list Path) bool { return k.Ordered != nil && k.Ordered(list) }
+// IsOrdered reports whether the order of a list's items has a meaning.
+func (k *Kind) IsOrdered(list Path) bool { return k.Ordered != nil && k.Ordered(list) }
 
-// keyOf identifies an item of the list at path.
-func (k *Kind) keyOf(list Path, item any) string {
+// KeyOf identifies an item of the list at path.
+func (k *Kind) KeyOf(list Path, item any) string {
 	if _, isObject := item.(Spec); isObject && k.ItemKey != nil {
 		return k.ItemKey(list.Last(), item)
 	}

@@ -32,6 +32,11 @@ type Facts struct {
 	// Owner names what generates the object, or only its bounds if OwnsBounds is set.
 	Owner      string
 	OwnsBounds bool
+	// Generator is that owner, if it is a resource of the target. The object is deleted
+	// with it.
+	Generator Ref
+	// RivalsUnknown says why not all that may share its exclusive key can be seen.
+	RivalsUnknown error
 	// ScheduledBounds are what live schedules and forecasts do to its bounds.
 	ScheduledBounds []ScheduledBound
 	// Dependents name what would break if the resource were deleted.

@@ -107,6 +107,8 @@ var (
 	ErrNotRead = errors.New("not read yet")
 	// ErrOutOfReach means that the target's settings shut a resource out.
 	ErrOutOfReach = errors.New("out of the target's reach")
+	// ErrNotInstalled means that the platform does not have a kind at all.
+	ErrNotInstalled = errors.New("not installed")
 	// ErrStale means that the resource changed since the write was planned. The
 	// view has the new state.
 	ErrStale = errors.New("it changed since the write was planned")

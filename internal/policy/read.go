@@ -22,10 +22,12 @@ const (
 // which it departs from the schema. Nulls and faulty values are left out.
 func (s *Schema) Read(c Checker, dialect Dialect) any {
 	node := c.Node()
-	if node == nil || node.Type == Null || s.Type == "" {
+	if node == nil || node.Type == Null || s.Type == "" && !s.untyped {
 		return nil
 	}
 	switch {
+	case s.untyped:
+		return readUntyped(c)
 	// YAML reads {{ x }} as a mapping whose one key is a mapping, and so has no name.
 	case node.Type == Object && len(node.Children) == 1 && node.Children[0].Key == "":
 		c.Fault("is a template; render it first, or exclude the file")
@@ -35,7 +37,7 @@ func (s *Schema) Read(c Checker, dialect Dialect) any {
 		return s.readList(c, dialect)
 	case s.Type == Object || s.Type == List || node.Type == Object || node.Type == List:
 		c.Fault("must be %s, not %s", typeNames[s.Type], typeNames[node.Type])
-	case !s.freeText && c.RefusePlaceholder(PlaceholderIn(node.Text)):
+	case !s.freeText && !s.Sensitive && c.RefusePlaceholder(PlaceholderIn(node.Text)):
 	default:
 		if value := s.readScalar(c, node, dialect); value != nil {
 			return value
@@ -74,6 +76,14 @@ func (s *Schema) readObject(c Checker, dialect Dialect) Spec {
 		member, known := Member{child.Key, s.Elem}, s.Elem != nil
 		if !known {
 			member, known = s.Member(child.Key, dialect == Relaxed)
+		}
+		if !known && s.Open && !slices.ContainsFunc(s.names(), func(name string) bool { return Resembles(child.Key, strings.ToLower(name)) }) {
+			member, known = Member{child.Key, Untyped}, true
+			hint := ""
+			if meant := Nearest(child.Key, s.names()); meant != "" {
+				hint = "; did you mean " + meant + "?"
+			}
+			c.into(child.Key, child).Warn("is not a field that scalesync knows, so it is taken as it stands; the server refuses a field that it lacks%s", hint)
 		}
 		if !known {
 			at := c.into(child.Key, child)
@@ -127,6 +137,8 @@ func (s *Schema) readScalar(c Checker, node *Node, dialect Dialect) any {
 			return nil
 		}
 		return text
+	case s.Sensitive && node.Type != Text:
+		c.Fault("must be text, and Kubernetes reads it as %s; put it in quotes", typeNames[node.Type])
 	case s.Type == Text && node.Type != Text && dialect == Exact:
 		c.Fault("must be text, and Kubernetes reads %s as %s; put it in quotes", node.Text, typeNames[node.Type])
 	case s.Type == Text:
@@ -154,19 +166,24 @@ func readNumber(c Checker, text string, want Type) any {
 		c.Fault("is %s, which YAML tools read as octal or decimal; remove the leading zero", text)
 		return nil
 	}
-	number, err := strconv.ParseFloat(strings.ReplaceAll(text, "_", ""), 64)
-	if whole, intErr := strconv.ParseInt(text, 0, 64); intErr == nil {
-		number, err = float64(whole), nil
-	}
-	switch {
-	case err != nil || math.IsInf(number, 0) || math.IsNaN(number) || want == Integer && number != math.Trunc(number):
+	switch number, ok := parseNumber(text); {
+	case !ok || want == Integer && number != math.Trunc(number):
 		c.Fault("must be %s, not %q", typeNames[want], text)
 	case want == Integer && math.Abs(number) > math.MaxInt32:
 		c.Fault("is %s; the largest allowed is %d", text, math.MaxInt32)
-	case number == 0:
-		return 0.0 // never -0, which would print and key differently
 	default:
 		return number
 	}
 	return nil
+}
+
+func parseNumber(text string) (number float64, ok bool) {
+	number, err := strconv.ParseFloat(strings.ReplaceAll(text, "_", ""), 64)
+	if whole, intErr := strconv.ParseInt(text, 0, 64); intErr == nil {
+		number, err = float64(whole), nil
+	}
+	if number == 0 {
+		number = 0 // never -0, which would print and key differently
+	}
+	return number, err == nil && !math.IsInf(number, 0) && !math.IsNaN(number)
 }

@@ -21,8 +21,15 @@ type Schema struct {
 	CheckKey func(key string) error
 	// Parse, on a Text schema, reads a scalar of any type: a quantity or a time.
 	Parse func(text string) (string, error)
+	// Open, on an object, lets it have other members, as a newer version may. They are
+	// read as they are written, with a warning, unless they are a slip for a known one.
+	Open bool
+	// Sensitive, on a Text schema, keeps the value out of messages. It may hold what
+	// looks like a placeholder.
+	Sensitive bool
 	// freeText is set where what looks like a placeholder can be a real value.
 	freeText bool
+	untyped  bool
 }
 
 // Member is a named field of an object.
@@ -149,11 +156,15 @@ func (s *Schema) resolve(path Path, anyCase bool, kind *Kind, declared Spec) (Pa
 				return nil, fmt.Errorf("%s %w", resolved.Member(step.Name), err)
 			}
 			resolved, s = resolved.Member(step.Name), s.Elem
+		case s.untyped:
+			resolved = append(resolved, step)
 		case s.Type != Object:
 			return nil, fmt.Errorf("%s has no fields", resolved)
 		default:
 			member, known := s.Member(step.Name, anyCase)
-			if !known {
+			if !known && s.Open && kind.Get(declared, resolved.Member(step.Name)) != nil {
+				member = Member{step.Name, Untyped}
+			} else if !known {
 				return nil, fmt.Errorf("there is no field %s%s", resolved.Member(step.Name), Suggest(step.Name, s.names()))
 			}
 			resolved, s = resolved.Member(member.Name), member.Schema

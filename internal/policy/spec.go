@@ -48,6 +48,27 @@ func Dig[T any](tree any, names ...string) T {
 	return value
 }
 
+// MapTexts returns a copy of a tree with each of its texts replaced.
+func MapTexts(tree any, replace func(string) string) any {
+	switch value := tree.(type) {
+	case string:
+		return replace(value)
+	case Spec:
+		mapped := make(Spec, len(value))
+		for name, member := range value {
+			mapped[name] = MapTexts(member, replace)
+		}
+		return mapped
+	case []any:
+		mapped := make([]any, len(value))
+		for i, item := range value {
+			mapped[i] = MapTexts(item, replace)
+		}
+		return mapped
+	}
+	return tree
+}
+
 // Show returns a tree's value on one line, for messages and plans.
 func Show(value any) string {
 	switch v := value.(type) {
@@ -56,6 +77,9 @@ func Show(value any) string {
 	case float64:
 		return strconv.FormatFloat(v, 'f', -1, 64)
 	case string:
+		if IsDigest(v) {
+			return Masked
+		}
 		if v == "" || strings.ContainsFunc(v, func(r rune) bool { return r == ' ' || !strconv.IsPrint(r) }) {
 			return strconv.Quote(v)
 		}

@@ -101,12 +101,14 @@ func ReadPath(reader *manifest.Reader, path, below string, exclude []string) (ma
 			at.File = filepath.Join(dir, relative)
 		}
 	}
-	for i := range set.Problems {
-		rename(&set.Problems[i].Position)
-	}
-	for i := range set.Documents {
-		set.Documents[i].Declaration = new(*set.Documents[i].Declaration)
-		rename(&set.Documents[i].Position)
+	for part := range set.Parts() {
+		for i := range part.Problems {
+			rename(&part.Problems[i].Position)
+		}
+		for i := range part.Documents {
+			part.Documents[i].Declaration = new(*part.Documents[i].Declaration)
+			rename(&part.Documents[i].Position)
+		}
 	}
 	return set, err
 }

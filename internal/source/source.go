@@ -3,6 +3,7 @@ package source
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/scalesync/scalesync/internal/policy"
@@ -16,6 +17,8 @@ type Target struct {
 	Platform *policy.Platform
 	Path     string
 	Exclude  []string
+	// ExtraKinds are the opt-in kinds that it has asked for.
+	ExtraKinds []string
 	// Locate, if set, completes a document's ref, or says why it is not the target's.
 	Locate func(policy.Ref) (policy.Ref, error)
 	// Implicit targets may well have no documents.
@@ -39,14 +42,40 @@ func revision(id string, targets []Target, read func(Target) (manifest.Set, stri
 			}
 			results[key] = result{set, name}
 		}
-		rev.Targets[t.Name] = t.Documents(results[key].Set, results[key].name)
+		rev.Targets[t.Name] = t.Documents(results[key].Set, results[key].name, targets...)
 	}
 	return rev, nil
 }
 
-// Documents returns the target's part of what was read at a path.
-func (t Target) Documents(set manifest.Set, path string) syncer.Documents {
-	documents := syncer.Documents{PassedOver: set.PassedOver, Unread: set.Unread}
+// SkippedKinds names the platform's opt-in kinds that a set has passed over, or is "".
+func SkippedKinds(platform *policy.Platform, set manifest.Set) string {
+	var counts, names []string
+	for _, format := range platform.Formats {
+		found := set.OptIn[format.OptIn]
+		if found == nil || found.Read() == 0 {
+			continue
+		}
+		count := fmt.Sprintf("%d %s", found.Read(), format.Kind)
+		if found.Read() > 1 {
+			count += "s"
+		}
+		counts, names = append(counts, count), append(names, format.OptIn)
+	}
+	if len(names) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%s; to manage them, set %s.extra_kinds: [%s], or with no settings use --extra-kinds %s",
+		strings.Join(counts, ", "), platform.Name, strings.Join(names, ", "), strings.Join(names, ","))
+}
+
+// Documents returns the target's part of what was read at a path. The path is not
+// empty if it holds something for any of the others.
+func (t Target) Documents(set manifest.Set, path string, others ...Target) syncer.Documents {
+	forOthers := slices.ContainsFunc(others, func(other Target) bool {
+		return other.Path == t.Path && slices.ContainsFunc(other.ExtraKinds, func(kind string) bool { return set.OptIn[kind] != nil && set.OptIn[kind].Read() > 0 })
+	})
+	set = set.With(t.ExtraKinds)
+	documents := syncer.Documents{PassedOver: set.PassedOver, SkippedKinds: SkippedKinds(t.Platform, set), Unread: set.Unread}
 	report := func(problems ...policy.Problem) {
 		for _, problem := range problems {
 			if problem.Warning {
@@ -89,11 +118,21 @@ func (t Target) Documents(set manifest.Set, path string) syncer.Documents {
 	}
 	switch at := (policy.Position{File: path}); {
 	case len(documents.Faults) > 0, set.MayBeEmpty:
-	case len(set.Documents) == 0:
-		fault(at, "holds no documents that scalesync reads (%d of other API groups were skipped); check the path. "+
-			"If all is meant to leave Git, add an empty file named %s to the folder", set.PassedOver, manifest.EmptyMarker)
+	case len(set.Documents) == 0 && !forOthers:
+		fault(at, "%s", whyEmpty(set, append(slices.Clip(others), t)))
 	case len(documents.Declarations) == 0 && !t.Implicit:
 		report(policy.Problem{Position: at, Message: "holds no documents for target " + t.Name, Warning: true})
 	}
 	return documents
+}
+
+// whyEmpty is the same for all targets, so that those which share a path say it once.
+func whyEmpty(set manifest.Set, targets []Target) string {
+	for _, t := range targets {
+		if skipped := SkippedKinds(t.Platform, set); skipped != "" {
+			return "holds no documents that scalesync reads, but for " + skipped
+		}
+	}
+	return fmt.Sprintf("holds no documents that scalesync reads (%d of other API groups were skipped); check the path. "+
+		"If all is meant to leave Git, add an empty file named %s to the folder", set.PassedOver, manifest.EmptyMarker)
 }

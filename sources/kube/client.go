@@ -17,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/runtime/serializer"
 	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/client-go/util/connrotation"
@@ -30,10 +31,11 @@ const (
 	listTimeout    = time.Minute
 )
 
-// client reaches one API server. It knows only the two API groups that we read,
-// which keeps the program small and quick to start.
+// client reaches one API server. It has types for only two API groups, which keeps
+// the program small and quick to start, and reads custom resources as plain JSON.
 type client struct {
 	rest    *rest.RESTClient
+	custom  *rest.RESTClient
 	dialer  *connrotation.Dialer
 	context string
 	server  string
@@ -86,9 +88,20 @@ func newClient(options Options) (*client, error) {
 	if c.rest, err = rest.RESTClientFor(config); err != nil {
 		return nil, fmt.Errorf("load the kubeconfig: %w", err)
 	}
+	if c.custom, err = rest.UnversionedRESTClientForConfigAndClient(dynamic.ConfigFor(config), c.rest.Client); err != nil {
+		return nil, fmt.Errorf("load the kubeconfig: %w", err)
+	}
 	server := c.rest.Get().AbsPath().URL()
 	c.server = (&url.URL{Scheme: server.Scheme, Host: server.Host, Path: strings.TrimSuffix(server.Path, "/")}).String()
 	return c, nil
+}
+
+// restFor returns the client that can decode a resource.
+func (c *client) restFor(r *apiResource) *rest.RESTClient {
+	if r.trimCustom != nil {
+		return c.custom
+	}
+	return c.rest
 }
 
 // at addresses a request to a resource in a namespace, or in all if that is "".
@@ -111,25 +124,34 @@ func withOptions(request *rest.Request, options *metav1.ListOptions) *rest.Reque
 func (c *client) list(ctx context.Context, r *apiResource, namespace string, options metav1.ListOptions) (runtime.Object, error) {
 	ctx, cancel := context.WithTimeout(ctx, listTimeout)
 	defer cancel()
-	return withOptions(r.at(c.rest.Get(), namespace), &options).Do(ctx).Get()
+	list, err := withOptions(r.at(c.restFor(r).Get(), namespace), &options).Do(ctx).Get()
+	// Without its CRD, a resource that we have no role for is forbidden too.
+	if r.kind.Optional && apierrors.IsForbidden(err) && errors.Is(c.checkInstalled(ctx, r), policy.ErrNotInstalled) {
+		return nil, apierrors.NewNotFound(r.version.WithResource(r.plural).GroupResource(), "")
+	}
+	return list, err
 }
 
 func (c *client) watch(ctx context.Context, r *apiResource, namespace string, options metav1.ListOptions) (watch.Interface, error) {
 	options.Watch = true
-	return withOptions(r.at(c.rest.Get(), namespace), &options).Watch(ctx)
+	return withOptions(r.at(c.restFor(r).Get(), namespace), &options).Watch(ctx)
 }
 
 // get returns an object fresh from the server, or nil if it does not exist.
 func (c *client) get(ctx context.Context, ref policy.Ref) (*object, error) {
-	o, err := receive(ctx, resourceOf(ref.Kind).at(c.rest.Get(), ref.Scope).Name(ref.Name))
-	if apierrors.IsNotFound(err) {
-		return nil, nil
+	r := resourceOf(ref.Kind)
+	o, err := r.receive(ctx, r.at(c.restFor(r).Get(), ref.Scope).Name(ref.Name))
+	switch {
+	case !apierrors.IsNotFound(err):
+		return o, err
+	case r.kind.Optional && apierrors.IsUnexpectedServerError(err): // a missing CRD gives plain text
+		return nil, r.notInstalled()
 	}
-	return o, err
+	return nil, nil
 }
 
 // receive sends a request that is answered with an object.
-func receive(ctx context.Context, request *rest.Request) (*object, error) {
+func (r *apiResource) receive(ctx context.Context, request *rest.Request) (*object, error) {
 	result := request.Timeout(requestTimeout).Do(ctx)
 	if err := result.Error(); err != nil {
 		return nil, err
@@ -138,7 +160,7 @@ func receive(ctx context.Context, request *rest.Request) (*object, error) {
 	if err != nil {
 		return nil, err
 	}
-	trimmed, err := trim(received)
+	trimmed, err := r.trim(received)
 	if err != nil {
 		return nil, err
 	}

@@ -1,7 +1,7 @@
 package kube
 
 import (
-	"cmp"
+	"context"
 	"slices"
 	"sync"
 	"time"
@@ -28,6 +28,8 @@ func indexers() cache.Indexers {
 type collection struct {
 	resource  *apiResource
 	namespace string
+	// followedUntil is the context of the Watch that it belongs to, if any.
+	followedUntil context.Context
 
 	mu    sync.Mutex
 	store cache.Indexer
@@ -50,7 +52,9 @@ func newCollection(r *apiResource, namespace string) *collection {
 	return &collection{resource: r, namespace: namespace, err: policy.ErrNotRead}
 }
 
-func keyOf(ref policy.Ref) string { return ref.Scope + "/" + ref.Name }
+func keyOf(ref policy.Ref) string { return cache.NewObjectName(ref.Scope, ref.Name).String() }
+
+func (c *collection) isFollowed() bool { return c.followedUntil != nil && c.followedUntil.Err() == nil }
 
 // serve makes a filled store the view.
 func (c *collection) serve(store cache.Indexer, watched bool, readAt time.Time) {
@@ -81,7 +85,7 @@ func (c *collection) fail(err error) (isNew bool) {
 func (c *collection) part() policy.Part {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return policy.Part{Name: c.resource.plural + " in " + cmp.Or(c.namespace, "all namespaces"), LastRead: c.lastRead, Err: c.err}
+	return policy.Part{Name: c.resource.plural + " in " + c.resource.where(c.namespace), Kind: c.resource.kind.Name, LastRead: c.lastRead, Err: c.err}
 }
 
 // learn takes in an object from a response. If it is nil, the one with the UID is gone.

@@ -37,7 +37,9 @@ type declaredContainers struct {
 type workloadKind string
 
 // Values lists the kinds of workload, for the schema.
-func (workloadKind) Values() []string { return []string{"Deployment", "StatefulSet", "DaemonSet"} }
+func (workloadKind) Values() []string {
+	return []string{"Deployment", "StatefulSet", "DaemonSet", "Rollout"}
+}
 
 var resourcesFormat = &policy.Format{
 	APIVersion: "scalesync.io/v1", Kind: "ContainerResources", Telltale: "workloadKind",
@@ -114,12 +116,8 @@ func checkResourceName(name string) error {
 func isHugePages(name string) bool { return strings.HasPrefix(name, "hugepages-") }
 
 func fillsPages(name string, quantity resource.Quantity) bool {
-	text, err := quantitySchema.Parse(strings.TrimPrefix(name, "hugepages-"))
-	if err != nil {
-		return false
-	}
-	size := resource.MustParse(text)
-	return size.Value() > 0 && size.MilliValue()%1000 == 0 && quantity.Value()%size.Value() == 0
+	size, err := parseQuantity(strings.TrimPrefix(name, "hugepages-"))
+	return err == nil && size.Value() > 0 && size.MilliValue()%1000 == 0 && quantity.Value()%size.Value() == 0
 }
 
 func isExtended(name string) bool {
@@ -162,8 +160,10 @@ func checkResources(requests, limits policy.Spec, c policy.Checker) {
 
 func checkQuantities(quantities policy.Spec, hasCompute bool, c policy.Checker) {
 	for _, name := range slices.Sorted(maps.Keys(quantities)) {
-		quantity := resource.MustParse(policy.Dig[string](quantities, name))
+		quantity, err := parseQuantity(policy.Dig[string](quantities, name))
 		switch at := c.At(name); {
+		case err != nil: // a custom resource stores any
+			at.Fault("cannot be %v: %v", quantities[name], err)
 		case quantity.Sign() < 0:
 			at.Fault("is %v; it must not be negative", quantities[name])
 		case isExtended(name) && quantity.MilliValue()%1000 != 0:

@@ -3,7 +3,10 @@ package kube
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"slices"
+	"strings"
 
 	autoscalingv1 "k8s.io/api/autoscaling/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -14,10 +17,44 @@ import (
 	"github.com/scalesync/scalesync/internal/policy"
 )
 
-// Count implements policy.Counter. It asks a Deployment or a StatefulSet itself,
-// and otherwise, or if that is forbidden, the Scale subresource.
+// Count implements policy.Counter.
 func (p *provider) Count(ctx context.Context, ref policy.Ref, spec policy.Spec) (int, error) {
-	client, target := p.client.Load(), policy.As[objectReference](spec["scaleTargetRef"])
+	switch resourceOf(ref.Kind) {
+	case scaledObjects: // its HPA would say, but a pause removes that
+		return p.countReplicas(ctx, ref, policy.As[objectReference](kedaTarget(spec)))
+	case scaledJobs:
+		return p.client.Load().countJobs(ctx, ref)
+	case vpas: // it has recommended nothing for that workload yet
+		return 0, nil
+	case nodePools:
+		return 0, errors.New("the NodePool has no status yet")
+	}
+	return p.countReplicas(ctx, ref, policy.As[objectReference](spec["scaleTargetRef"]))
+}
+
+var jobs = &apiResource{version: schema.GroupVersion{Group: "batch", Version: "v1"}, plural: "jobs"}
+
+// countJobs counts those of a ScaledJob that have not ended.
+func (c *client) countJobs(ctx context.Context, ref policy.Ref) (running int, err error) {
+	type condition struct{ Type, Status string }
+	var list struct {
+		Items []struct {
+			Status struct{ Conditions []condition }
+		}
+	}
+	err = getJSON(ctx, jobs.at(c.rest.Get(), ref.Scope).Param("labelSelector", "scaledjob.keda.sh/name="+ref.Name), &list)
+	for _, job := range list.Items {
+		if all := job.Status.Conditions; !slices.Contains(all, condition{"Complete", "True"}) && !slices.Contains(all, condition{"Failed", "True"}) {
+			running++
+		}
+	}
+	return running, c.explain(err)
+}
+
+// countReplicas asks a Deployment or a StatefulSet itself, and otherwise, or if that
+// is forbidden, the Scale subresource.
+func (p *provider) countReplicas(ctx context.Context, ref policy.Ref, target objectReference) (int, error) {
+	client := p.client.Load()
 	// As for the HPA controller, any version of the group will do.
 	kind := schema.FromAPIVersionAndKind(target.APIVersion, properKind(target.Kind)).GroupKind()
 	for _, r := range []*apiResource{deployments, statefulSets} {
@@ -53,6 +90,10 @@ func (c *client) scale(ctx context.Context, r *apiResource, namespace, name stri
 	err := getJSON(ctx, r.at(c.rest.Get(), namespace).Name(name).SubResource("scale"), &scale)
 	if apierrors.IsNotFound(err) {
 		return 0, nil
+	}
+	// A custom resource, such as a Rollout, may run more than it asks for.
+	if strings.Contains(r.version.Group, ".") {
+		scale.Spec.Replicas = max(scale.Spec.Replicas, scale.Status.Replicas)
 	}
 	return int(scale.Spec.Replicas), c.explain(err)
 }

@@ -2,6 +2,7 @@ package kube
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 	"sync"
@@ -11,6 +12,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/scalesync/scalesync/internal/policy"
 )
 
 // discoveryTTL is how long a kind is taken to stay where it was found. That a kind
@@ -77,4 +80,20 @@ func (c *client) discover(ctx context.Context, kind schema.GroupKind) (*discover
 		}
 	}
 	return nil, nil
+}
+
+// checkInstalled asks whether the server serves a resource, which needs no permission.
+func (c *client) checkInstalled(ctx context.Context, r *apiResource) error {
+	var list metav1.APIResourceList
+	if err := getJSON(ctx, c.rest.Get().AbsPath(pathOf(r.version)), &list); err != nil && !apierrors.IsNotFound(err) {
+		return err
+	}
+	if !slices.ContainsFunc(list.APIResources, func(served metav1.APIResource) bool { return served.Name == r.plural }) {
+		return r.notInstalled()
+	}
+	return nil
+}
+
+func (r *apiResource) notInstalled() error {
+	return fmt.Errorf("the CRD %s.%s is %w, or does not serve %s", r.plural, r.version.Group, policy.ErrNotInstalled, r.version.Version)
 }

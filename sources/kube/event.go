@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"cmp"
 	"context"
 	"strings"
 	"time"
@@ -30,10 +31,13 @@ func (p *provider) RecordEvent(ctx context.Context, live policy.Live, reason, me
 		Type: corev1.EventTypeWarning, Reason: reason, Message: message,
 		Source: corev1.EventSource{Component: fieldManager}, FirstTimestamp: now, LastTimestamp: now, Count: 1,
 	}
-	request := p.client.Load().rest.Post().AbsPath("/api/v1").Namespace(live.Ref.Scope).Resource("events")
+	request := p.client.Load().rest.Post().AbsPath("/api/v1").Namespace(eventNamespace(live.Ref)).Resource("events")
 	err := request.Body(jsonBody(event)).Timeout(2 * time.Second).Do(ctx).Error()
 	if apierrors.IsForbidden(err) {
 		return nil
 	}
 	return err
 }
+
+// eventNamespace is the default one for a cluster-scoped object, as the server requires.
+func eventNamespace(ref policy.Ref) string { return cmp.Or(ref.Scope, metav1.NamespaceDefault) }

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
-	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/scalesync/scalesync/internal/policy"
 )
@@ -215,8 +214,7 @@ func hpaDefault(path policy.Path) any {
 
 func sameHPAQuantity(path policy.Path, a, b string) bool {
 	if parent := path.Parent().Last(); path.Last() == "tolerance" || parent == "target" && path.Last() != "type" {
-		order, ok := compareQuantities(a, b, resource.Nano)
-		return ok && order == 0
+		return sameQuantity(a, b)
 	}
 	return false
 }

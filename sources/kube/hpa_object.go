@@ -67,7 +67,7 @@ func (h *hpaBody) exclusiveKey() string {
 	return workloadKey(h.spec.ScaleTargetRef.Kind, h.spec.ScaleTargetRef.Name)
 }
 
-func (h *hpaBody) addEdits(p *patch, o *object, edits []policy.Edit) {
+func (h *hpaBody) addEdits(p *patch, o *object, write policy.Write) {
 	p.add(test, &h.spec, "spec")
 	for _, key := range slices.Sorted(maps.Keys(o.Annotations)) {
 		if isMetricConfig(key) {
@@ -77,7 +77,7 @@ func (h *hpaBody) addEdits(p *patch, o *object, edits []policy.Edit) {
 	for _, i := range dropZeroValues(policy.SpecOf(&h.spec)) {
 		p.add(policy.Remove, nil, "spec", "metrics", strconv.Itoa(i), "object", "target", "value")
 	}
-	for _, edit := range edits {
+	for _, edit := range editsOf(write) {
 		if edit.At[0] == annotationsField && len(edit.At) == 1 && len(o.Annotations) == 0 {
 			p.add(policy.Add, edit.Value, "metadata", "annotations")
 			continue
@@ -114,26 +114,9 @@ func (*hpaBody) ownershipPaths(path policy.Path) [][]string {
 	return [][]string{at}
 }
 
-// export keeps what an HPA that is created again would need, and moves
-// the metric-config annotations out of the spec.
-func (*hpaBody) export(_ *apiResource, object *object, spec, metadata policy.Spec) *policy.Format {
-	annotations, labels := policy.Spec{}, policy.Spec{}
-	maps.Copy(annotations, policy.Dig[policy.Spec](spec, annotationsField))
+// export moves the metric-config annotations out of the spec.
+func (*hpaBody) export(_ *apiResource, o *object, spec, metadata policy.Spec) (*policy.Format, policy.Spec) {
+	exportMarks(o, metadata, policy.Dig[policy.Spec](spec, annotationsField))
 	delete(spec, annotationsField)
-	for key, value := range object.Annotations {
-		if isCreationAnnotation(key) && deployToolOf(key, value) == "" {
-			annotations[key] = value
-		}
-	}
-	for key, value := range object.Labels {
-		if deployToolOf(key, value) == "" {
-			labels[key] = value
-		}
-	}
-	for name, marks := range map[string]policy.Spec{"annotations": annotations, "labels": labels} {
-		if len(marks) > 0 {
-			metadata[name] = marks
-		}
-	}
-	return hpaV2
+	return hpaV2, spec
 }

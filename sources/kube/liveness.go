@@ -126,7 +126,7 @@ func (l *liveness) read(ctx context.Context, namespace string, options metav1.Li
 	})
 }
 
-func storeKey(o metav1.Object) string { return o.GetNamespace() + "/" + o.GetName() }
+func storeKey(o metav1.Object) string { return cache.MetaObjectToName(o).String() }
 
 func sameVersion(a, b metav1.Object) bool {
 	return a.GetUID() == b.GetUID() && a.GetResourceVersion() == b.GetResourceVersion()

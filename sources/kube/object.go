@@ -18,6 +18,8 @@ type object struct {
 	running int32
 	// uncounted is set where the status does not say what runs.
 	uncounted bool
+	// usage is as in policy.Facts.
+	usage map[string]float64
 }
 
 func trimMeta(meta metav1.ObjectMeta) metav1.ObjectMeta {
@@ -42,16 +44,19 @@ func (o *object) sameSettings(other *object) bool {
 func sameOwner(a, b metav1.OwnerReference) bool { return reflect.DeepEqual(a, b) }
 
 func (o *object) sameLoad(other *object) bool {
-	return o.running == other.running && o.uncounted == other.uncounted
+	return o.running == other.running && o.uncounted == other.uncounted && maps.Equal(o.usage, other.usage)
 }
 
 func (o *object) describe(live *policy.Live) {
 	o.body.describe(o, live)
-	live.UID, live.Native = string(o.UID), o
+	live.UID, live.Native, live.Usage = string(o.UID), o, o.usage
 	live.Running, live.Uncounted, live.Pause = int(o.running), o.uncounted, policy.PauseIn(o.Annotations)
 	// A controller copies its own marks to what it generates, so they earn no warning.
 	if controller := metav1.GetControllerOfNoCopy(o); controller != nil {
 		live.Owner = controller.Kind + " " + controller.Name
+		if controller.APIVersion == kedaVersion.String() && controller.Kind == "ScaledObject" {
+			live.Generator = policy.Ref{Kind: scaledObjectName, Scope: o.Namespace, Name: controller.Name}
+		}
 		return
 	}
 	for _, owner := range o.OwnerReferences {

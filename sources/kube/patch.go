@@ -40,9 +40,13 @@ func patchFor(write policy.Write) patch {
 	p.add(test, o.UID, "metadata", "uid")
 	p.testAnnotation(o, policy.PauseUntilKey)
 	p.add(test, o.OwnerReferences, "metadata", "ownerReferences") // null where there are none
-	_, edits := resourceOf(write.Live.Ref.Kind).kind.Apply(write.Live.Spec, write.Fields)
-	o.body.addEdits(&p, o, edits)
+	o.body.addEdits(&p, o, write)
 	return p
+}
+
+func editsOf(write policy.Write) []policy.Edit {
+	_, edits := resourceOf(write.Live.Ref.Kind).kind.Apply(write.Live.Spec, write.Fields)
+	return edits
 }
 
 // testAnnotation relies on a test against null passing where a member is absent.

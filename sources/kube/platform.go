@@ -1,9 +1,8 @@
-// Package kube is all that Kubernetes means to scalesync: HPAs and container
-// resources, their defaults and validation, and how they are read and written.
+// Package kube is all that Kubernetes means to scalesync: HPAs, custom autoscalers and
+// container resources, their defaults and validation, and how they are read and written.
 package kube
 
 import (
-	"errors"
 	"maps"
 	"reflect"
 	"slices"
@@ -20,14 +19,17 @@ import (
 
 // Platform describes the Kubernetes kinds and their documents.
 var Platform = &policy.Platform{
-	Name:  "kubernetes",
-	Kinds: []*policy.Kind{hpas.kind, deployments.kind, statefulSets.kind, daemonSets.kind},
+	Name: "kubernetes",
+	Kinds: []*policy.Kind{
+		hpas.kind, deployments.kind, statefulSets.kind, daemonSets.kind, rollouts.kind, scaledObjects.kind, scaledJobs.kind, vpas.kind, nodePools.kind,
+	},
 	Formats: []*policy.Format{
 		hpaV2,
 		hpaFormat[autoscalingv2.HorizontalPodAutoscalerSpec]("v2beta2", nil),
 		hpaFormat[v2beta1Spec]("v2beta1", fromV2beta1),
 		hpaFormat[v1Spec]("v1", fromV1),
 		resourcesFormat,
+		scaledObjects.format, scaledJobs.format, vpas.format, nodePools.format,
 	},
 	Export: export,
 }
@@ -41,18 +43,6 @@ type document[S any] struct {
 	Status     any               `json:"status"`
 }
 
-var quantitySchema = &policy.Schema{Type: policy.Text, Parse: func(text string) (string, error) {
-	text = strings.TrimSpace(text)
-	// The parser would spend minutes on a huge exponent.
-	if i := strings.IndexAny(text, "eE"); len(text) > 40 || i >= 0 && len(text)-i > 4 {
-		return "", errors.New("it is out of range for a quantity")
-	}
-	if _, err := resource.ParseQuantity(text); err != nil {
-		return "", errors.New("write a quantity such as 2, 500m, 1k or 256Mi; the suffix's letter case counts")
-	}
-	return text, nil
-}}
-
 // objectReference has the fields of a CrossVersionObjectReference in the order that people write.
 type objectReference struct {
 	APIVersion string `json:"apiVersion"`
@@ -65,20 +55,10 @@ var leaves = policy.Leaves{
 	reflect.TypeFor[resource.Quantity]():           quantitySchema,
 	reflect.TypeFor[resourceList]():                {Type: policy.Object, Elem: quantitySchema, CheckKey: checkResourceName},
 	reflect.TypeFor[metricConfig]():                {Type: policy.Object, Elem: &policy.Schema{Type: policy.Text}, CheckKey: checkMetricConfigKey},
+	reflect.TypeFor[triggerMetadata]():             {Type: policy.Object, Elem: &policy.Schema{Type: policy.Text, Sensitive: true}},
+	reflect.TypeFor[untyped]():                     policy.Untyped,
 	reflect.TypeFor[metav1.Time]():                 {},
 	reflect.TypeFor[[]metav1.ManagedFieldsEntry](): {},
-}
-
-// compareQuantities orders two quantities. ok is false if either is not one.
-func compareQuantities(a, b any, scale resource.Scale) (order int, ok bool) {
-	x, errA := resource.ParseQuantity(policy.Dig[string](a))
-	y, errB := resource.ParseQuantity(policy.Dig[string](b))
-	if errA != nil || errB != nil {
-		return 0, false
-	}
-	x.RoundUp(scale)
-	y.RoundUp(scale)
-	return x.Cmp(y), true
 }
 
 const (
@@ -94,7 +74,9 @@ func declare(kind *policy.Kind, document policy.Spec, c policy.Checker) *policy.
 	if c.At("name").Require(ref.Name != "") {
 		checkSyntax(c.At("name"), ref.Name, validation.IsDNS1123Subdomain(ref.Name))
 	}
-	if ref.Scope != "" {
+	if kind.Unscoped { // Kustomize gives a namespace to kinds that it does not know, and the server ignores it
+		ref.Scope = ""
+	} else if ref.Scope != "" {
 		checkSyntax(c.At("namespace"), ref.Scope, validation.IsDNS1123Label(ref.Scope))
 	}
 	if len(policy.Dig[[]any](metadata, "ownerReferences")) > 0 {
@@ -122,6 +104,33 @@ func isCreationAnnotation(key string) bool {
 		!strings.HasPrefix(key, roundTripPrefix) && !isMetricConfig(key)
 }
 
+// isOperatorMark is true of the labels and annotations that hold an operator's state.
+func isOperatorMark(key string) bool {
+	return isKEDAPause(key) || key == "scaledobject.keda.sh/name" || strings.HasPrefix(key, "karpenter.sh/nodepool-hash")
+}
+
+// exportMarks gives a document the labels and annotations that an object which is
+// created again would need, beside some annotations of its spec.
+func exportMarks(o *object, metadata, ofSpec policy.Spec) {
+	annotations, labels := policy.Spec{}, policy.Spec{}
+	maps.Copy(annotations, ofSpec)
+	for key, value := range o.Annotations {
+		if isCreationAnnotation(key) && deployToolOf(key, value) == "" && !isOperatorMark(key) {
+			annotations[key] = value
+		}
+	}
+	for key, value := range o.Labels {
+		if deployToolOf(key, value) == "" && !isOperatorMark(key) {
+			labels[key] = value
+		}
+	}
+	for name, marks := range map[string]policy.Spec{"annotations": annotations, "labels": labels} {
+		if len(marks) > 0 {
+			metadata[name] = marks
+		}
+	}
+}
+
 // checkSyntax reports the first complaint of one of apimachinery's validators.
 func checkSyntax(c policy.Checker, value string, complaints []string) {
 	if len(complaints) > 0 {
@@ -145,7 +154,10 @@ func texts(tree any) map[string]string {
 func export(live policy.Live) (*policy.Format, policy.Spec) {
 	r, object := resourceOf(live.Ref.Kind), live.Native.(*object)
 	spec := policy.Dig[policy.Spec](r.kind.Compact(nil, live.Spec))
-	metadata := policy.Spec{"name": live.Ref.Name, "namespace": live.Ref.Scope}
-	format := object.body.export(r, object, spec, metadata)
+	metadata := policy.Spec{"name": live.Ref.Name}
+	if !r.kind.Unscoped {
+		metadata["namespace"] = live.Ref.Scope
+	}
+	format, spec := object.body.export(r, object, spec, metadata)
 	return format, policy.Spec{"apiVersion": format.APIVersion, "kind": format.Kind, "metadata": metadata, "spec": spec}
 }

@@ -3,6 +3,7 @@ package kube
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -12,6 +13,7 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -28,6 +30,8 @@ type Options struct {
 	Namespaces []string
 	// DefaultNamespace is for documents that name none.
 	DefaultNamespace string
+	// ExtraKinds are the opt-in kinds that are read and written.
+	ExtraKinds []string
 	// Interval is how often a watch is checked against the server.
 	Interval time.Duration
 	// Observe, if set, hears of every API call.
@@ -36,12 +40,29 @@ type Options struct {
 
 // Locate gives a document's resource its namespace, and checks that it is ours.
 func (o Options) Locate(ref policy.Ref) (policy.Ref, error) {
+	if r := resourceOf(ref.Kind); r != nil && r.kind.Unscoped {
+		return ref, nil
+	}
 	ref.Scope = cmp.Or(ref.Scope, o.DefaultNamespace, metav1.NamespaceDefault)
 	if len(o.Namespaces) > 0 && !slices.Contains(o.Namespaces, ref.Scope) {
 		return ref, fmt.Errorf("namespace %s is not among the target's namespaces (%s); add it there, or exclude this file",
 			ref.Scope, strings.Join(o.Namespaces, ", "))
 	}
 	return ref, nil
+}
+
+func (o Options) serves(r *apiResource) bool {
+	return !r.kind.OptIn || slices.Contains(o.ExtraKinds, r.kind.Name)
+}
+
+// sharingKeys returns the other resources that compete for one's exclusive keys.
+func (o Options) sharingKeys(r *apiResource) (others []*apiResource) {
+	for _, other := range apiResources {
+		if other != r && other.kind.KeySpace() == r.kind.KeySpace() && o.serves(other) {
+			others = append(others, other)
+		}
+	}
+	return others
 }
 
 type provider struct {
@@ -83,9 +104,11 @@ func (p *provider) Connect(context.Context) (policy.Place, error) {
 // namespaced role allows, before one list of the cluster is the better way.
 const namespaceListLimit = 20
 
-// namespaces returns those to read for the scopes of interest; "" is all.
-func (p *provider) namespaces(scopes []string) []string {
+// namespaces returns those in which to read a resource for the scopes of interest; "" is all.
+func (p *provider) namespaces(r *apiResource, scopes []string) []string {
+	scopes = slices.DeleteFunc(slices.Clone(scopes), func(scope string) bool { return scope == "" })
 	switch {
+	case r.kind.Unscoped:
 	case len(scopes) > 0 && len(scopes) <= namespaceListLimit:
 		return scopes
 	case len(p.options.Namespaces) > 0:
@@ -94,17 +117,24 @@ func (p *provider) namespaces(scopes []string) []string {
 	return []string{metav1.NamespaceAll}
 }
 
-// newCollections returns unread collections for an interest. With no kinds, that
-// is the HPAs.
+// newCollections returns unread collections for an interest, and for the kinds that
+// share keys with it. With no kinds that the target serves, the interest is in HPAs.
 func (p *provider) newCollections(interest policy.Interest) map[collectionKey]*collection {
-	kinds := interest.Kinds
-	if len(kinds) == 0 {
-		kinds = []string{hpaKind.Name}
+	var resources []*apiResource
+	for _, kind := range interest.Kinds {
+		if r := resourceOf(kind); p.options.serves(r) {
+			resources = append(resources, r)
+		}
+	}
+	if len(resources) == 0 {
+		resources = append(resources, hpas)
 	}
 	collections := map[collectionKey]*collection{}
-	for _, kind := range kinds {
-		for _, namespace := range p.namespaces(interest.Scopes) {
-			collections[collectionKey{kind, namespace}] = newCollection(resourceOf(kind), namespace)
+	for _, wanted := range resources {
+		for _, r := range append(p.options.sharingKeys(wanted), wanted) {
+			for _, namespace := range p.namespaces(r, interest.Scopes) {
+				collections[collectionKey{r.kind.Name, namespace}] = newCollection(r, namespace)
+			}
 		}
 	}
 	return collections
@@ -131,14 +161,18 @@ func (p *provider) Load(ctx context.Context, interest policy.Interest) error {
 			})
 		}
 		_ = group.Wait() // each collection keeps its own error
-	} else if len(interest.Kinds) == 0 {
-		_, err := p.Health()
-		return err
+	}
+	kinds := interest.Kinds
+	if len(kinds) == 0 {
+		kinds = []string{hpaKind.Name}
 	}
 	var parts []policy.Part
+	if watching && len(interest.Kinds) == 0 {
+		parts, kinds = slices.DeleteFunc(p.Parts(), func(part policy.Part) bool { return errors.Is(part.Err, policy.ErrNotInstalled) }), nil
+	}
 	for key := range wanted {
 		// A namespace outside the target has no part; Get says so for its resources.
-		if _, err := p.options.Locate(policy.Ref{Scope: key.namespace}); err == nil || key.namespace == metav1.NamespaceAll {
+		if _, err := p.options.Locate(policy.Ref{Scope: key.namespace}); slices.Contains(kinds, key.kind) && (err == nil || key.namespace == metav1.NamespaceAll) {
 			parts = append(parts, p.collectionOf(policy.Ref{Kind: key.kind, Scope: key.namespace}).part())
 		}
 	}
@@ -157,7 +191,7 @@ func (p *provider) fill(ctx context.Context, c *collection) error {
 	}
 	store := cache.NewIndexer(cache.DeletionHandlingMetaNamespaceKeyFunc, indexers())
 	err = meta.EachListItem(list, func(item runtime.Object) error {
-		trimmed, err := trim(item)
+		trimmed, err := c.resource.trim(item)
 		if err != nil {
 			return err
 		}
@@ -170,6 +204,9 @@ func (p *provider) fill(ctx context.Context, c *collection) error {
 }
 
 func (p *provider) listError(c *collection, err error) error {
+	if c.resource.kind.Optional && apierrors.IsNotFound(err) {
+		err = c.resource.notInstalled()
+	}
 	return fmt.Errorf("read %s: %w", c.resource.plural, p.client.Load().explain(err))
 }
 
@@ -189,12 +226,20 @@ func (p *provider) Get(ref policy.Ref) (policy.Live, error) {
 		return policy.Live{}, fmt.Errorf("%w: %w", policy.ErrOutOfReach, err)
 	}
 	c := p.collectionOf(ref)
+	if !p.options.serves(c.resource) {
+		return policy.Live{}, fmt.Errorf("%w: %s is not among its extra_kinds", policy.ErrOutOfReach, ref.Kind)
+	}
 	o, readAt, err := c.get(ref)
 	if err != nil {
 		return policy.Live{}, err
 	}
 	live, err := c.resource.live(ref, o)
 	live.ReadAt = readAt
+	for _, other := range p.options.sharingKeys(c.resource) {
+		if err := p.collectionOf(policy.Ref{Kind: other.kind.Name, Scope: ref.Scope}).part().Err; !errors.Is(err, policy.ErrNotInstalled) {
+			live.RivalsUnknown = err
+		}
+	}
 	return live, err
 }
 
@@ -211,7 +256,11 @@ func (p *provider) List(kind string) []policy.Ref {
 }
 
 func (p *provider) Claimants(ref policy.Ref, key string) []policy.Ref {
-	return p.collectionOf(ref).refs(ref.Scope, key)
+	refs := p.collectionOf(ref).refs(ref.Scope, key)
+	for _, other := range p.options.sharingKeys(resourceOf(ref.Kind)) {
+		refs = append(refs, p.collectionOf(policy.Ref{Kind: other.kind.Name, Scope: ref.Scope}).refs(ref.Scope, key)...)
+	}
+	return refs
 }
 
 func (p *provider) Parts() []policy.Part {

@@ -22,13 +22,20 @@ func (p *provider) Watch(ctx context.Context, kinds []string, observer policy.Ob
 	if !p.watching {
 		p.collections, p.watching = map[collectionKey]*collection{}, true
 	}
-	maps.Copy(p.collections, collections)
+	// Another Watch may have one already, for the sake of a kind that shares its keys.
+	maps.DeleteFunc(collections, func(key collectionKey, _ *collection) bool {
+		return p.collections[key] != nil && p.collections[key].isFollowed()
+	})
+	for key, c := range collections {
+		c.followedUntil, p.collections[key] = ctx, c
+	}
 	p.mu.Unlock()
 
 	var informers sync.WaitGroup
 	for _, c := range collections {
 		informers.Go(func() { p.follow(ctx, c, observer) })
 	}
+	<-ctx.Done()
 	informers.Wait()
 	// The next Watch may be for workloads alone, with no right to read HPAs.
 	if len(kinds) == 0 {
@@ -171,7 +178,7 @@ func newInformer(client *client, c *collection, observer policy.Observer, stop f
 			return watcher, err
 		},
 	}, r.example, 0, indexers())
-	if err := informer.SetTransform(trim); err != nil {
+	if err := informer.SetTransform(r.trim); err != nil {
 		return nil, err
 	}
 	if err := informer.SetWatchErrorHandler(func(_ *cache.Reflector, err error) { stop(err) }); err != nil {

@@ -47,14 +47,11 @@ func (*workloadBody) exclusiveKey() string { return "" }
 
 // addEdits tests only the containers that it changes: replicas, images and
 // the other containers are not ours, and may move meanwhile.
-func (w *workloadBody) addEdits(p *patch, _ *object, edits []policy.Edit) {
+func (w *workloadBody) addEdits(p *patch, _ *object, write policy.Write) {
 	tested := map[int]bool{}
-	for _, edit := range edits {
+	for _, edit := range editsOf(write) {
 		i, _ := strconv.Atoi(edit.At[1])
-		at := []string{"spec", "template", "spec", "containers", edit.At[1]}
-		if i >= w.firstInit {
-			at[3], at[4] = "initContainers", strconv.Itoa(i-w.firstInit)
-		}
+		at := containerAt(i, w.firstInit)
 		if !tested[i] {
 			tested[i] = true
 			current := policy.SpecOf(w.containers[i])
@@ -66,6 +63,14 @@ func (w *workloadBody) addEdits(p *patch, _ *object, edits []policy.Edit) {
 	}
 }
 
+// containerAt returns the place in a workload of a Spec's container.
+func containerAt(i, firstInit int) []string {
+	if i >= firstInit {
+		return []string{"spec", "template", "spec", "initContainers", strconv.Itoa(i - firstInit)}
+	}
+	return []string{"spec", "template", "spec", "containers", strconv.Itoa(i)}
+}
+
 func (*workloadBody) ownershipPaths(path policy.Path) (places [][]string) {
 	for _, list := range []string{"f:containers", "f:initContainers"} {
 		item := `k:{"name":` + strconv.Quote(path[1].Name) + `}`
@@ -74,9 +79,9 @@ func (*workloadBody) ownershipPaths(path policy.Path) (places [][]string) {
 	return places
 }
 
-func (*workloadBody) export(r *apiResource, _ *object, spec, _ policy.Spec) *policy.Format {
+func (*workloadBody) export(r *apiResource, _ *object, spec, _ policy.Spec) (*policy.Format, policy.Spec) {
 	if r != deployments {
 		spec["workloadKind"] = r.apiKind
 	}
-	return resourcesFormat
+	return resourcesFormat, spec
 }

@@ -8,7 +8,6 @@ import (
 	"maps"
 	"net"
 	"net/http"
-	"regexp"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -24,18 +23,18 @@ func (p *provider) Write(ctx context.Context, write policy.Write) (policy.Receip
 	planned, _ := write.Live.Native.(*object)
 	var stored *object
 	var err error
-	switch write.Action {
-	case policy.Create:
-		stored, err = receive(ctx, client.creation(write.Declared))
-	case policy.Update:
-		stored, err = receive(ctx, client.update(write))
-	case policy.Delete:
-		if err = client.delete(ctx, ref, planned); err == nil && len(planned.Finalizers) > 0 {
-			if stored, err = client.get(ctx, ref); err != nil {
-				return policy.Receipt{}, fmt.Errorf("%w: read back: %w", policy.ErrUnknown, client.explain(err))
-			}
+	if write.Action != policy.Delete {
+		request, unsent := client.requestFor(write)
+		if unsent != nil {
+			return policy.Receipt{}, unsent
+		}
+		stored, err = resourceOf(ref.Kind).receive(ctx, request)
+	} else if err = client.delete(ctx, ref, planned); err == nil && len(planned.Finalizers) > 0 {
+		if stored, err = client.get(ctx, ref); err != nil {
+			return policy.Receipt{}, fmt.Errorf("%w: read back: %w", policy.ErrUnknown, client.explain(err))
 		}
 	}
+	err = secretsOf(write).redact(err)
 	uid := types.UID(write.Live.UID)
 	if err == nil {
 		p.collectionOf(ref).learn(ref, stored, uid)
@@ -76,56 +75,48 @@ func (p *provider) Read(ctx context.Context, ref policy.Ref) (policy.Live, error
 
 func jsonBody(value any) []byte { return policy.As[json.RawMessage](value) }
 
-// DryRun implements policy.DryRunner with the server's dry run.
-func (p *provider) DryRun(ctx context.Context, write policy.Write) error {
-	client := p.client.Load()
+// requestFor returns a creation or an update.
+func (c *client) requestFor(write policy.Write) (*rest.Request, error) {
+	if err := secretsOf(write).checkKnown(write); err != nil {
+		return nil, err
+	}
+	ref, r := write.Live.Ref, resourceOf(write.Live.Ref.Kind)
 	var request *rest.Request
 	if write.Action == policy.Create {
-		request = client.creation(write.Declared)
+		request = r.at(c.restFor(r).Post(), ref.Scope).Body(jsonBody(creation(write.Declared)))
 	} else {
-		request = client.update(write)
+		request = r.at(c.restFor(r).Patch(types.JSONPatchType), ref.Scope).Name(ref.Name).Body(jsonBody(patchFor(write)))
 	}
-	switch _, err := receive(ctx, request.Param("dryRun", metav1.DryRunAll)); {
-	case err == nil, apierrors.IsAlreadyExists(err):
-		return nil
-	// Admission refuses with 403 too. Only the authorizer names the verb.
-	case apierrors.IsForbidden(err) && deniedVerb.MatchString(err.Error()):
-		return fmt.Errorf("%w: %w", policy.ErrForbidden, client.explain(err))
-	default:
-		return client.explain(err)
+	// A field that the installed CRD lacks would otherwise be dropped in silence.
+	if r.trimCustom != nil {
+		request.Param("fieldValidation", metav1.FieldValidationStrict)
 	}
+	return request.Param("fieldManager", fieldManager), nil
 }
 
-var deniedVerb = regexp.MustCompile(`cannot (create|patch) resource`)
-
-func (c *client) update(write policy.Write) *rest.Request {
-	ref := write.Live.Ref
-	return resourceOf(ref.Kind).at(c.rest.Patch(types.JSONPatchType), ref.Scope).Name(ref.Name).
-		Param("fieldManager", fieldManager).Body(jsonBody(patchFor(write)))
-}
-
-// creation sends the spec as it was declared, and leaves defaults to the server.
-func (c *client) creation(declared *policy.Declaration) *rest.Request {
-	r, spec := resourceOf(declared.Ref.Kind), maps.Clone(declared.Spec)
+// creation has the spec as it was declared, and leaves defaults to the server.
+func creation(declared *policy.Declaration) policy.Spec {
+	r, spec := resourceOf(declared.Ref.Kind), policy.Dig[policy.Spec](secrets(declared.Secrets).reveal(declared.Spec))
 	annotations := map[string]string{}
 	maps.Copy(annotations, declared.Annotations)
-	maps.Copy(annotations, texts(spec[annotationsField]))
-	delete(spec, annotationsField)
-	body := jsonBody(policy.Spec{
+	if r == hpas {
+		maps.Copy(annotations, texts(spec[annotationsField]))
+		delete(spec, annotationsField)
+	}
+	return policy.Spec{
 		"apiVersion": r.version.String(), "kind": r.apiKind, "spec": spec,
 		"metadata": metav1.ObjectMeta{Name: declared.Ref.Name, Namespace: declared.Ref.Scope, Labels: declared.Labels, Annotations: annotations},
-	})
-	return r.at(c.rest.Post(), declared.Ref.Scope).Param("fieldManager", fieldManager).Body(body)
+	}
 }
 
 // delete can only be made conditional on the resource version, so it tries again
 // as long as nothing but the status has moved.
 func (c *client) delete(ctx context.Context, ref policy.Ref, planned *object) (err error) {
 	const attempts = 10
-	current := planned
+	r, current := resourceOf(ref.Kind), planned
 	for range attempts {
 		options := metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &planned.UID, ResourceVersion: &current.ResourceVersion}}
-		err = resourceOf(ref.Kind).at(c.rest.Delete(), ref.Scope).Name(ref.Name).Body(jsonBody(options)).Timeout(requestTimeout).Do(ctx).Error()
+		err = r.at(c.restFor(r).Delete(), ref.Scope).Name(ref.Name).Body(jsonBody(options)).Timeout(requestTimeout).Do(ctx).Error()
 		if !apierrors.IsConflict(err) {
 			break
 		}
@@ -163,13 +154,13 @@ func (p *provider) SetPause(ctx context.Context, ref policy.Ref, pause *policy.P
 	if err != nil {
 		return "", nil, client.explain(err)
 	}
-	request := r.at(client.rest.Patch(types.MergePatchType), ref.Scope).Name(ref.Name).Param("fieldManager", fieldManager+"-pause")
-	if _, err := receive(ctx, request.Body(jsonBody(policy.Spec{"metadata": policy.Spec{"annotations": annotations}}))); err != nil {
-		return "", nil, client.explain(err)
+	request := r.at(client.restFor(r).Patch(types.MergePatchType), ref.Scope).Name(ref.Name).Param("fieldManager", fieldManager+"-pause")
+	if _, err := r.receive(ctx, request.Body(jsonBody(policy.Spec{"metadata": policy.Spec{"annotations": annotations}}))); err != nil {
+		return "", nil, client.explain(secretsOf(policy.Write{Live: policy.Live{Native: before}}).redact(err))
 	}
 	var former *policy.Pause
 	if before != nil {
 		former = policy.PauseIn(before.Annotations)
 	}
-	return fmt.Sprintf("%s %s/%s", r.apiKind, ref.Scope, ref.Name), former, nil
+	return r.title(ref), former, nil
 }

@@ -29,6 +29,9 @@ type Set struct {
 	Unread []policy.Problem
 	// MayBeEmpty is set where the folder holds an EmptyMarker.
 	MayBeEmpty bool
+	// OptIn holds, by kind, what was found of the opt-in kinds. Until With takes them
+	// in, their documents count as passed over.
+	OptIn map[string]*Set
 }
 
 // EmptyMarker names a file which says that its folder is meant to declare nothing.
@@ -41,6 +44,9 @@ func (s *Set) Add(other Set) {
 	s.Invalid += other.Invalid
 	s.PassedOver += other.PassedOver
 	s.Unread = append(s.Unread, other.Unread...)
+	for kind, theirs := range other.OptIn {
+		s.optIn(kind).Add(*theirs)
+	}
 }
 
 func (s *Set) noteUnread(name, why string) {
@@ -71,18 +77,24 @@ func (r *Reader) Decode(file string, content []byte) Set {
 	if syntax != nil {
 		set.Problems = append(set.Problems, *syntax)
 	}
-	slices.SortStableFunc(set.Problems, func(a, b policy.Problem) int { return cmp.Compare(a.Line, b.Line) })
-	for i := range set.Problems {
-		set.Problems[i].File = file
-	}
-	for _, document := range set.Documents {
-		document.Position.File = file
-	}
-	if len(set.Unread) > 0 {
-		set.Unread = set.Unread[:1]
-		set.Unread[0].File = file
+	for part := range set.Parts() {
+		part.placeIn(file)
 	}
 	return set
+}
+
+func (s *Set) placeIn(file string) {
+	slices.SortStableFunc(s.Problems, func(a, b policy.Problem) int { return cmp.Compare(a.Line, b.Line) })
+	for i := range s.Problems {
+		s.Problems[i].File = file
+	}
+	for _, document := range s.Documents {
+		document.Position.File = file
+	}
+	if len(s.Unread) > 0 {
+		s.Unread = s.Unread[:1]
+		s.Unread[0].File = file
+	}
 }
 
 func (r *Reader) decodeDocument(set *Set, root *policy.Node, apiVersion, kind string) {
@@ -97,19 +109,9 @@ func (r *Reader) decodeDocument(set *Set, root *policy.Node, apiVersion, kind st
 		}
 		return
 	}
-	for _, platform := range r.platforms {
-		for _, format := range platform.Formats {
-			if format.APIVersion != apiVersion || format.Kind != kind {
-				continue
-			}
-			declared, problems := format.Decode(root)
-			set.Problems = append(set.Problems, problems...)
-			if declared == nil {
-				set.Invalid++
-				set.Problems = append(set.Problems, otherVersion(platform, kind, root, problems)...)
-			} else {
-				set.Documents = append(set.Documents, Document{declared, platform, format})
-			}
+	for platform, format := range r.formats(false) {
+		if format.APIVersion == apiVersion && format.Kind == kind {
+			set.decode(platform, format, root)
 			return
 		}
 	}
@@ -118,11 +120,23 @@ func (r *Reader) decodeDocument(set *Set, root *policy.Node, apiVersion, kind st
 		set.Invalid++
 	} else {
 		set.PassedOver++
+		r.decodeOptIn(set, root, apiVersion, kind)
 		if why := r.whyUnclear(apiVersion, kind); why != "" {
 			set.noteUnread("", why)
 		}
 	}
 	set.Problems = append(set.Problems, c.Problems()...)
+}
+
+func (s *Set) decode(platform *policy.Platform, format *policy.Format, root *policy.Node) {
+	declared, problems := format.Decode(root)
+	s.Problems = append(s.Problems, problems...)
+	if declared == nil {
+		s.Invalid++
+		s.Problems = append(s.Problems, otherVersion(platform, format.Kind, root, problems)...)
+	} else {
+		s.Documents = append(s.Documents, Document{declared, platform, format})
+	}
 }
 
 var (
@@ -136,8 +150,8 @@ func (r *Reader) whyUnclear(apiVersion, kind string) string {
 	if !apiVersionForm.MatchString(apiVersion) || !kindForm.MatchString(kind) {
 		return "holds something with no readable apiVersion and kind, as a Git LFS pointer, an encrypted file or a template does"
 	}
-	for _, platform := range r.platforms {
-		if slices.ContainsFunc(platform.Formats, func(format *policy.Format) bool { return format.Kind == kind }) {
+	for _, format := range r.formats(false) {
+		if format.Kind == kind {
 			return fmt.Sprintf("holds a %s of %s, which is not read", kind, apiVersion)
 		}
 	}
@@ -197,18 +211,16 @@ func (r *Reader) checkForeign(c policy.Checker, root *policy.Node, apiVersion, k
 	var versions, groupKinds, groups []string
 	var hinted *policy.Format
 	group := groupOf(apiVersion)
-	for _, platform := range r.platforms {
-		for _, format := range platform.Formats {
-			groups = append(groups, groupOf(format.APIVersion))
-			if format.Kind == kind {
-				versions = append(versions, format.APIVersion)
-			}
-			if groupOf(format.APIVersion) == group && !slices.Contains(groupKinds, format.Kind) {
-				groupKinds = append(groupKinds, format.Kind)
-			}
-			if hinted == nil && format.Telltale != "" && root.Child("spec").Child(format.Telltale) != nil {
-				hinted = format
-			}
+	for _, format := range r.formats(false) {
+		groups = append(groups, groupOf(format.APIVersion))
+		if format.Kind == kind {
+			versions = append(versions, format.APIVersion)
+		}
+		if groupOf(format.APIVersion) == group && !slices.Contains(groupKinds, format.Kind) {
+			groupKinds = append(groupKinds, format.Kind)
+		}
+		if hinted == nil && format.Telltale != "" && root.Child("spec").Child(format.Telltale) != nil {
+			hinted = format
 		}
 	}
 	misspelt := strings.Contains(group, "scalesync") || slices.ContainsFunc(groups, func(ours string) bool { return policy.Resembles(group, ours) })

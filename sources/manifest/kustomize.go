@@ -63,15 +63,17 @@ func (r *Reader) render(fsys fs.FS, file string) (decoded, error) {
 		return decoded{Set: faultIn(file, "Kustomize cannot render it: %s", message), inputs: disk.inputs, failed: true}, nil
 	}
 	set := r.Decode(file, content)
-	// Lines of the render are nowhere in the repository.
-	for i := range set.Problems {
-		problem := &set.Problems[i]
-		problem.Message = fmt.Sprintf("in the render, line %d: %s", problem.Line, problem.Message)
-		problem.Position = policy.Position{File: file}
-	}
 	inputs := slices.Sorted(maps.Keys(disk.inputs))
-	for _, document := range set.Documents {
-		document.Position, document.Inputs = policy.Position{File: file}, inputs
+	// Lines of the render are nowhere in the repository.
+	for part := range set.Parts() {
+		for i := range part.Problems {
+			problem := &part.Problems[i]
+			problem.Message = fmt.Sprintf("in the render, line %d: %s", problem.Line, problem.Message)
+			problem.Position = policy.Position{File: file}
+		}
+		for _, document := range part.Documents {
+			document.Position, document.Inputs = policy.Position{File: file}, inputs
+		}
 	}
 	return decoded{Set: set, inputs: disk.inputs}, nil
 }

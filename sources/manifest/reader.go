@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"iter"
 	"os"
 	"runtime"
 	"slices"
@@ -36,6 +37,19 @@ type decoded struct {
 // NewReader returns a reader of the platforms' formats.
 func NewReader(platforms ...*policy.Platform) *Reader {
 	return &Reader{platforms: platforms, used: map[string]decoded{}}
+}
+
+// formats yields those of the opt-in kinds, or all the others.
+func (r *Reader) formats(optIn bool) iter.Seq2[*policy.Platform, *policy.Format] {
+	return func(yield func(*policy.Platform, *policy.Format) bool) {
+		for _, platform := range r.platforms {
+			for _, format := range platform.Formats {
+				if (format.OptIn != "") == optIn && !yield(platform, format) {
+					return
+				}
+			}
+		}
+	}
 }
 
 // Sweep forgets the files that were not read since the previous Sweep.

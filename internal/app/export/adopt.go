@@ -21,7 +21,12 @@ type Adoption struct {
 // Adopt returns one file's content with the live values in it, and every other
 // byte as it was. It checks the result by reading it back.
 func Adopt(reader *manifest.Reader, content []byte, adoptions []Adoption) ([]byte, error) {
-	before := reader.Decode("", content).Documents
+	var kinds []string
+	for _, adoption := range adoptions {
+		ref, _ := adoption.ID.Ref() // it is a plan's
+		kinds = append(kinds, ref.Kind)
+	}
+	before := reader.Decode("", content).With(kinds).Documents
 	expected := map[int]policy.Spec{}
 	// An edit moves the lines below it, so the last document goes first.
 	for _, adoption := range slices.SortedFunc(slices.Values(adoptions), func(a, b Adoption) int {
@@ -47,7 +52,7 @@ func Adopt(reader *manifest.Reader, content []byte, adoptions []Adoption) ([]byt
 		}
 	}
 
-	after := reader.Decode("", content)
+	after := reader.Decode("", content).With(kinds)
 	if len(after.Documents) != len(before) {
 		return nil, fmt.Errorf("%s: the live values would make it invalid: %s", adoptions[0].Position.File, faultsOf(after))
 	}

@@ -15,6 +15,9 @@ func holdCapacity(p proposal, field Field) string {
 	kind := p.Input.Kind
 	// A write that got no answer may have been applied, and undone by a person.
 	guarded := field.isDrift() || hasField(kind, p.Next.Unconfirmed, field.Field)
+	if guarded && p.action == policy.Update && kind.Destroys != nil && kind.Destroys(p.want) != "" {
+		return fmt.Sprintf("a revert %s. %s", kind.Destroys(p.want), p.wayOut())
+	}
 	takesOver := p.takesOver(field.Field)
 	for _, r := range kind.RangesOf(p.want) {
 		if !takesOver && !p.lowersMaximum(field.Path, r) || !guarded && !p.outgrewPredecessor(r) {
@@ -23,23 +26,45 @@ func holdCapacity(p proposal, field Field) string {
 		maximum := kind.Max(p.want, r)
 		running, err := p.inUse(r)
 		p.Result.CountGuards = p.Result.CountOf != nil
-		switch shown := policy.Show(maximum); {
-		case errors.Is(err, errNotCounted):
-			return fmt.Sprintf("the running %s are being counted, as Git's maximum of %s could shed some.", r.Unit, shown)
+		switch {
 		case err != nil:
-			return fmt.Sprintf("the number of running %s is unknown, so Git's maximum of %s could shed some: %v. %s",
-				r.Unit, shown, err, p.wayOut())
-		case !p.presses(running, r), takesOver && running == maximum:
-		default:
-			limit := "fewer than"
-			if takesOver || !p.presses(maximum, r) {
-				limit = "at most"
-			}
-			return fmt.Sprintf("%s %s are running, and Git's maximum is %s. It is held until %s %[3]s run. %[5]s",
-				policy.Show(running), r.Unit, shown, limit, p.wayOut())
+			return p.wordUnknownUse(r, err)
+		case p.presses(running, r) && (!takesOver || running > maximum):
+			return p.wordUse(r, running, takesOver || !p.presses(maximum, r))
 		}
 	}
 	return ""
+}
+
+func (p proposal) wordUnknownUse(r policy.Range, err error) string {
+	maximum := showAmount(r, p.Input.Kind.Max(p.want, r))
+	switch {
+	case errors.Is(err, errNotCounted):
+		return fmt.Sprintf("the running %s are being counted, as Git's maximum of %s could shed some.", r.Unit, maximum)
+	case r.Show != nil:
+		return fmt.Sprintf("the use of %s is unknown, so Git's maximum of %s could be below it: %v. %s", r.Unit, maximum, err, p.wayOut())
+	}
+	return fmt.Sprintf("the number of running %s is unknown, so Git's maximum of %s could shed some: %v. %s", r.Unit, maximum, err, p.wayOut())
+}
+
+// wordUse words a hold that ends once the use is below the maximum or, if inclusive, at it.
+func (p proposal) wordUse(r policy.Range, running float64, inclusive bool) string {
+	maximum := showAmount(r, p.Input.Kind.Max(p.want, r))
+	if r.Show != nil {
+		return fmt.Sprintf("the use of %s is %s, and Git's maximum is %s. It is held until the use is below that. %s", r.Unit, r.Show(running), maximum, p.wayOut())
+	}
+	limit := "fewer than"
+	if inclusive {
+		limit = "at most"
+	}
+	return fmt.Sprintf("%s %s are running, and Git's maximum is %s. It is held until %s %[3]s run. %[5]s", policy.Show(running), r.Unit, maximum, limit, p.wayOut())
+}
+
+func showAmount(r policy.Range, amount float64) string {
+	if r.Show != nil {
+		return r.Show(amount)
+	}
+	return policy.Show(amount)
 }
 
 // presses reports whether the wanted maximum would cut or cap what runs. At the
@@ -99,32 +124,4 @@ func (p proposal) lowersMinimum(path policy.Path) bool {
 	return slices.ContainsFunc(kind.RangesOf(p.have), func(r policy.Range) bool {
 		return path.Contains(r.Min) && kind.Min(p.want, r) < kind.Min(p.have, r)
 	})
-}
-
-// effects says what writing some fields does to what is running.
-func (p proposal) effects(fields []policy.Field) []string {
-	kind := p.Input.Kind
-	lowered := slices.DeleteFunc(slices.Clone(kind.RangesOf(p.want)), func(r policy.Range) bool {
-		return !slices.ContainsFunc(fields, func(field policy.Field) bool { return p.lowersMaximum(field.Path, r) || p.takesOver(field) })
-	})
-	lines := append(p.shedding(lowered), p.nextMoves(fields)...)
-	if kind.Restarts {
-		lines = append(lines, fmt.Sprintf("restarts the workload's %s (%d running)", kind.Unit, p.Input.Live.Running))
-	}
-	return lines
-}
-
-// shedding says what the wanted maximums of some ranges cut.
-func (p proposal) shedding(ranges []policy.Range) (lines []string) {
-	for _, r := range ranges {
-		running, err := p.inUse(r)
-		switch excess := running - p.Input.Kind.Max(p.want, r); {
-		case errors.Is(err, errNotCounted):
-		case err != nil:
-			lines = append(lines, fmt.Sprintf("may shed %s, since the number that run is unknown: %v", r.Unit, err))
-		case excess > 0:
-			lines = append(lines, fmt.Sprintf("sheds %s of the %s running %s", policy.Show(excess), policy.Show(running), r.Unit))
-		}
-	}
-	return lines
 }

@@ -57,3 +57,23 @@ func (p *Plan) history() policy.Spec {
 	}
 	return p.Next.Synced
 }
+
+// setAsideUnknown takes the fields of a newer platform out of the live spec, unless
+// Git declares them now, or did when they were last in sync.
+func (p *Plan) setAsideUnknown(declared policy.Spec) {
+	kind, history := p.Input.Kind, p.history()
+	if kind.Known == nil {
+		return
+	}
+	// One that came back after we removed it is a default.
+	for _, field := range p.Next.ServerAltered {
+		if field.To == nil {
+			history = kind.Set(history, field.Path, nil)
+		}
+	}
+	var paths []policy.Path
+	p.Input.Live.Spec, paths = kind.SetAsideUnknown(p.Input.Live.Spec, declared, history)
+	for _, path := range paths {
+		p.warn("%s is set live, and is left as it is: scalesync does not know this field, and Git does not declare it", path)
+	}
+}

@@ -104,6 +104,8 @@ type Rival struct {
 	// HeldFor is the reason of the hold where something does.
 	Pruning bool
 	HeldFor string
+	// Generator is set if it is left over from that resource, and will go by itself.
+	Generator policy.ID
 }
 
 // Removal is how a declaration left Git. It is stored, and is zero for one that left

@@ -28,6 +28,7 @@ func (p *Plan) planOrphan() {
 		p.Next.PruneHold = &now
 	}
 
+	in.Live.Spec, _ = in.Kind.SetAsideUnknown(in.Live.Spec, p.history())
 	proposed := proposal{Plan: p, action: policy.Delete, have: in.Live.Spec, conflict: doubt}
 	fields := []Field{{Cause: audit.CauseGit}}
 	change := &Change{Action: policy.Delete, Cause: audit.CauseGit}
@@ -52,7 +53,9 @@ func (p *Plan) planOrphan() {
 	}
 	if in.Orphan.SuccessorBlocked != "" {
 		change.Hold = Hold{conflict, fmt.Sprintf("it stays, as %s could not take its place: %s", in.Orphan.Successor.Ref.In(in.ID.Target()), in.Orphan.SuccessorBlocked)}
+		return
 	}
+	change.Effects = p.kindEffects(nil)
 }
 
 // awaitRemoval keeps a deleted resource in sight for as long as it still exists.
@@ -102,6 +105,8 @@ func ReasonToKeep(in *Input, state *State) (keep, doubt string) {
 		return "it stays live, as this kind is never deleted", ""
 	case in.Orphan.Removal.Keep != "":
 		return "it stays live, as " + in.Orphan.Removal.Keep, ""
+	case isTakenOver(in):
+		return "it stays live, as " + string(in.Orphan.Successor.Ref.In(in.ID.Target())) + " takes it over", ""
 	// A write that is still open may yet show that the object is ours.
 	case state.Managed != in.Live.UID && state.Intent == nil || state.Place != in.Place || state.Local:
 		return "it stays live, as this very object was never managed from Git", ""
@@ -122,4 +127,16 @@ func ReasonToKeep(in *Input, state *State) (keep, doubt string) {
 		}
 	}
 	return "", doubt
+}
+
+// isTakenOver reports whether an orphan belongs to its successor, or will.
+func isTakenOver(in *Input) bool {
+	successor := in.Orphan.Successor
+	if successor == nil {
+		return false
+	}
+	if in.Live.Generator != (policy.Ref{}) {
+		return in.Live.Generator == successor.Ref
+	}
+	return in.Orphan.SuccessorKind.TakenOverBy(successor.Declaration).In(in.ID.Target()) == in.ID
 }

@@ -134,6 +134,7 @@ func (p *Plan) unmet(live policy.Live) (fields []policy.Field, met bool) {
 	if live.Spec == nil || intent.Action == policy.Delete {
 		return nil, (live.Spec == nil) == (intent.Action == policy.Delete)
 	}
+	live.Spec, _ = kind.SetAsideUnknown(live.Spec, intent.Declared, p.Next.Synced)
 	have, want, err := kind.Sides(&policy.Declaration{Spec: intent.Declared}, live, p.Input.Now)
 	if err != nil {
 		return nil, false

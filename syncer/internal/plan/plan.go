@@ -91,6 +91,9 @@ func Make(in Input) *Plan {
 	case in.Declared == nil && errors.Is(in.ReadErr, policy.ErrOutOfReach):
 		p.release("it is outside the target now")
 		return p
+	case in.Declared == nil && errors.Is(in.ReadErr, policy.ErrNotInstalled):
+		p.release("its kind is no longer installed")
+		return p
 	case in.ReadErr != nil:
 		p.Result.Err, p.Result.Unread = in.ReadErr, true
 		return p
@@ -167,12 +170,16 @@ func (p *Plan) planCreation() {
 
 	proposed := proposal{Plan: p, action: policy.Create, want: spec, conflict: p.checkOthers()}
 	if change.Hold = proposed.hold(Field{Cause: cause}); change.Hold.Reason == "" {
-		change.Effects = proposed.shedding(in.Kind.RangesOf(spec))
+		change.Effects = append(proposed.shedding(in.Kind.RangesOf(spec)), p.kindEffects(spec)...)
 	}
 }
 
 func (p *Plan) planUpdate() {
 	in := &p.Input
+	p.setAsideUnknown(in.Declared.Spec)
+	if in.Kind.Warnings != nil {
+		p.Result.Warnings = slices.Concat(p.Result.Warnings, in.Kind.Warnings(in.Declared.Declaration, in.Live))
+	}
 	have, want, err := in.Kind.Sides(in.Declared.Declaration, in.Live, in.Now)
 	if err != nil {
 		p.Result.Err = err
@@ -208,7 +215,7 @@ func (p *Plan) planUpdate() {
 	case in.Kind.Expired(next, in.Now):
 		p.Result.Err = errors.New("the declared time has passed, so it cannot be written; adopt the live one, or delete it")
 	case len(faults) == 0:
-		change.Effects = proposed.effects(free)
+		change.Effects = append(proposed.effects(free), p.kindEffects(next)...)
 	case change.Hold.Reason != "":
 		change.holdRest(Hold{change.Hold.Reason, "it waits for the held field, since alone it would be invalid: " + faults[0]})
 	default:
@@ -244,8 +251,13 @@ func (p *Plan) checkOthers() string {
 	if len(in.Missing) > 0 {
 		p.Result.WaitsFor = fmt.Sprintf("%s to be created", in.Missing[0])
 	}
+	if in.Live.RivalsUnknown != nil && in.NewKey() != "" {
+		p.Result.WaitsFor = fmt.Sprintf("a read of what else may scale on %s: %v", in.NewKey(), in.Live.RivalsUnknown)
+	}
 	for _, rival := range in.Rivals {
 		switch {
+		case rival.Generator != "":
+			p.Result.WaitsFor = fmt.Sprintf("%s to be deleted with its owner %s", rival.ID, rival.Generator)
 		case rival.Pruning:
 			p.Result.WaitsFor = fmt.Sprintf("%s to be pruned", rival.ID)
 		case rival.HeldFor != "":

@@ -1,0 +1,124 @@
+package kube
+
+import (
+	"cmp"
+	"errors"
+	"maps"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/scalesync/scalesync/internal/policy"
+)
+
+var (
+	// secretKey matches the whole of a key, less its case and its separators. A key
+	// that ends in FromEnv or Name only says where a secret is.
+	secretKey = regexp.MustCompile(`(password|passwd|passphrase|secret|token|credentials?|connection|connectionstring|dsn|headers?|authorization|authvalue|` +
+		`(api|app|application|access|account|secret|private|query|license|shared|client|tls|ssl)key)$|^(key|keytab|pass|pwd)$`)
+	secretValue = regexp.MustCompile(`(?i)://[^/\s]*@|://[^/\s:]*:\S*@|^[^\s:/@]+:\S*@\S|` + // a URL's user, with or without its scheme
+		`(^|[?&;,\s])[\w-]*(password|pwd|secret|token|sig|signature|(api|access|account)[_-]?key)\s*=\s*[^\s"'~=]|` + // its query, or a connection string
+		`\bbearer\s+\S|PRIVATE KEY-----`)
+	keySeparators = strings.NewReplacer("_", "", "-", "")
+)
+
+// isSecret errs towards yes: a mistake hides a value from plans, and keeps its
+// object from import.
+func isSecret(key, value string) bool {
+	return value != "" && (secretKey.MatchString(keySeparators.Replace(strings.ToLower(key))) || secretValue.MatchString(value))
+}
+
+// seemsToHoldSecret looks at every text of a tree, and at a variable's name and value.
+func seemsToHoldSecret(tree any) bool {
+	switch value := tree.(type) {
+	case string:
+		return isSecret("", value)
+	case []any:
+		return slices.ContainsFunc(value, seemsToHoldSecret)
+	case policy.Spec:
+		return isSecret(policy.Dig[string](value, "name"), policy.Dig[string](value, "value")) || seemsToHoldSecret(slices.Collect(maps.Values(value)))
+	}
+	return false
+}
+
+// secrets holds each secret by the digest that stands for it.
+type secrets map[string]string
+
+// conceal replaces the secrets among a trigger's metadata with their digests. An
+// unfilled variable stays in sight after the digest, for the guard against those.
+func (s secrets) conceal(metadata policy.Spec) {
+	for key, value := range texts(metadata) {
+		if isSecret(key, value) {
+			digest := policy.DigestOf(value) + unfilledVariable.FindString(value)
+			s[digest], metadata[key] = value, digest
+		}
+	}
+}
+
+func secretsOf(write policy.Write) secrets {
+	all := secrets{}
+	if o, exists := write.Live.Native.(*object); exists && o != nil {
+		if b, isCustom := o.body.(*customBody); isCustom {
+			maps.Copy(all, b.secrets)
+		}
+	}
+	if write.Declared != nil {
+		maps.Copy(all, write.Declared.Secrets)
+	}
+	return all
+}
+
+func (s secrets) reveal(tree any) any {
+	return policy.MapTexts(tree, func(text string) string { return cmp.Or(s[text], text) })
+}
+
+var errSecretNotStored = errors.New("the write needs a secret from its file, and those are not stored; it waits until Git has been read")
+
+// checkKnown fails where a declaration came from the store, which has only digests.
+func (s secrets) checkKnown(write policy.Write) (err error) {
+	var sent []any
+	if write.Action == policy.Create {
+		sent = append(sent, write.Declared.Spec)
+	}
+	for _, field := range write.Fields {
+		sent = append(sent, field.To)
+	}
+	policy.MapTexts(sent, func(text string) string {
+		if policy.IsDigest(text) && s[text] == "" {
+			err = errSecretNotStored
+		}
+		return text
+	})
+	return err
+}
+
+// echoedObject is where the server repeats all of a patched object that it cannot decode.
+var echoedObject = regexp.MustCompile(`(?s)^.*patch: Invalid value: ".*": (strict decoding error: )?|^.*strict decoding error: `)
+
+// redactedError keeps its cause for errors.Is and errors.As.
+type redactedError struct {
+	message string
+	cause   error
+}
+
+func (e redactedError) Error() string { return e.message }
+func (e redactedError) Unwrap() error { return e.cause }
+
+// redact takes the secrets out of an error of the server or of a webhook.
+func (s secrets) redact(err error) error {
+	if err == nil {
+		return nil
+	}
+	message := echoedObject.ReplaceAllString(err.Error(), "the installed CRD refuses it: ")
+	// One secret may be a part of another.
+	for _, secret := range slices.SortedFunc(maps.Values(s), func(a, b string) int { return cmp.Compare(len(b), len(a)) }) {
+		for _, quoted := range []string{string(jsonBody(secret)), strconv.Quote(secret), `"` + secret + `"`} {
+			message = strings.ReplaceAll(message, quoted[1:len(quoted)-1], policy.Masked)
+		}
+	}
+	if message == err.Error() {
+		return err
+	}
+	return redactedError{message, err}
+}

@@ -1,0 +1,55 @@
+package plan
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/scalesync/scalesync/internal/policy"
+)
+
+// effects says what writing some fields does to what is running.
+func (p proposal) effects(fields []policy.Field) []string {
+	kind := p.Input.Kind
+	lowered := slices.DeleteFunc(slices.Clone(kind.RangesOf(p.want)), func(r policy.Range) bool {
+		return !slices.ContainsFunc(fields, func(field policy.Field) bool { return p.lowersMaximum(field.Path, r) || p.takesOver(field) })
+	})
+	lines := append(p.shedding(lowered), p.nextMoves(fields)...)
+	if kind.Restarts {
+		lines = append(lines, fmt.Sprintf("restarts the workload's %s (%d running)", kind.Unit, p.Input.Live.Running))
+	}
+	return lines
+}
+
+// shedding says what the wanted maximums of some ranges cut.
+func (p proposal) shedding(ranges []policy.Range) (lines []string) {
+	for _, r := range ranges {
+		running, err := p.inUse(r)
+		maximum := p.Input.Kind.Max(p.want, r)
+		switch excess := running - maximum; {
+		case errors.Is(err, errNotCounted):
+		case r.Caps != "" && err != nil:
+			lines = append(lines, fmt.Sprintf("may cap %s below the use, which is unknown: %v", r.Unit, err))
+		case r.Caps != "" && excess > 0:
+			lines = append(lines, fmt.Sprintf("caps %s at %s, below the use of %s: %s", r.Unit, showAmount(r, maximum), showAmount(r, running), r.Caps))
+		case err != nil:
+			lines = append(lines, fmt.Sprintf("may shed %s, since the number that run is unknown: %v", r.Unit, err))
+		case excess > 0:
+			lines = append(lines, fmt.Sprintf("sheds %s of the %s running %s", policy.Show(excess), policy.Show(running), r.Unit))
+		}
+	}
+	return lines
+}
+
+// kindEffects returns what only the kind knows of a write that leads to a spec,
+// which is nil for a deletion.
+func (p *Plan) kindEffects(next policy.Spec) (lines []string) {
+	kind, live := p.Input.Kind, p.Input.Live
+	if kind.Destroys != nil && live.Spec != nil && next != nil && kind.Destroys(next) != "" {
+		lines = append(lines, kind.Destroys(next))
+	}
+	if kind.Effects != nil {
+		lines = append(lines, kind.Effects(live, next)...)
+	}
+	return lines
+}
