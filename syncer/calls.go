@@ -68,6 +68,9 @@ func (c caller) count(ctx context.Context, ref policy.Ref, spec policy.Spec) *pl
 		if counter, ok := c.target.Provider.(policy.Counter); ok {
 			count.Running, count.Err = counter.Count(ctx, ref, spec)
 		}
+		if errors.Is(count.Err, policy.ErrNoTarget) {
+			count = &plan.Count{NoTarget: true}
+		}
 		c.counts[ref] = count
 	}
 	return c.counts[ref]

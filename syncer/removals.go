@@ -2,20 +2,40 @@ package syncer
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"maps"
 	"path"
 	"reflect"
 	"slices"
+	"sync"
 
 	"github.com/scalesync/scalesync/audit"
 	"github.com/scalesync/scalesync/internal/policy"
 	"github.com/scalesync/scalesync/syncer/internal/plan"
 )
 
+// fileMoves returns the new name of each file that a revision has moved.
+type fileMoves func() map[string]string
+
+// movesSince asks the source at most once, and only if it is called.
+func (s *Syncer) movesSince(ctx context.Context, earlier string, revision *Revision) fileMoves {
+	return sync.OnceValue(func() map[string]string {
+		tracker, ok := s.options.Source.(MoveTracker)
+		if !ok || earlier == "" || earlier == revision.ID {
+			return nil
+		}
+		moves, err := tracker.Moves(ctx, earlier, revision.ID)
+		if err != nil && ctx.Err() == nil {
+			s.options.Log.Warn("a file that moved to where it is not read will count as removed", "error", err)
+		}
+		return moves
+	})
+}
+
 // trackRemovals notes how each declaration left Git. That is decided here, with the
 // revision at hand, since a deletion needs evidence that someone removed it.
-func (u *update) trackRemovals(t *target, unread []policy.Problem, log commitLog) {
+func (u *update) trackRemovals(t *target, unread []policy.Problem, log commitLog, moves fileMoves) {
 	removals := maps.Collect(maps.All(u.from.removals))
 	for ref, old := range u.from.declared {
 		if u.to.declared[ref] != nil {
@@ -44,6 +64,11 @@ func (u *update) trackRemovals(t *target, unread []policy.Problem, log commitLog
 		whyUnread[problem.File] = problem.Message
 	}
 	for ref, removal := range removals {
+		if removal.File != "" && removal.Keep == "" && len(whyUnread) > 0 {
+			if moved := moves()[removal.File]; doubtAbout(moved, whyUnread) != "" {
+				removal.File = moved
+			}
+		}
 		doubt := doubtAbout(removal.File, whyUnread)
 		if doubt == "" && removal.Doubt != "" && u.from.usable {
 			// Only now has someone removed it.
@@ -83,7 +108,7 @@ func doubtAbout(file string, whyUnread map[string]string) string {
 		case why != "" && at == file:
 			return fmt.Sprintf("its file %s %s", file, why)
 		case why != "":
-			return fmt.Sprintf("its file was %s, and %s %s", file, at, why)
+			return fmt.Sprintf("its file is or was %s, and %s %s", file, at, why)
 		case at == path.Dir(at):
 			return ""
 		}

@@ -73,7 +73,7 @@ func (s *Syncer) acceptRevision(ctx context.Context, revision *Revision) error {
 		if _, asked := rewrites[from.revision]; !asked {
 			rewrites[from.revision] = s.rewrites(ctx, from.revision, revision)
 		}
-		updates[t] = t.updateTo(revision, log, rewrites[from.revision])
+		updates[t] = t.updateTo(revision, log, s.movesSince(ctx, from.revision, revision), rewrites[from.revision])
 		next.targets[t.Name] = updates[t].to
 	}
 	if ctx.Err() != nil {
@@ -120,7 +120,7 @@ func (s *Syncer) rewrites(ctx context.Context, earlier string, revision *Revisio
 	return err != nil || !kept
 }
 
-func (t *target) updateTo(revision *Revision, log commitLog, forcePushed bool) *update {
+func (t *target) updateTo(revision *Revision, log commitLog, moves fileMoves, forcePushed bool) *update {
 	documents, from := revision.Targets[t.Name], t.desired()
 	if len(documents.Faults) > 0 {
 		return &update{to: from.rejecting(revision.ID, describe(documents.Faults))}
@@ -129,7 +129,7 @@ func (t *target) updateTo(revision *Revision, log commitLog, forcePushed bool) *
 	to, err := newDesired(t.Platform, revision.ID, u.declare(t, documents.Declarations, log))
 	if err == nil {
 		u.to, to.local = to, revision.Local
-		err = policy.Recover(func() error { u.trackRemovals(t, documents.Unread, log); return nil })
+		err = policy.Recover(func() error { u.trackRemovals(t, documents.Unread, log, moves); return nil })
 	}
 	if err != nil {
 		return &update{to: from.rejecting(revision.ID, []string{err.Error()})}

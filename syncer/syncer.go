@@ -51,6 +51,12 @@ type Ancestry interface {
 	IsAncestor(ctx context.Context, commit, to string) (bool, error)
 }
 
+// MoveTracker is a Source that knows where files went.
+type MoveTracker interface {
+	// Moves returns the new name of each file that moved between two revisions.
+	Moves(ctx context.Context, from, to string) (map[string]string, error)
+}
+
 // Revision is what a source holds at one time.
 type Revision struct {
 	ID string

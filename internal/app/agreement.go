@@ -12,6 +12,7 @@ import (
 
 	"github.com/scalesync/scalesync/internal/config"
 	"github.com/scalesync/scalesync/internal/control"
+	"github.com/scalesync/scalesync/internal/policy"
 	"github.com/scalesync/scalesync/sources/git"
 )
 
@@ -21,18 +22,50 @@ func (a *app) forCallers() *control.Settings {
 		"source.url": git.Redact(a.Source.URL), "source.ref": a.Source.Ref,
 		"source.verify.allowed_signers": a.Source.Verify.AllowedSigners, "source.verify.gpg_keys": a.Source.Verify.GPGKeys,
 	}}
+	settings.Reach = map[string]map[string]string{}
 	if a.File != "" {
 		settings.File, _ = filepath.Abs(a.File) // without it, the file is compared by what it says
 	}
 	for _, t := range a.Targets {
 		if !t.Implicit {
-			settings.Targets = append(settings.Targets, t.Name)
+			settings.Targets, settings.Reach[t.Name] = append(settings.Targets, t.Name), reachOf(t)
 		}
 		if t.Implicit && t.Kubernetes != nil && len(t.Kubernetes.ExtraKinds) > 0 {
 			settings.Source[config.ExtraKindsKey] = strings.Join(t.Kubernetes.ExtraKinds, ",")
 		}
 	}
 	return settings
+}
+
+// reachKeys are the settings of a target, or of its platform, that decide what it
+// plans. Callers may well differ from the daemon in others, such as credentials.
+var reachKeys = []string{"path", "exclude", "prune", "prune_limit", "namespaces", "default_namespace", "extra_kinds", "region", "account_id"}
+
+func reachOf(t config.Target) map[string]string {
+	tree, reach := policy.SpecOf(t), map[string]string{}
+	for _, key := range reachKeys {
+		value := tree[key]
+		if value == nil {
+			value = policy.Dig[any](tree, t.Platform(), key)
+		}
+		if list, isList := value.([]any); value == "" || isList && len(list) == 0 {
+			value = nil
+		}
+		reach[key] = policy.Show(value)
+	}
+	return reach
+}
+
+// reachConflict names a setting of a target in which ours differ from the daemon's, or is "".
+func reachConflict(ours, theirs *control.Settings) string {
+	for _, name := range ours.Targets {
+		for _, key := range reachKeys {
+			if their, known := theirs.Reach[name][key]; known && their != ours.Reach[name][key] {
+				return fmt.Sprintf("its target %s has %s %s where %s has %s", name, key, their, ours.File, ours.Reach[name][key])
+			}
+		}
+	}
+	return ""
 }
 
 // sourceFlag returns a flag that names the source, or "".
@@ -47,9 +80,10 @@ func (a *app) sourceFlag() string {
 
 // checkAgreement fails where a flag, a variable or a named settings file asks for
 // another source or target than the daemon has, which would answer from its own.
-// A command may well share the daemon's variables, so those that agree pass.
-func (a *app) checkAgreement(ctx context.Context, daemon *control.Client) error {
-	if len(a.Overrides) == 0 {
+// A command may well share the daemon's variables, so those that agree pass. One that
+// writes must also agree with a file that was not named, or was edited with no reload.
+func (a *app) checkAgreement(ctx context.Context, daemon *control.Client, writes bool) error {
+	if len(a.Overrides) == 0 && !writes {
 		return nil
 	}
 	refuse := func(format string, args ...any) error {
@@ -84,6 +118,12 @@ func (a *app) checkAgreement(ctx context.Context, daemon *control.Client) error 
 		if otherFile != "" && !slices.Contains(theirs.Targets, name) {
 			return refuse("has no target %s, which %s has", name, otherFile)
 		}
+	}
+	switch conflict := reachConflict(ours, &theirs); {
+	case conflict != "" && otherFile != "":
+		return refuse("%s", conflict)
+	case conflict != "" && writes:
+		return fmt.Errorf("a daemon serves %s with its own settings, and %s. Nothing was written; reload the daemon, or run sync with its settings", a.StateDir, conflict)
 	}
 	return nil
 }

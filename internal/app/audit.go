@@ -127,3 +127,13 @@ func BackUp(log Log, file string) (Head, error) {
 	}
 	return head, os.Rename(partial.Name(), file)
 }
+
+// KnownDamage returns what a daemon has found wrong with its log, or "".
+func KnownDamage(ctx context.Context, log Log) string {
+	daemon, fromDaemon := log.(*control.Client)
+	if !fromDaemon {
+		return ""
+	}
+	status, _ := daemon.Status(ctx, Selection{}) // with no answer, none is known
+	return status.AuditDamage
+}

@@ -17,7 +17,7 @@ func ReadStatus(ctx context.Context, options Options, selection Selection) (Stat
 	if daemon, err := control.Dial(ctx, a.StateDir); err != nil {
 		return Status{}, err
 	} else if daemon != nil {
-		if err := a.checkAgreement(ctx, daemon); err != nil {
+		if err := a.checkAgreement(ctx, daemon, false); err != nil {
 			return Status{}, err
 		}
 		return daemon.Status(ctx, selection)

@@ -46,7 +46,7 @@ func (a *app) sync(ctx context.Context, request SyncRequest) (Result, error) {
 	case daemon != nil && request.Path != nil:
 		return Result{}, fmt.Errorf("a daemon serves %s from its own source; commit the change, then run sync with no DIR", a.StateDir)
 	case daemon != nil:
-		if err := a.checkAgreement(ctx, daemon); err != nil {
+		if err := a.checkAgreement(ctx, daemon, true); err != nil {
 			return Result{}, err
 		}
 		return confirmAndWrite(ctx, request, daemon.Do)

@@ -33,8 +33,11 @@ func (d Daemon) admit(ctx context.Context, writes bool) (caller string, err erro
 	switch isOwner := known && (uid == d.Owner || uid == 0); {
 	case !writes:
 	case !isOwner && d.Settings().OwnerOnly:
-		return caller, fmt.Errorf("allow_sync is owner, so only %s and root may sync, and you are %s. Nothing was written; use sudo, or see the plan with diff",
-			UserName(d.Owner), caller)
+		allowed := "root"
+		if d.Owner != 0 {
+			allowed = UserName(d.Owner) + " and root"
+		}
+		return caller, fmt.Errorf("allow_sync is owner, so only %s may sync, and you are %s. Nothing was written; use sudo, or see the plan with diff", allowed, caller)
 	case hasHungUp(conn):
 		return caller, errors.New("the caller left before the sync began")
 	}

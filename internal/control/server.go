@@ -40,6 +40,8 @@ type Settings struct {
 	// Source has the settings that decide what is read from Git, by key.
 	Source  map[string]string `json:"source"`
 	Targets []string          `json:"targets"`
+	// Reach has, for each target, the settings that decide what it plans, by key.
+	Reach map[string]map[string]string `json:"reach,omitempty"`
 	// OwnerOnly keeps a sync that writes to the daemon's user and root.
 	OwnerOnly bool `json:"owner_only"`
 }

@@ -109,6 +109,8 @@ var (
 	ErrOutOfReach = errors.New("out of the target's reach")
 	// ErrNotInstalled means that the platform does not have a kind at all.
 	ErrNotInstalled = errors.New("not installed")
+	// ErrNoTarget means that what an autoscaler is to scale does not exist.
+	ErrNoTarget = errors.New("its target does not exist")
 	// ErrStale means that the resource changed since the write was planned. The
 	// view has the new state.
 	ErrStale = errors.New("it changed since the write was planned")
@@ -136,8 +138,8 @@ type Finding struct {
 
 // Counter is a provider that can ask the scaled thing itself what it runs.
 type Counter interface {
-	// Count returns zero if what the spec scales does not exist. On error, the
-	// count is unknown.
+	// Count may return ErrNoTarget in place of zero. On any other error, the count is
+	// unknown.
 	Count(ctx context.Context, ref Ref, spec Spec) (running int, err error)
 }
 

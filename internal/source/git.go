@@ -59,6 +59,11 @@ func (g *Git) IsAncestor(ctx context.Context, commit, to string) (bool, error) {
 	return g.Repository.IsAncestor(ctx, commit, to)
 }
 
+// Moves implements syncer.MoveTracker.
+func (g *Git) Moves(ctx context.Context, from, to string) (map[string]string, error) {
+	return g.Repository.Moves(ctx, from, to)
+}
+
 // Commits implements syncer.Source.
 func (g *Git) Commits(ctx context.Context, from, to string) (map[string][]policy.Commit, error) {
 	log, err := g.Repository.Commits(ctx, from, to)

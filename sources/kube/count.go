@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -67,29 +68,29 @@ func (p *provider) countReplicas(ctx context.Context, ref policy.Ref, target obj
 		case apierrors.IsForbidden(err):
 			return client.scale(ctx, r, ref.Scope, target.Name)
 		default:
-			return 0, client.explain(err)
+			return 0, cmp.Or(client.explain(err), policy.ErrNoTarget)
 		}
 	}
 	found, err := p.discovered.find(ctx, client, kind)
 	switch {
 	case found == nil:
-		return 0, client.explain(err)
+		return 0, cmp.Or(client.explain(err), policy.ErrNoTarget)
 	case found.scalable:
 		return client.scale(ctx, &found.apiResource, ref.Scope, target.Name)
 	}
 	err = getJSON(ctx, found.at(client.rest.Get(), ref.Scope).Name(target.Name), &struct{}{})
 	if apierrors.IsNotFound(err) {
-		return 0, nil
+		return 0, policy.ErrNoTarget
 	}
 	return 0, fmt.Errorf("the kind %s has no Scale subresource", kind)
 }
 
-// scale returns the replicas that an object asks for, or zero if it does not exist.
+// scale returns the replicas that an object asks for.
 func (c *client) scale(ctx context.Context, r *apiResource, namespace, name string) (int, error) {
 	var scale autoscalingv1.Scale
 	err := getJSON(ctx, r.at(c.rest.Get(), namespace).Name(name).SubResource("scale"), &scale)
 	if apierrors.IsNotFound(err) {
-		return 0, nil
+		return 0, policy.ErrNoTarget
 	}
 	// A custom resource, such as a Rollout, may run more than it asks for.
 	if strings.Contains(r.version.Group, ".") {

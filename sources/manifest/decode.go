@@ -121,7 +121,7 @@ func (r *Reader) decodeDocument(set *Set, root *policy.Node, apiVersion, kind st
 	} else {
 		set.PassedOver++
 		r.decodeOptIn(set, root, apiVersion, kind)
-		if why := r.whyUnclear(apiVersion, kind); why != "" {
+		if why := cmp.Or(r.whyUnclear(apiVersion, kind), r.whyNested(root, kind)); why != "" {
 			set.noteUnread("", why)
 		}
 	}
@@ -153,6 +153,23 @@ func (r *Reader) whyUnclear(apiVersion, kind string) string {
 	for _, format := range r.formats(false) {
 		if format.Kind == kind {
 			return fmt.Sprintf("holds a %s of %s, which is not read", kind, apiVersion)
+		}
+	}
+	return ""
+}
+
+// whyNested finds one of our documents inside one of another kind, such as a template.
+func (r *Reader) whyNested(parent *policy.Node, outerKind string) string {
+	for _, child := range parent.Children {
+		if child.Type == policy.Object && child.Child("spec") != nil {
+			for _, platform := range r.platforms {
+				if kind := child.Scalar("kind"); slices.ContainsFunc(platform.Formats, func(format *policy.Format) bool { return format.Kind == kind }) {
+					return fmt.Sprintf("holds a %s inside a %s, where it is not read", kind, outerKind)
+				}
+			}
+		}
+		if why := r.whyNested(child, outerKind); why != "" {
+			return why
 		}
 	}
 	return ""

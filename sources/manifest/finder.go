@@ -48,7 +48,12 @@ func (f *finder) folder(dir string, linked bool) {
 		return
 	}
 	for _, entry := range entries {
-		if name := path.Join(dir, entry.Name()); !strings.HasPrefix(entry.Name(), ".") && !f.excluded(name) {
+		switch name := path.Join(dir, entry.Name()); {
+		case strings.HasPrefix(entry.Name(), "."):
+			f.notes.noteUnread(name, "is skipped, as its name starts with a dot")
+		case f.excluded(name):
+			f.notes.noteUnread(name, "is excluded")
+		default:
 			f.entry(name, entry.Type(), linked)
 		}
 	}

@@ -30,6 +30,33 @@ func TestCommitThatRaisesAScheduledBoundIsWritten(t *testing.T) {
 	require.Equal(t, *w.Group("web").MinSize, 8)
 }
 
+func TestScheduledBoundThatWasNeverAtGitsValueWarnsUntilItIs(t *testing.T) {
+	w := newWorld(t, e2e.AWS)
+	w.PutSchedule(e2e.Operator, "night", "autoScalingGroupName: web", `recurrence: "0 22 * * *"`, "minSize: 2")
+	w.UpdateGroup(e2e.Operator, "web", "minSize: 2")
+	w.Commit("group.yaml", e2e.GroupBounds(8, 20))
+	for _, command := range []string{"sync", "sync", "status"} {
+		w.Contains(w.Run(0, command).All(), "has not been seen live", "sync --force writes it")
+	}
+	w.Run(0, "sync", "--force")
+	require.Equal(t, *w.Group("web").MinSize, 8)
+	w.UpdateGroup(e2e.Operator, "web", "minSize: 2")
+	require.Equal(t, w.Plan(0, "sync", "--force").Warnings, nil)
+	require.Equal(t, *w.Group("web").MinSize, 2)
+}
+
+func TestMinimumAboveAScheduledMaximumIsHeld(t *testing.T) {
+	w := newWorld(t, e2e.AWS)
+	w.Commit("group.yaml", e2e.GroupBounds(2, 20))
+	w.Run(0, "sync")
+	w.PutSchedule(e2e.Operator, "night", "autoScalingGroupName: web", `recurrence: "0 22 * * *"`, "maxSize: 6")
+	w.UpdateGroup(e2e.Operator, "web", "maxSize: 6")
+	w.Commit("group.yaml", e2e.GroupBounds(8, 20))
+	w.Contains(w.Run(1, "sync").Stdout, "held (scheduled): schedule/web/night has set maxSize to 6")
+	w.Run(0, "sync", "--force")
+	require.Equal(t, w.HarnessOf(e2e.AWS).LiveBounds(), "8..20")
+}
+
 func TestCommitThatLowersWhatAScheduleSetIsHeldUntilThatHasMoved(t *testing.T) {
 	w := newWorld(t, e2e.AWS)
 	w.Commit("group.yaml", e2e.GroupBounds(2, 20), "night.yaml", nightly(10))

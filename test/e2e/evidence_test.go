@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"encoding/json"
 	"os"
 	"path/filepath"
 	"strings"
@@ -28,10 +29,18 @@ func TestDeletionIsHeldWhileItsFileIsNotUnderstood(t *testing.T) {
 		commit []string
 		cause  string
 	}{
-		"an LFS pointer":    {[]string{"shop/web.yaml", pointer}, "Git LFS pointer"},
-		"an encrypted file": {[]string{"shop/web.yaml", "apiVersion: ENC[AES256_GCM,data:Zm9v]\nkind: ENC[AES256_GCM,data:YmFy]\n"}, "encrypted"},
-		"a chart":           {[]string{"shop/Chart.yaml", "name: shop\n"}, "shop is a Helm chart"},
-		"a move into one":   {[]string{"shop/Chart.yaml", "name: shop\n", "shop/web.yaml", "", "shop/templates/web.yaml", "{{ .Values.hpa }}"}, "Helm chart"},
+		"an LFS pointer":            {[]string{"shop/web.yaml", pointer}, "Git LFS pointer"},
+		"an encrypted file":         {[]string{"shop/web.yaml", "apiVersion: ENC[AES256_GCM,data:Zm9v]\nkind: ENC[AES256_GCM,data:YmFy]\n"}, "encrypted"},
+		"a chart":                   {[]string{"shop/Chart.yaml", "name: shop\n"}, "shop is a Helm chart"},
+		"a move into one":           {[]string{"shop/Chart.yaml", "name: shop\n", "shop/web.yaml", "", "shop/templates/web.yaml", "{{ .Values.hpa }}"}, "Helm chart"},
+		"a move into another chart": {[]string{"shop/web.yaml", "", "shop/c/Chart.yaml", "name: c\n", "shop/c/templates/hpa.yaml", e2e.HPA("web", 2, 10)}, "shop/c is a Helm chart"},
+		"a new extension":           {[]string{"shop/web.yaml", "", "shop/web.yaml.j2", e2e.HPA("web", 2, 10)}, "web.yaml.j2 is neither"},
+		"a hidden folder":           {[]string{"shop/web.yaml", "", "shop/.old/web.yaml", e2e.HPA("web", 2, 10)}, "starts with a dot"},
+		"an excluded folder":        {[]string{"shop/web.yaml", "", "shop/old/web.yaml", e2e.HPA("web", 2, 10)}, "shop/old is excluded"},
+		"a template": {
+			[]string{"shop/web.yaml", "{apiVersion: template.openshift.io/v1, kind: Template, objects: [{kind: HorizontalPodAutoscaler, spec: {}}]}"},
+			"inside a Template",
+		},
 		"a kustomization": {
 			[]string{"shop/kustomization.yaml", "resources: [map.yaml]\n", "shop/map.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}"},
 			"a kustomization that does not use it",
@@ -39,6 +48,7 @@ func TestDeletionIsHeldWhileItsFileIsNotUnderstood(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := pruning(t, e2e.Kubernetes)
+			w.Kube["exclude"] = []string{"old"}
 			w.Commit("shop/web.yaml", e2e.HPA("web", 2, 10), "keep.yaml", e2e.HPA("keep", 1, 2))
 			w.Run(0, "sync")
 			w.Commit(c.commit...)
@@ -73,6 +83,22 @@ func TestDanglingLinkHoldsDeletionsAlsoAfterARestartWithGitDown(t *testing.T) {
 	w.Must(os.Rename(w.Repo.Dir, w.Repo.Dir+".away"))
 	w.Start()
 	awaitHold(w, w.HPAID("web"), "conflict")
+	require.Equal(t, deletions(w), nil)
+}
+
+func TestSyncIsRefusedWhereTheDaemonWouldPruneAndTheSettingsWouldNot(t *testing.T) {
+	w := pruning(t, e2e.Kubernetes)
+	w.Commit("web.yaml", e2e.HPA("web", 2, 10), "keep.yaml", e2e.HPA("keep", 1, 2))
+	w.Run(0, "sync")
+	w.Kube["mode"] = "observe"
+	w.Start()
+	w.Commit("web.yaml", "")
+	w.Kube["prune"] = false
+	w.Contains(w.Run(2, "sync").Stderr, "has prune true where", "reload the daemon")
+	other := w.WriteFile("other.yaml", string(policy.As[json.RawMessage](w.Settings)))
+	for _, command := range []string{"sync", "status"} {
+		w.Contains(w.Run(2, command, "--config", other).Stderr, "has prune true where")
+	}
 	require.Equal(t, deletions(w), nil)
 }
 

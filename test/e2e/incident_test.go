@@ -157,3 +157,37 @@ func TestWhatAOneOffScheduleSetIsHeldAfterItHasVanished(t *testing.T) {
 	r.UpdateGroup(e2e.Operator, "web", "maxSize: 33")
 	r.Eventually("another value to be reverted", func() bool { return r.HarnessOf(e2e.AWS).LiveBounds() == "2..20" })
 }
+
+func TestLoadThatHoversAtGitsMaximumIsNotRecordedAtEachTurn(t *testing.T) {
+	onEachPlatform(t, time.Hour, func(t *testing.T, l timeline) {
+		l.SetLoad(10)
+		l.PutBounds(2, 50)
+		for range 3 {
+			awaitHold(l.World, l.ScalerID(), "capacity")
+			l.SetLoad(9)
+			awaitHold(l.World, l.ScalerID(), "grace")
+			l.SetLoad(10)
+		}
+		awaitHold(l.World, l.ScalerID(), "capacity")
+		require.Equal(t, story(l.World, holdEvents...), []string{"hold capacity", "hold-end capacity", "hold grace", "hold capacity"})
+		l.PutBounds(2, 10)
+		l.Eventually("every hold to end", func() bool { return len(story(l.World, holdEvents...)) == 6 })
+	})
+}
+
+func TestHPAThatWorksIsNotPointedAtNothing(t *testing.T) {
+	w := newWorld(t, e2e.Kubernetes)
+	w.Create("deployments", e2e.Deployment("web", 3, "{}"))
+	w.Commit("web.yaml", e2e.HPA("web", 2, 10))
+	w.Run(0, "sync")
+	w.SetRunning("web", 3)
+	for _, target := range []string{"{apiVersion: argoproj.io/v1alpha1, kind: Rolout, name: web}", "{apiVersion: apps/v1, kind: Deployment, name: next}"} {
+		w.Commit("web.yaml", strings.Replace(e2e.HPA("web", 2, 10), "{apiVersion: apps/v1, kind: Deployment, name: web}", target, 1))
+		w.Contains(w.Run(1, "sync").Stdout, "held (conflict): it would break an autoscaler that works", "does not exist")
+	}
+	require.Equal(t, len(w.KubeWrites()), 1)
+	w.Start()
+	awaitHold(w, w.HPAID("web"), "conflict")
+	w.Create("deployments", e2e.Deployment("next", 3, "{}"))
+	w.Eventually("the new target", func() bool { return policy.Dig[string](w.Get("hpa/web"), "spec", "scaleTargetRef", "name") == "next" })
+}

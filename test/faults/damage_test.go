@@ -56,6 +56,7 @@ func TestDamagedChainIsReportedAndRepairsGoOn(t *testing.T) {
 	s.Eventually("the damage to be found", func() bool { return s.Status().AuditDamage != "" })
 	s.Contains(s.scrape(), "scalesync_audit_damaged 1", "scalesync_audit_writable 1")
 	requireReported()
+	s.Contains(s.Run(0, "audit", "backup", "copy.db").Stderr, "the copy will be too")
 	s.Put("web", 15)
 	s.awaitRepair("web")
 	s.AwaitSync(revision)

@@ -90,7 +90,9 @@ func (p proposal) takesOver(field policy.Field) bool {
 	if p.action != policy.Update {
 		return p.action == policy.Create
 	}
-	return p.retargets() && kind.ExclusiveKeyOf(kind.Set(p.have, field.Path, field.To)) != kind.ExclusiveKeyOf(p.have)
+	// A reference is one: its new apiVersion alone would point at nothing.
+	whole := field.Path[:min(len(field.Path), 1)]
+	return p.retargets() && whole != nil && kind.ExclusiveKeyOf(kind.Set(p.have, whole, kind.Get(p.want, whole))) != kind.ExclusiveKeyOf(p.have)
 }
 
 func (p proposal) retargets() bool {

@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"slices"
+
 	"github.com/scalesync/scalesync/audit"
 	"github.com/scalesync/scalesync/internal/policy"
 )
@@ -13,6 +15,7 @@ func (p *Plan) compare(have, want policy.Spec) (fields []Field) {
 	p.keepLastRuns(have)
 	synced := want
 	var altered, unconfirmed []policy.Field
+	var unproven []policy.Path
 	for _, difference := range kind.Diff(have, want) {
 		field := Field{Field: difference, Cause: audit.CauseDrift}
 		lastInSync := difference.To
@@ -31,18 +34,22 @@ func (p *Plan) compare(have, want policy.Spec) (fields []Field) {
 		field.Committed = !kind.Equal(field.Path, lastInSync, field.To)
 		synced = kind.Set(synced, field.Path, lastInSync)
 
-		by, scheduled := p.scheduledBy(difference)
+		by, isScheduled := p.scheduledBy(difference)
+		neverLive := history == nil || slices.ContainsFunc(p.Next.NeverLive, field.Path.Equal)
 		switch {
-		case !scheduled:
+		case !isScheduled:
 			fields = append(fields, field)
-		case field.Committed:
-			field.Cause = audit.CauseGit
+		case field.Committed, neverLive && p.Input.Mode.Force && !field.lowers():
+			field.Cause, field.Committed = audit.CauseGit, true
 			fields = append(fields, field)
-		case history == nil:
-			p.warn("%s is %s, not %s, which counts as in sync since %s sets that value. With no history, a commit cannot be told from that",
-				field.Path, policy.Show(field.From), policy.Show(field.To), by)
+		case neverLive:
+			unproven, p.explained = append(unproven, field.Path), append(p.explained, difference)
+			p.warnNeverLive(field, by)
+		default:
+			p.explained = append(p.explained, difference)
 		}
 	}
+	p.Next.NeverLive = unproven
 	p.Next.Synced, p.Next.Local = synced, p.Input.Revision.Local
 	p.Next.ServerAltered, p.Next.Unconfirmed = altered, unconfirmed
 	p.recordDrift(have, fields, history != nil)

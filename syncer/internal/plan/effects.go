@@ -15,6 +15,9 @@ func (p proposal) effects(fields []policy.Field) []string {
 		return !slices.ContainsFunc(fields, func(field policy.Field) bool { return p.lowersMaximum(field.Path, r) || p.takesOver(field) })
 	})
 	lines := append(p.shedding(lowered), p.nextMoves(fields)...)
+	if count := p.Input.Count; p.retargets() && count != nil && count.NoTarget {
+		lines = append(lines, fmt.Sprintf("scales nothing until %s exists", kind.ExclusiveKeyOf(p.want)))
+	}
 	if kind.Restarts {
 		lines = append(lines, fmt.Sprintf("restarts the workload's %s (%d running)", kind.Unit, p.Input.Live.Running))
 	}

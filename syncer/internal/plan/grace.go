@@ -2,6 +2,7 @@ package plan
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -19,6 +20,8 @@ type BusyMaximum struct {
 	// Held is set while capacity holds it, and Freed is when that last ended.
 	Held  bool      `json:"held,omitempty"`
 	Freed time.Time `json:"freed,omitzero"`
+	// Hovering is set once capacity has held it a second time.
+	Hovering bool `json:"hovering,omitempty"`
 }
 
 // trackBusyMaximums brings State.BusyMaximums up to date with the differing fields.
@@ -41,9 +44,20 @@ func (p proposal) trackBusyMaximums(fields []Field) {
 		if busy.Held && !held {
 			busy.Freed = p.Input.Now
 		}
-		busy.Held = held
+		busy.Held, busy.Hovering = held, busy.Hovering || held && !busy.Freed.IsZero()
 		p.Next.BusyMaximums = append(p.Next.BusyMaximums, busy)
 	}
+}
+
+// withHovering returns the holds whose records stay open. A load that hovers at Git's
+// maximum goes back and forth between two, and each turn is not worth a record.
+func (p *Plan) withHovering(holds map[string]string) map[string]string {
+	if holds[capacity]+holds[inGrace] == "" || !slices.ContainsFunc(p.Next.BusyMaximums, func(busy BusyMaximum) bool { return busy.Hovering }) {
+		return holds
+	}
+	standing := map[string]string{capacity: "", inGrace: ""}
+	maps.Copy(standing, holds)
+	return standing
 }
 
 // holdGrace lets drift that looks like an incident fix stand for a while.

@@ -36,10 +36,10 @@ var guards = []guard{
 	{reason: conflict, check: holdConflict},
 	{reason: "dropped", check: holdServerAltered, forceable: true},
 	{reason: "prune-limit", check: holdMassDeletion, forceable: true},
-	{reason: "scheduled", check: holdScheduled, forceable: true},
-	{reason: "capacity", check: holdCapacity, forceable: true},
+	{reason: scheduled, check: holdScheduled, forceable: true},
+	{reason: capacity, check: holdCapacity, forceable: true},
 	{reason: contested, check: holdContested, daemonOnly: true},
-	{reason: "grace", check: holdGrace, daemonOnly: true},
+	{reason: inGrace, check: holdGrace, daemonOnly: true},
 }
 
 // Settling is the hold of a resource whose last write has no outcome yet. It is
@@ -48,7 +48,10 @@ const Settling = "settling"
 
 const (
 	conflict  = "conflict"
+	scheduled = "scheduled"
+	capacity  = "capacity"
 	contested = "contested"
+	inGrace   = "grace"
 )
 
 // HoldReasons lists every reason of a Hold.
@@ -97,7 +100,19 @@ func holdConflict(p proposal, field Field) string {
 	if dependents := p.Input.Live.Dependents; p.action == policy.Delete && len(dependents) > 0 {
 		return fmt.Sprintf("deleting it would break %s. Delete that first, or declare this again.", strings.Join(dependents, " and "))
 	}
-	return cmp.Or(p.conflict, p.breakage(field))
+	return cmp.Or(p.conflict, p.breakage(field), p.lostTarget(field))
+}
+
+// lostTarget says that a field would point a resource which scales something at nothing, or is "".
+func (p proposal) lostTarget(field Field) string {
+	if live := p.Input.Live; p.action != policy.Update || live.Uncounted || live.Running == 0 || !p.takesOver(field.Field) {
+		return ""
+	}
+	p.Result.CountOf, p.Result.CountGuards = p.want, true
+	if p.Input.Count == nil || !p.Input.Count.NoTarget {
+		return ""
+	}
+	return fmt.Sprintf("it would break an autoscaler that works: its new target, %s, does not exist. Create that, or correct it in Git.", p.Input.Kind.ExclusiveKeyOf(p.want))
 }
 
 // breakage says how a field would break a resource that works, or is "".

@@ -71,7 +71,7 @@ func git(name string, value any) edit {
 func running(n int) edit { return func(in *Input) { in.Live.Running = n } }
 
 func counted(n int, err error) edit {
-	return func(in *Input) { in.Live.Uncounted, in.Count = true, &Count{n, err} }
+	return func(in *Input) { in.Live.Uncounted, in.Count = true, &Count{Running: n, Err: err} }
 }
 
 func pausedFor(d time.Duration) edit {

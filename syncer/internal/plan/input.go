@@ -151,7 +151,9 @@ type OtherTarget struct {
 // Count is the platform's answer to Result.CountOf. On error, it is unknown.
 type Count struct {
 	Running int
-	Err     error
+	// NoTarget is set where what would be scaled does not exist.
+	NoTarget bool
+	Err      error
 }
 
 // DryRun is the platform's answer to Result.DryRunOf. With no error, it would accept.

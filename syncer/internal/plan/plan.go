@@ -19,6 +19,9 @@ type Plan struct {
 	Input  Input
 	Result Result
 	Next   Transition
+
+	// explained are the differences that count as in sync, since a schedule made them.
+	explained []policy.Field
 }
 
 // Result is how a resource stands. With no change and no error it is in sync, or
@@ -206,6 +209,7 @@ func (p *Plan) planUpdate() {
 			change.Hold = fields[i].Hold
 		}
 	}
+	p.makeRoomBesideSchedules(have, change)
 	free, _ := change.Free()
 	if len(free) == 0 {
 		return

@@ -143,7 +143,7 @@ func (p *Plan) recordStanding() {
 	if p.inTruce() && holds != nil {
 		holds[contested] = p.Next.Fight.message() // also where another guard came first
 	}
-	p.Next.endHolds(holds)
+	p.Next.endHolds(p.withHovering(holds))
 	// Where nothing would be written, nothing is held back.
 	if !mode.Write {
 		return

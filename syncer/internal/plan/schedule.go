@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/scalesync/scalesync/audit"
 	"github.com/scalesync/scalesync/internal/policy"
 )
 
@@ -27,6 +28,41 @@ func (p *Plan) scheduledBy(field policy.Field) (by policy.Ref, found bool) {
 		}
 	}
 	return policy.Ref{}, false
+}
+
+func (p *Plan) warnNeverLive(field Field, by policy.Ref) {
+	wayOut := ""
+	if !field.lowers() {
+		wayOut = "; sync --force writes it"
+	}
+	p.warn("%s is %s, not %s, which counts as in sync since %s sets that value. Git's value has not been seen live, so it may be a commit that is not applied%s",
+		field.Path, policy.Show(field.From), policy.Show(field.To), by, wayOut)
+}
+
+// makeRoomBesideSchedules handles fields that are invalid only beside a bound which a
+// schedule has set, as a minimum above a night's maximum is. They are held, or with
+// force that bound gets Git's value too.
+func (p *Plan) makeRoomBesideSchedules(have policy.Spec, change *Change) {
+	kind := p.Input.Kind
+	free, _ := change.Free()
+	if len(p.explained) == 0 || len(free) == 0 {
+		return
+	}
+	alone, _ := kind.Apply(have, free)
+	together, _ := kind.Apply(alone, p.explained)
+	if len(kind.NewFaults(have, alone)) == 0 || len(kind.NewFaults(have, together)) > 0 {
+		return
+	}
+	if !p.Input.Mode.Force {
+		bound := p.explained[0]
+		by, _ := p.scheduledBy(bound)
+		change.holdRest(Hold{scheduled, fmt.Sprintf("%s has set %s to %s, which leaves no room for this. It is written once that bound has moved, or by sync --force.",
+			by, bound.Path, policy.Show(bound.From))})
+		return
+	}
+	for _, bound := range p.explained {
+		change.Fields = append(change.Fields, Field{Field: bound, Cause: audit.CauseGit})
+	}
 }
 
 // keepLastRuns remembers the live schedules that will vanish after their last run,
@@ -55,7 +91,7 @@ func holdScheduled(p proposal, field Field) string {
 		return ""
 	}
 	live := policy.Show(field.From)
-	if by, scheduled := p.scheduledBy(field.Field); scheduled {
+	if by, found := p.scheduledBy(field.Field); found {
 		return fmt.Sprintf("%s sets this bound to %s, and the commit would lower it. It is written once the bound has moved from there, or by sync --force.", by, live)
 	}
 	if !field.isDrift() {

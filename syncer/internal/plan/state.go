@@ -35,8 +35,11 @@ type State struct {
 	Unconfirmed []policy.Field `json:"doubted,omitempty"`
 	// LastRuns are the bounds that live schedules set in their last run. They are
 	// kept here because such a schedule then vanishes.
-	LastRuns  []policy.ScheduledBound `json:"moves,omitempty"`
-	PruneHold *PruneHold              `json:"limited,omitempty"`
+	LastRuns []policy.ScheduledBound `json:"moves,omitempty"`
+	// NeverLive are the bounds that a schedule explains, and that have not been seen at
+	// Git's value.
+	NeverLive []policy.Path `json:"never_live,omitempty"`
+	PruneHold *PruneHold    `json:"limited,omitempty"`
 	// Expired is when the platform dropped it, if it was live until then.
 	Expired time.Time `json:"expired,omitzero"`
 	// BusyMaximums are the drifted maximums that get a grace.
