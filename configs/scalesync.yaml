@@ -49,6 +49,7 @@ targets:
 #    context: prod
 #    namespaces: [shop]        # when absent, all
 #    default_namespace: default
+#    extra_kinds: [scaledobject, scaledjob, vpa, nodepool]   # when absent, none
 #    interval: 10s             # how often a watch is checked against the server
 
 - name: aws

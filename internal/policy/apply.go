@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strconv"
@@ -140,14 +141,31 @@ func (s *setter) inList(list []any, depth int, at []string) []any {
 	}
 	surplus, missing := s.kind.unmatched(here, items, asItems(s.value))
 	for _, item := range missing {
-		s.note(Add, at, strconv.Itoa(len(list)), item)
-		list = append(list, item)
+		if len(surplus) == 0 {
+			s.note(Add, at, strconv.Itoa(len(list)), item)
+			list = append(list, item)
+			continue
+		}
+		// The item that is most like it is changed where it stands.
+		changes := func(n int) []Field { return s.kind.diffItems(nil, here, items[n:n+1], []any{item}) }
+		nearest := slices.MinFunc(surplus, func(a, b int) int { return cmp.Compare(len(changes(a)), len(changes(b))) })
+		surplus = slices.DeleteFunc(surplus, func(n int) bool { return n == nearest })
+		list[indexes[nearest]] = s.changeItem(items[nearest], here, append(slices.Clip(at), strconv.Itoa(indexes[nearest])), changes(nearest))
 	}
 	for _, n := range slices.Backward(surplus) {
 		s.note(Remove, at, strconv.Itoa(indexes[n]), nil)
 		list = slices.Delete(list, indexes[n], indexes[n]+1)
 	}
 	return list
+}
+
+func (s *setter) changeItem(item any, here Path, at []string, changes []Field) any {
+	for _, change := range changes {
+		inner := setter{kind: s.kind, path: change.Path, value: change.To, edits: s.edits}
+		item = inner.inItem(item, here, at)
+		s.edits = inner.edits
+	}
+	return item
 }
 
 func (s *setter) inItem(item any, here Path, at []string) any {

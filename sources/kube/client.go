@@ -13,6 +13,7 @@ import (
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/runtime/serializer"
@@ -128,6 +129,9 @@ func (c *client) list(ctx context.Context, r *apiResource, namespace string, opt
 	// Without its CRD, a resource that we have no role for is forbidden too.
 	if r.kind.Optional && apierrors.IsForbidden(err) && errors.Is(c.checkInstalled(ctx, r), policy.ErrNotInstalled) {
 		return nil, apierrors.NewNotFound(r.version.WithResource(r.plural).GroupResource(), "")
+	}
+	if plain, isCustom := list.(*unstructured.Unstructured); isCustom && err == nil {
+		return plain.ToList()
 	}
 	return list, err
 }

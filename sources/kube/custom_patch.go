@@ -2,6 +2,7 @@ package kube
 
 import (
 	"maps"
+	"math"
 	"reflect"
 	"slices"
 	"strconv"
@@ -113,12 +114,12 @@ func (e editor) pair(path policy.Path, from, to []any) (successors map[int]any, 
 	successors, added = map[int]any{}, slices.Clone(to)
 	for _, match := range []func(a, b any) bool{reflect.DeepEqual, same("name"), sameKey, same("type")} {
 		added = slices.DeleteFunc(added, func(item any) bool {
-			nearest, fewest := -1, 0
+			nearest, fewest := -1, math.MaxInt
 			for i, old := range from {
 				if _, taken := successors[i]; taken || !match(old, item) {
 					continue
 				}
-				if n := len(e.kind.Diff(policy.Dig[policy.Spec](old), policy.Dig[policy.Spec](item))); nearest < 0 || n < fewest {
+				if n := len(e.kind.Diff(policy.Dig[policy.Spec](old), policy.Dig[policy.Spec](item))); n < fewest {
 					nearest, fewest = i, n
 				}
 			}

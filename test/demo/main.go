@@ -39,7 +39,7 @@ func main() {
 func heading(text string) { fmt.Printf("\n## %s\n", text) }
 
 func tour(ctx context.Context, s *stage) error {
-	for _, scene := range []func(context.Context, *stage) error{firstSync, commit, manualEdits, auditLog} {
+	for _, scene := range []func(context.Context, *stage) error{firstSync, commit, manualEdits, scaledObject, auditLog} {
 		if err := scene(ctx, s); err != nil {
 			return err
 		}
@@ -90,12 +90,20 @@ func manualEdits(ctx context.Context, s *stage) error {
 	return s.awaitLive(ctx, 12, 55)
 }
 
+func scaledObject(ctx context.Context, s *stage) error {
+	heading("A KEDA ScaledObject's maximum is patched to 5 by hand. Its CRD is installed, and no operator runs.")
+	if _, err := s.kube(ctx, "PATCH", workerPath, `{"spec": {"maxReplicaCount": 5}}`); err != nil {
+		return err
+	}
+	return s.awaitWorker(ctx, 30)
+}
+
 func auditLog(ctx context.Context, s *stage) error {
 	heading("CloudTrail names the console's user a little later. The audit log has all of it.")
 	if err := s.await(ctx, "via console", "audit", "log"); err != nil {
 		return err
 	}
-	return errors.Join(s.show(ctx, "audit", "log", "--event", "drift,write", "--limit", "6"), s.show(ctx, "audit", "verify"))
+	return errors.Join(s.show(ctx, "audit", "log", "--event", "drift,write", "--limit", "8"), s.show(ctx, "audit", "verify"))
 }
 
 func stayUp(ctx context.Context, s *stage) error {

@@ -27,6 +27,7 @@ import (
 const (
 	author      = "Shop Team <shop@example.com>"
 	consoleUser = "arn:aws:sts::111122223333:assumed-role/oncall/night-shift"
+	workerPath  = "/apis/keda.sh/v1alpha1/namespaces/shop/scaledobjects/worker"
 	hpaPath     = "/apis/autoscaling/v2/namespaces/shop/horizontalpodautoscalers/web"
 
 	deployment = `{"metadata": {"name": "web"}, "spec": {"replicas": 3, "selector": {"matchLabels": {"app": "web"}},
@@ -39,7 +40,7 @@ targets:
 - name: prod
   path: kubernetes
   mode: enforce
-  kubernetes: {kubeconfig: %q, namespaces: [shop]}
+  kubernetes: {kubeconfig: %q, namespaces: [shop], extra_kinds: [scaledobject, scaledjob, vpa, nodepool]}
 - name: aws
   path: aws
   mode: enforce
@@ -97,6 +98,9 @@ func (s *stage) settingsFile() string { return filepath.Join(s.dir, "scalesync.y
 
 func (s *stage) setUpCluster(ctx context.Context) (err error) {
 	if s.cluster, err = testenv.StartCluster(testenv.ClusterOptions{}); err != nil {
+		return err
+	}
+	if err := s.cluster.InstallAddOns(); err != nil {
 		return err
 	}
 	if s.client, err = rest.HTTPClientFor(s.cluster.Config); err != nil {
@@ -210,6 +214,19 @@ func (s *stage) awaitLive(ctx context.Context, maxReplicas, target float64) erro
 	})
 	if err == nil {
 		fmt.Printf("AWS has targetValue %v after %.2f s.\n", target, time.Since(started).Seconds())
+	}
+	return err
+}
+
+// awaitWorker reads the ScaledObject until it has a maximum, and says how long that took.
+func (s *stage) awaitWorker(ctx context.Context, maxReplicaCount float64) error {
+	started := time.Now()
+	err := eventually(ctx, "the ScaledObject", func() bool {
+		object, _ := s.kube(ctx, "GET", workerPath, "") // a failure is tried again
+		return policy.Dig[float64](object, "spec", "maxReplicaCount") == maxReplicaCount
+	})
+	if err == nil {
+		fmt.Printf("Kubernetes has maxReplicaCount %v after %.2f s.\n", maxReplicaCount, time.Since(started).Seconds())
 	}
 	return err
 }

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -13,6 +14,7 @@ import (
 	"github.com/scalesync/scalesync/internal/policy"
 	"github.com/scalesync/scalesync/internal/testing/e2e"
 	"github.com/scalesync/scalesync/internal/testing/require"
+	"github.com/scalesync/scalesync/internal/testing/testenv"
 )
 
 const clusterRole = "/apis/rbac.authorization.k8s.io/v1/clusterroles/scalesync"
@@ -137,4 +139,36 @@ func TestKustomizeFoldersServeUnderTheirOwnToken(t *testing.T) {
 	for _, write := range w.KubeWrites() {
 		require.Equal(t, write.User, "system:serviceaccount:scalesync:scalesync")
 	}
+}
+
+// It has a cluster of its own, as the role's name is the same.
+func TestComponentsGrantWhatExtraKindsNeed(t *testing.T) {
+	need(t, "kubectl", "version", "--client")
+	t.Parallel()
+	w := e2e.NewOn(t, e2e.OwnCluster(t, testenv.ClusterOptions{}))
+	w.UseAddOns()
+	w.Create("scaledjobs", e2e.ScaledJob("import"))
+	w.Create("rollouts", e2e.Rollout("web", 1, "{}"))
+	w.CreateNodePool(e2e.NodePool("general"))
+	declareEveryKind(w)
+	const rollout = "apiVersion: scalesync.io/v1\nkind: ContainerResources\nmetadata:\n  name: web\nspec: {workloadKind: Rollout, containers: [{name: app}]}\n"
+	inNamespace := strings.NewReplacer("\nmetadata:\n", "\nmetadata:\n  namespace: "+w.Namespace+"\n", "{name: web}", "{name: worker}").Replace
+	w.Commit("clusters/prod/custom.yaml", inNamespace(strings.Join([]string{
+		e2e.ScaledObject("worker"), e2e.ScaledJob("import", "rollout: {strategy: gradual}"), e2e.VPA("web"), e2e.NodePool("general", "weight: 5"), rollout,
+	}, "---\n")))
+	w.Must(os.CopyFS(filepath.Join(w.Dir, "copy"), os.DirFS(shipped(t, "configs/kubernetes"))))
+
+	for _, c := range []struct{ mode, components, settings string }{
+		{"observe", "../extra-kinds/observe", ""},
+		{"enforce", "../prune, ../extra-kinds/observe, ../extra-kinds/enforce, ../extra-kinds/prune", "  prune: true\n"},
+	} {
+		folder := filepath.Join(w.Dir, "copy", c.mode)
+		w.WriteFile("copy/"+c.mode+"/kustomization.yaml", read(t, folder+"/kustomization.yaml")+"components: ["+c.components+"]\n")
+		settings := regexp.MustCompile(`(?m)^  kubernetes:.*`).ReplaceAllString(read(t, folder+"/scalesync.yaml"), "  kubernetes: {extra_kinds: [scaledobject, scaledjob, vpa, nodepool]}")
+		w.WriteFile("copy/"+c.mode+"/scalesync.yaml", settings+c.settings)
+		deploy(w, folder)
+		requireExactRole(w)
+		w.Run(1, "diff")
+	}
+	w.Run(0, "sync")
 }

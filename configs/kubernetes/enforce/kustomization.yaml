@@ -14,3 +14,5 @@ patches:
 # With prune: true in the settings, also:
 #components:
 #- ../prune
+# With extra_kinds or Rollouts, list ../extra-kinds/observe and ../extra-kinds/enforce
+# there too, and for pruning ../extra-kinds/prune.

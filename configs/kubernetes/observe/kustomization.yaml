@@ -8,3 +8,6 @@ images:
 configMapGenerator:
 - name: scalesync
   files: [scalesync.yaml]
+# With extra_kinds in the settings, or Rollouts in Git, also:
+#components:
+#- ../extra-kinds/observe

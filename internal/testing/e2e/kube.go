@@ -73,10 +73,14 @@ var httpClients sync.Map
 // the root. The server takes the call to come from kubectl-edit.
 func (w *World) Call(method, path, body string) (code int, reply Map) {
 	w.T.Helper()
+	patchType := "application/strategic-merge-patch+json"
 	if resource, rest, _ := strings.Cut(path, "/"); resource != "" {
-		resource = strings.Replace(resource, "hpa", "horizontalpodautoscalers", 1)
-		prefix := map[string]string{"horizontalpodautoscalers": "/apis/autoscaling/v2", "events": "/api/v1"}[resource]
-		path = cmp.Or(prefix, "/apis/apps/v1") + "/namespaces/" + w.Namespace + "/" + resource
+		resource = strings.NewReplacer("hpa", "horizontalpodautoscalers", "vpa", "verticalpodautoscalers").Replace(resource)
+		prefix := map[string]string{"horizontalpodautoscalers": "/apis/autoscaling/v2", "events": "/api/v1", "jobs": "/apis/batch/v1"}[resource]
+		if customAPIs[resource] != "" {
+			prefix, patchType = customAPIs[resource], "application/merge-patch+json"
+		}
+		path = cmp.Or(prefix, "/apis/apps/v1") + when(resource != "nodepools", "/namespaces/"+w.Namespace) + "/" + resource
 		path = strings.TrimSuffix(path+"/"+rest, "/")
 	}
 	var tree any
@@ -90,7 +94,7 @@ func (w *World) Call(method, path, body string) (code int, reply Map) {
 	request.Header.Set("User-Agent", "kubectl-edit")
 	request.Header.Set("Content-Type", "application/json")
 	if method == http.MethodPatch {
-		request.Header.Set("Content-Type", "application/strategic-merge-patch+json")
+		request.Header.Set("Content-Type", patchType)
 	}
 	client, known := httpClients.Load(w.Cluster)
 	if !known {
@@ -173,7 +177,9 @@ func (w *World) KubeWrites() []testenv.Write {
 	w.Must(err)
 	return slices.DeleteFunc(slices.Clone(writes), func(write testenv.Write) bool {
 		isPause := bytes.HasPrefix(write.Body, []byte(`{"metadata":{"annotations":{"scalesync.io/pause`))
-		return write.UserAgent != "scalesync" || write.Namespace != w.Namespace || write.Resource == "events" || isPause
+		_, isOurPool := w.nodePools.Load(write.Name)
+		isOurs := write.Namespace == w.Namespace || write.Resource == "nodepools" && isOurPool
+		return write.UserAgent != "scalesync" || !isOurs || write.Resource == "events" || isPause
 	})
 }
 

@@ -1,9 +1,11 @@
 package e2e
 
 import (
+	"bytes"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -15,7 +17,7 @@ import (
 
 // Kubernetes is a namespace on a real API server, as the target "prod". Its scaler
 // and its items are HPAs.
-var Kubernetes = &Platform{Model: kube.Platform, Subjects: kubeSubjects, Notation: kubeNotation, start: startKube}
+var Kubernetes = &Platform{Model: kube.Platform, Subjects: slices.Concat(kubeSubjects, customSubjects), Notation: kubeNotation, start: startKube}
 
 // sharedCluster starts the API server of a package's tests when the first asks for it.
 var sharedCluster = sync.OnceValues(func() (*testenv.Cluster, error) {
@@ -46,9 +48,24 @@ func (h kubeHarness) Target() Map { return h.w.Kube }
 
 func (h kubeHarness) Received() (writes []Write) {
 	for _, request := range h.w.KubeWrites() {
-		writes = append(writes, readKubeWrite(request))
+		writes = append(writes, readKubeWrite(request, h.storedAt))
 	}
 	return writes
+}
+
+// storedAt returns a custom resource as the server answered with it at a generation.
+func (h kubeHarness) storedAt(uid, generation any) Map {
+	all, err := h.w.Cluster.Writes()
+	h.w.Must(err)
+	for _, write := range all {
+		if bytes.Contains(write.Stored, []byte(fmt.Sprint(uid))) {
+			if stored := policy.As[Map](write.Stored); policy.Dig[any](stored, "metadata", "generation") == generation {
+				return stored
+			}
+		}
+	}
+	h.w.T.Fatalf("the server never answered with generation %v of %v", generation, uid)
+	return nil
 }
 
 func (h kubeHarness) ScalerID() policy.ID                  { return h.w.HPAID("web") }

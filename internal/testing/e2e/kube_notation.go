@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"math/big"
@@ -20,6 +21,14 @@ func kubeItemKey(list string, item Map) string {
 		return metricKey(item)
 	case "policies":
 		return fmt.Sprintf("%v/%vs", item["type"], item["periodSeconds"])
+	case "triggers":
+		return fmt.Sprint(item["type"]) + when(item["name"] != nil, fmt.Sprint("/", item["name"]))
+	case "containerPolicies":
+		return fmt.Sprint(item["containerName"])
+	case "budgets":
+		reasons := policy.As[[]string](item["reasons"])
+		slices.Sort(reasons)
+		return cmp.Or(policy.Dig[string](item, "schedule"), "always") + when(reasons != nil, "/"+strings.Join(reasons, "+"))
 	case "matchExpressions":
 		values := policy.As[[]string](item["values"])
 		slices.Sort(values)
@@ -53,13 +62,25 @@ func metricSource(at policy.Path, object Map) Map {
 	return object
 }
 
+// customDefaults are the values of the custom autoscalers that mean the same as absence.
+var customDefaults = map[string][]any{
+	"minReplicaCount": {0.0}, "maxReplicaCount": {100.0}, "pollingInterval": {30.0}, "cooldownPeriod": {300.0}, "behavior": {"static"},
+	"useCachedMetrics": {false}, "restoreToOriginalReplicaCount": {false}, "strategy": {"immediate"}, "updateMode": {"Auto", "Recreate"},
+	"mode": {"Auto"}, "consolidateAfter": {"0s"}, "consolidationPolicy": {"WhenEmptyOrUnderutilized"}, "nodes": {"10%"},
+	"headroom": {15.0}, // of a CRD that one test extends
+}
+
 func spellKube(at policy.Path, value any) string {
 	parent := at.Parent().Last()
-	if at.Last() == "apiVersion" && value == "" {
+	if at.Last() == "apiVersion" && value == "" || slices.Contains(customDefaults[at.Last()], value) {
 		return ""
 	}
+	// A record says only that there is a secret.
+	if parent == "metadata" && (at.Last() == "password" || strings.Contains(policy.Show(value), "@")) {
+		return policy.Masked
+	}
 	quantity, err := resource.ParseQuantity(policy.Show(value))
-	if err != nil || parent != "target" && parent != "requests" && parent != "limits" && at.Last() != "tolerance" {
+	if err != nil || !slices.Contains([]string{"target", "requests", "limits", "minAllowed", "maxAllowed"}, parent) && at.Last() != "tolerance" {
 		return policy.Show(value)
 	}
 	// An Object target gains a zero value on its way through autoscaling/v1.
@@ -84,6 +105,9 @@ func fillHPADefaults(leaves Leaves) {
 		if !has(at.String()) {
 			Notation{key: kubeItemKey, body: metricSource, spell: spellKube}.collect(leaves, at, value)
 		}
+	}
+	if !has("maxReplicas") {
+		return // it is of another kind
 	}
 	fill(1, "minReplicas")
 	fill([]any{Map{"type": "Resource", "resource": Map{"name": "cpu", "target": Map{"type": "Utilization", "averageUtilization": 80}}}}, "metrics")
@@ -119,7 +143,7 @@ func reshape(original Map) Map {
 		return from[name]
 	}
 	settings := Map{"annotations": take(policy.Dig[Map](object, "metadata"), "annotations")}
-	if pod := policy.Dig[Map](object, "spec", "template", "spec"); pod != nil {
+	if pod := policy.Dig[Map](object, "spec", "template", "spec"); pod["containers"] != nil || pod["initContainers"] != nil {
 		var containers []any
 		for _, container := range slices.Concat(itemsOf(pod["containers"]), itemsOf(pod["initContainers"])) {
 			resources := policy.Dig[Map](container, "resources")

@@ -14,11 +14,14 @@ import (
 
 // pluralOf returns the API resource of an ID's kind.
 func pluralOf(kind string) string {
-	return strings.Replace(kind, "hpa", "horizontalpodautoscaler", 1) + "s"
+	return strings.NewReplacer("hpa", "horizontalpodautoscaler", "vpa", "verticalpodautoscaler").Replace(kind) + "s"
 }
 
-func readKubeWrite(request testenv.Write) Write {
-	kind := strings.TrimSuffix(strings.Replace(request.Resource, "horizontalpodautoscaler", "hpa", 1), "s")
+// objectAt looks an object up by its UID and generation.
+type objectAt func(uid, generation any) Map
+
+func readKubeWrite(request testenv.Write, storedAt objectAt) Write {
+	kind := strings.TrimSuffix(strings.NewReplacer("horizontalpodautoscaler", "hpa", "verticalpodautoscaler", "vpa").Replace(request.Resource), "s")
 	write := Write{
 		Ref:    policy.Ref{Kind: kind, Scope: request.Namespace, Name: request.Name},
 		Action: map[string]policy.Action{"create": policy.Create, "patch": policy.Update, "delete": policy.Delete}[request.Verb],
@@ -37,7 +40,7 @@ func readKubeWrite(request testenv.Write) Write {
 	case write.Action == policy.Create:
 		write.Sets = kubeNotation.Leaves(KubeSettings(policy.As[Map](request.Body)))
 	case write.Action == policy.Update:
-		write.Sets = changesOfPatch(policy.As[[]patchOperation](request.Body))
+		write.Sets = changesOfPatch(policy.As[[]patchOperation](request.Body), storedAt)
 	}
 	return write
 }
@@ -49,9 +52,12 @@ type patchOperation struct {
 
 // changesOfPatch runs a JSON patch on the object that its own tests describe. The
 // server applies it to no other, so they say which item a position names.
-func changesOfPatch(patch []patchOperation) Leaves {
+func changesOfPatch(patch []patchOperation, storedAt objectAt) Leaves {
 	var object any = Map{}
 	var tested []string
+	if i := slices.IndexFunc(patch, func(o patchOperation) bool { return o.Path == "/metadata/generation" }); i > 0 {
+		object, tested = storedAt(patch[0].Value, patch[i].Value), []string{"/spec"} // the first test is of the UID
+	}
 	for _, operation := range patch {
 		covers := func(pointer string) bool { return strings.HasPrefix(operation.Path+"/", pointer+"/") }
 		switch {

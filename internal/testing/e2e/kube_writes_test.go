@@ -24,6 +24,6 @@ func TestPatchIsReadByWhatItChanges(t *testing.T) {
 		workload + `{"op": "add", "path": "/spec/template/spec/containers/1/resources/limits", "value": {"cpu": "500m"}}`: {"containers[app].limits.cpu": "1/2"},
 		workload + `{"op": "replace", "path": "/spec/replicas", "value": 1}`:                                              {"[/spec].replicas": "1"},
 	} {
-		require.Equal(t, changesOfPatch(policy.As[[]patchOperation](json.RawMessage("["+patch+"]"))), want)
+		require.Equal(t, changesOfPatch(policy.As[[]patchOperation](json.RawMessage("["+patch+"]")), nil), want)
 	}
 }

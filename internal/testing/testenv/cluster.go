@@ -39,6 +39,8 @@ type Cluster struct {
 	workspace *workspace
 	audit     auditLog
 	client    *http.Client
+	addOns    sync.Once
+	addOnsErr error
 
 	mu       sync.Mutex
 	env      *envtest.Environment

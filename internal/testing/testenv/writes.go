@@ -27,6 +27,9 @@ rules:
   resources: [{group: "", resources: [events]}, {group: events.k8s.io}]
 - level: None
   resources: [{group: authorization.k8s.io}, {group: authentication.k8s.io}]
+- level: RequestResponse
+  verbs: [create, update, patch, delete, deletecollection]
+  resources: [{group: keda.sh}, {group: autoscaling.k8s.io}, {group: karpenter.sh}, {group: argoproj.io}]
 - level: Request
   verbs: [create, update, patch, delete, deletecollection]
 `
@@ -43,6 +46,8 @@ type Write struct {
 	Code int
 	// Body is the request's body, such as a JSON patch.
 	Body json.RawMessage
+	// Stored is the answer, for an add-on's resource.
+	Stored json.RawMessage
 }
 
 // Writes returns the mutating requests since the cluster started, oldest first,
@@ -86,11 +91,11 @@ type auditLog struct {
 type auditEvent struct {
 	AuditID, Stage, RequestURI, Verb, UserAgent string
 
-	User                     struct{ Username string }
-	ObjectRef                struct{ Resource, Subresource, Namespace, Name string }
-	ResponseStatus           struct{ Code int }
-	RequestObject            json.RawMessage
-	RequestReceivedTimestamp time.Time
+	User                          struct{ Username string }
+	ObjectRef                     struct{ Resource, Subresource, Namespace, Name string }
+	ResponseStatus                struct{ Code int }
+	RequestObject, ResponseObject json.RawMessage
+	RequestReceivedTimestamp      time.Time
 }
 
 // abandonOpen forgets the requests that a killed server will never answer.
@@ -150,5 +155,6 @@ func (l *auditLog) add(e auditEvent) {
 		Name:        e.ObjectRef.Name,
 		Code:        e.ResponseStatus.Code,
 		Body:        e.RequestObject,
+		Stored:      e.ResponseObject,
 	})
 }

@@ -60,3 +60,34 @@ apiVersion: aws.scalesync.io/v1
 kind: ScheduledAction
 metadata: {name: season}
 spec: {autoScalingGroupName: web, recurrence: 0 7 * * *, startTime: "2099-03-02T07:00:00Z", endTime: "2099-04-02T07:00:00Z", minSize: 1}
+---
+apiVersion: keda.sh/v1alpha1
+kind: ScaledJob
+metadata: {name: import}
+spec:
+  jobTargetRef: {backoffLimit: 1}
+  rollout: {strategy: gradual}
+  triggers: [{type: rabbitmq, metadata: {value: "5"}}]
+---
+apiVersion: keda.sh/v1alpha1
+kind: ScaledObject
+metadata: {name: web}
+spec:
+  scaleTargetRef: {kind: StatefulSet, name: web}
+  triggers: [{type: rabbitmq, metadata: {value: "5"}}]
+---
+apiVersion: autoscaling.k8s.io/v1
+kind: VerticalPodAutoscaler
+metadata: {name: web}
+spec:
+  targetRef: {apiVersion: apps/v1, kind: Deployment, name: web}
+  updatePolicy: {updateMode: Initial}
+  resourcePolicy: {containerPolicies: [{containerName: app, maxAllowed: {cpu: 1, memory: 1Gi}}]}
+---
+apiVersion: karpenter.sh/v1
+kind: NodePool
+metadata: {name: general}
+spec:
+  limits: {cpu: 1000}
+  disruption: {consolidationPolicy: WhenEmpty, budgets: [{nodes: 20%}]}
+  template: {}

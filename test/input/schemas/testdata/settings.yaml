@@ -5,6 +5,6 @@ source: {url: repo, ref: main, interval: 1m30s, verify: {allowed_signers: signer
 audit: {retention: 400d}
 notify: [{url_env: HOOK, format: slack, events: [repair]}]
 targets:
-- {name: prod, path: prod, exclude: [drafts], mode: enforce, grace: 0s, prune: true, kubernetes: {namespaces: [shop]}}
+- {name: prod, path: prod, exclude: [drafts], mode: enforce, grace: 0s, prune: true, kubernetes: {namespaces: [shop], extra_kinds: [vpa]}}
 - {name: bare, kubernetes: null}
 - {name: aws, write_rate: 0.5, aws: {account_id: 111122223333}}
