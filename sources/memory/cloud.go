@@ -22,6 +22,9 @@ type Cloud struct {
 	writing map[policy.Ref]bool
 	// operations are by their ID.
 	operations map[string]*Request
+	// operating is set while a pass of the operator is due, which comes after lag.
+	operating bool
+	lag       time.Duration
 }
 
 // NewCloud returns a cloud that holds nothing.
@@ -31,6 +34,7 @@ func NewCloud() *Cloud {
 		hook:       func(Call) Fault { return Fault{} },
 		writing:    map[policy.Ref]bool{},
 		operations: map[string]*Request{},
+		lag:        time.Second,
 	}
 }
 
@@ -52,11 +56,11 @@ func (c *Cloud) States() []State {
 // package's structs. It is not validated.
 func (c *Cloud) Put(ref policy.Ref, spec any) {
 	tree := policy.SpecOf(spec)
-	c.edit(func(s State) { s.put(ref, tree, c.nextUID()) })
+	c.edit(func(s *State) { s.put(ref, tree, c.nextUID()) })
 }
 
-// Delete removes a resource. A group takes its rules along.
-func (c *Cloud) Delete(ref policy.Ref) { c.edit(func(s State) { s.remove(ref) }) }
+// Delete removes a resource. A group takes its rules along, and a driver lingers.
+func (c *Cloud) Delete(ref policy.Ref) { c.edit(func(s *State) { s.remove(ref) }) }
 
 // SetPause marks a resource that exists, or a rule's group. Nil clears the mark.
 func (c *Cloud) SetPause(ref policy.Ref, pause *policy.Pause) {
@@ -69,10 +73,10 @@ func (c *Cloud) SetOwner(ref policy.Ref, owner string) {
 }
 
 // SetLoad says what runs in a workload, a group or a pool, up to its maximum.
-func (c *Cloud) SetLoad(ref policy.Ref, load Load) { c.edit(func(s State) { s.Loads[ref] = load }) }
+func (c *Cloud) SetLoad(ref policy.Ref, load Load) { c.edit(func(s *State) { s.Loads[ref] = load }) }
 
 func (c *Cloud) editObject(ref policy.Ref, change func(*Object)) {
-	c.edit(func(s State) {
+	c.edit(func(s *State) {
 		if object, exists := s.Objects[ref]; exists {
 			change(&object)
 			s.Objects[ref] = object
@@ -80,7 +84,7 @@ func (c *Cloud) editObject(ref policy.Ref, change func(*Object)) {
 	})
 }
 
-func (c *Cloud) edit(change func(State)) {
+func (c *Cloud) edit(change func(*State)) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.advance(change)
@@ -88,11 +92,13 @@ func (c *Cloud) edit(change func(State)) {
 
 // advance makes a changed copy of the state the current one. The lock is held, as
 // it is for the methods below.
-func (c *Cloud) advance(change func(State)) {
-	next := State{Since: time.Now(), Objects: maps.Clone(c.state().Objects), Loads: maps.Clone(c.state().Loads)}
-	change(next)
+func (c *Cloud) advance(change func(*State)) {
+	next := c.state()
+	next.Since, next.Objects, next.Loads = time.Now(), maps.Clone(next.Objects), maps.Clone(next.Loads)
+	change(&next)
 	next.clamp()
 	c.states = append(c.states, next)
+	c.wakeOperator()
 }
 
 func (c *Cloud) state() State { return c.states[len(c.states)-1] }

@@ -2,9 +2,10 @@
 // not in the program's table of platforms. It joins through the same seam as a
 // real cloud, and works under testing/synctest.
 //
-// Its kinds are in three services, which fail on their own:
+// Its kinds are in four services, which fail on their own:
 //
 //	scalers  scaler/NAMESPACE/NAME     like an HPA
+//	drivers  driver/NAMESPACE/NAME     like a KEDA ScaledObject
 //	groups   group/NAME                like an Auto Scaling group
 //	         rule/GROUP/NAME           like its policies
 //	pools    pool/REGION/CLUSTER/NAME  two ranges, and writes that are long operations
@@ -17,6 +18,7 @@ import (
 // The names of the kinds.
 const (
 	ScalerKind = "scaler"
+	DriverKind = "driver"
 	GroupKind  = "group"
 	RuleKind   = "rule"
 	PoolKind   = "pool"
@@ -58,6 +60,8 @@ type Rule struct {
 	// Follows names a rule of the same group. The cloud refuses a write while that
 	// one is absent.
 	Follows string `json:"follows,omitempty"`
+	// Disruptive has any update of the rule end the group's running work.
+	Disruptive bool `json:"disruptive,omitempty"`
 }
 
 // Pool is the spec of a pool. The order of its zones has a meaning.
@@ -106,6 +110,12 @@ var ruleKind = &policy.Kind{
 	Parent: parentOf,
 	After:  prerequisites,
 	Check:  func(spec policy.Spec, c policy.Checker) { c.At("target").Require(spec["target"] != nil) },
+	Destroys: func(next policy.Spec) string {
+		if policy.Dig[bool](next, "disruptive") {
+			return "ends the group's running work"
+		}
+		return ""
+	},
 }
 
 var poolKind = &policy.Kind{

@@ -16,8 +16,8 @@ import (
 //	spec: {workload: web, min: 2, max: 10}
 var Platform = &policy.Platform{
 	Name:    "memory",
-	Kinds:   []*policy.Kind{scalerKind, groupKind, ruleKind, poolKind},
-	Formats: []*policy.Format{formats[ScalerKind], formats[GroupKind], formats[RuleKind], formats[PoolKind]},
+	Kinds:   []*policy.Kind{scalerKind, driverKind, groupKind, ruleKind, poolKind},
+	Formats: []*policy.Format{formats[ScalerKind], formats[DriverKind], formats[GroupKind], formats[RuleKind], formats[PoolKind]},
 	Export: func(live policy.Live) (*policy.Format, policy.Spec) {
 		return formats[live.Ref.Kind], Document(live.Ref, live.Spec)
 	},
@@ -27,6 +27,7 @@ const apiVersion = "memory.scalesync.io/v1"
 
 var formats = map[string]*policy.Format{
 	ScalerKind: newFormat[Scaler]("Scaler", scalerKind, "NAMESPACE/NAME"),
+	DriverKind: newFormat[Driver]("Driver", driverKind, "NAMESPACE/NAME"),
 	GroupKind:  newFormat[Group]("Group", groupKind, "NAME"),
 	RuleKind:   newFormat[Rule]("Rule", ruleKind, "GROUP/NAME"),
 	PoolKind:   newFormat[Pool]("Pool", poolKind, "REGION/CLUSTER/NAME"),

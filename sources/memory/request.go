@@ -137,7 +137,7 @@ func (c *Cloud) ask(ctx context.Context, call Call, answer func(State) error) er
 			err = context.Cause(ctx)
 		}
 	}
-	if err = cmp.Or(err, request.Fault.Err); err == nil {
+	if err = cmp.Or(err, request.Fault.Err, request.Before.unserved(call.Service)); err == nil {
 		err = answer(request.Before)
 	}
 	c.mu.Lock()
@@ -194,8 +194,8 @@ func (c *Cloud) begin(request *Request) <-chan error {
 // end applies a write, unless it has failed or is refused. The lock is held.
 func (c *Cloud) end(request *Request, failure error) error {
 	request.Before = c.state()
-	if request.Err = cmp.Or(failure, request.Before.refusal(request.Action, request.Ref, request.Body)); request.Err == nil {
-		c.advance(func(s State) {
+	if request.Err = cmp.Or(failure, request.Before.unserved(request.Service), request.Before.refusal(request.Action, request.Ref, request.Body)); request.Err == nil {
+		c.advance(func(s *State) {
 			switch {
 			case request.Action == policy.Delete:
 				s.remove(request.Ref)

@@ -11,11 +11,12 @@ import (
 // The names of the services.
 const (
 	Scalers = "scalers"
+	Drivers = "drivers"
 	Groups  = "groups"
 	Pools   = "pools"
 )
 
-var serviceOf = map[string]string{ScalerKind: Scalers, GroupKind: Groups, RuleKind: Groups, PoolKind: Pools}
+var serviceOf = map[string]string{ScalerKind: Scalers, DriverKind: Drivers, GroupKind: Groups, RuleKind: Groups, PoolKind: Pools}
 
 // ServiceOf returns the name of the service that holds a resource.
 func ServiceOf(ref policy.Ref) string { return serviceOf[ref.Kind] }
@@ -40,6 +41,8 @@ type service struct {
 type record struct {
 	uid   string
 	facts policy.Facts
+	// key is the exclusive key, which a driver holds for as long as it lingers.
+	key string
 }
 
 func (s service) Name() string { return s.name }
@@ -87,9 +90,16 @@ func itemOf(state State, ref policy.Ref) *poll.Item {
 	if !exists {
 		return nil
 	}
+	key := Platform.Kind(ref.Kind).ExclusiveKeyOf(object.Spec)
+	if object.Terminating {
+		return &poll.Item{Native: record{key: key, facts: policy.Facts{Terminating: true, Obstacle: "it is being deleted"}}}
+	}
 	facts, load := policy.Facts{Pause: object.Pause, Owner: object.Owner}, state.Loads[LoadRef(ref, object.Spec)]
+	if object.Generator != (policy.Ref{}) {
+		facts.Owner, facts.Generator = object.Generator.String(), object.Generator
+	}
 	switch ref.Kind {
-	case ScalerKind:
+	case ScalerKind, DriverKind:
 		if facts.Uncounted = load.Visibility != Reported; !facts.Uncounted {
 			facts.Running = load.Running[Replicas]
 		}
@@ -102,16 +112,16 @@ func itemOf(state State, ref policy.Ref) *poll.Item {
 	case PoolKind:
 		facts.Usage = map[string]float64{Cores: float64(load.Running[Cores]), Gigabytes: float64(load.Running[Gigabytes])}
 	}
-	return &poll.Item{Spec: object.Spec, Native: record{object.UID, facts}}
+	return &poll.Item{Spec: object.Spec, Native: record{object.UID, facts, key}}
 }
 
 func (service) Live(ref policy.Ref, family poll.Listing) (policy.Live, error) {
 	live := policy.Live{Ref: ref}
 	if item := family[ref]; item != nil {
 		own := item.Native.(record)
-		live.Spec, live.UID, live.Facts = item.Spec, own.uid, own.facts
+		live.Spec, live.UID, live.Facts, live.Native = item.Spec, own.uid, own.facts, own
 	} else {
-		live.Uncounted = ref.Kind == ScalerKind
+		live.Uncounted = ScalesWorkload(ref)
 	}
 	if parent := family[parentOf(ref)]; parent != nil {
 		live.Pause = parent.Native.(record).facts.Pause

@@ -17,6 +17,8 @@ type State struct {
 	Objects map[policy.Ref]Object
 	// Loads are by LoadRef. Where there is none, nothing runs.
 	Loads map[policy.Ref]Load
+	// Uninstalled is set while there is no service of drivers.
+	Uninstalled bool
 }
 
 // Object is a resource that exists.
@@ -25,6 +27,10 @@ type Object struct {
 	UID   string
 	Pause *policy.Pause
 	Owner string
+	// Generator is the driver that a scaler belongs to, which may be gone.
+	Generator policy.Ref
+	// Terminating is set on a driver that was deleted, and lingers.
+	Terminating bool
 }
 
 // Load is what runs in a workload, a group or a pool.
@@ -52,9 +58,9 @@ func WorkloadRef(namespace, name string) policy.Ref {
 	return policy.NewRef("workload", namespace, name)
 }
 
-// LoadRef returns what a spec bounds: a scaler's workload, or the resource itself.
+// LoadRef returns what a spec bounds: a workload, or the resource itself.
 func LoadRef(ref policy.Ref, spec policy.Spec) policy.Ref {
-	if ref.Kind == ScalerKind {
+	if ScalesWorkload(ref) {
 		return WorkloadRef(ref.Scope, policy.Dig[string](spec, "workload"))
 	}
 	return ref
@@ -86,6 +92,8 @@ func (s State) refusal(action policy.Action, ref policy.Ref, spec policy.Spec) e
 		return fmt.Errorf("%s does not exist", ref)
 	case action == policy.Delete:
 		return nil
+	case action == policy.Create && ref.Kind == DriverKind:
+		return cmp.Or(s.invalid(ref, spec), s.occupied(ref, spec))
 	}
 	return s.invalid(ref, spec)
 }
@@ -104,8 +112,8 @@ func (s State) invalid(ref policy.Ref, spec policy.Spec) error {
 
 // put stores a spec. uid is for an object that is new.
 func (s State) put(ref policy.Ref, spec policy.Spec, uid string) {
-	if ref.Kind == ScalerKind {
-		scaler := policy.As[Scaler](spec)
+	if ScalesWorkload(ref) {
+		scaler := policy.As[Driver](spec)
 		scaler.Cooldown = cmp.Or(scaler.Cooldown, new(DefaultCooldown))
 		slices.SortFunc(scaler.Metrics, func(a, b Metric) int { return cmp.Compare(a.Name, b.Name) })
 		spec = policy.SpecOf(scaler)
@@ -117,6 +125,11 @@ func (s State) put(ref policy.Ref, spec policy.Spec, uid string) {
 
 // remove deletes a resource with its children, and with what runs in it.
 func (s State) remove(ref policy.Ref) {
+	if object, exists := s.Objects[ref]; exists && ref.Kind == DriverKind {
+		object.Terminating = true
+		s.Objects[ref] = object
+		return
+	}
 	maps.DeleteFunc(s.Objects, func(other policy.Ref, _ Object) bool { return other == ref || parentOf(other) == ref })
 	delete(s.Loads, ref)
 }
