@@ -31,7 +31,8 @@ func (o *oracle) checkOwner(w *write) string {
 // write. The deletion in a rename leads to those of the new name.
 func (o *oracle) outcomeFor(w *write) (next settings, name string) {
 	if w.action == policy.Delete {
-		return o.commits[w.commit].declared[twinOf(w.ref)], "a rename"
+		_, next = successorIn(o.commits[w.commit].declared, w.ref)
+		return next, "a rename"
 	}
 	return w.sent, "a revert"
 }
@@ -50,7 +51,7 @@ func (o *oracle) recreates(w *write) bool {
 func (o *oracle) checkCapacity(w *write) string {
 	next, name := o.outcomeFor(w)
 	for _, b := range boundsOf[w.ref.Kind] {
-		if w.ref.Kind == memory.ScalerKind && o.recreates(w) {
+		if memory.ScalesWorkload(w.ref) && o.recreates(w) {
 			name = "a re-creation"
 		} else if !o.lowersDrift(w, next, b.max) {
 			continue
@@ -70,10 +71,30 @@ func (o *oracle) checkCapacity(w *write) string {
 	return ""
 }
 
+func (o *oracle) checkDisruption(w *write) string {
+	if w.action != policy.Update || w.declared["disruptive"] == "" {
+		return ""
+	}
+	switch reverts := o.revertsDrift(w); {
+	case reverts && !w.forced():
+		return "it reverts drift, and so ends running work"
+	case reverts:
+		o.cover("a forced sync disrupts")
+	case !w.forced():
+		o.cover("a commit disrupts")
+	}
+	return ""
+}
+
+// revertsDrift reports whether an update changes a value that was set outside Git.
+func (o *oracle) revertsDrift(w *write) bool {
+	return slices.ContainsFunc(w.live.differences(w.sent), func(field string) bool { return o.surelyDrift(w.ref, field, w.live[field], w.at) })
+}
+
 // counts returns what a write's sender had just been told of how much runs.
 func (o *oracle) counts(w *write, b bounds) (counts []int) {
 	family := familyOf(w.ref)
-	if load := w.seen.Loads[family]; w.ref.Kind != memory.ScalerKind || w.live != nil && load.Visibility == memory.Reported {
+	if load := w.seen.Loads[family]; !memory.ScalesWorkload(w.ref) || w.live != nil && load.Visibility == memory.Reported {
 		return []int{load.Running[b.unit]}
 	}
 	since := w.intent.Time.Add(-o.planning())
@@ -112,8 +133,7 @@ const mostReverts = 5
 
 func (o *oracle) checkContest(w *write) string {
 	isRevert := func(w *write) bool {
-		return w.action == policy.Update && w.sent.equal(w.declared) &&
-			slices.ContainsFunc(w.live.differences(w.sent), func(field string) bool { return o.surelyDrift(w.ref, field, w.live[field], w.at) })
+		return w.action == policy.Update && w.sent.equal(w.declared) && o.revertsDrift(w)
 	}
 	if w.sync != nil || !isRevert(w) {
 		return ""
@@ -168,8 +188,6 @@ func (o *oracle) knewOf(w *write, other policy.Ref) bool {
 
 func (o *oracle) checkConflict(w *write) string {
 	switch {
-	case w.action == policy.Create && w.ref.Kind == memory.ScalerKind && o.knewOf(w, twinOf(w.ref)):
-		return twinOf(w.ref).String() + " scales the same workload"
 	case w.action == policy.Delete && o.commits[w.commit].pointers[w.ref]:
 		return "its file is an LFS pointer, and nobody has removed it"
 	case w.action == policy.Delete && w.ref == leader && o.knewOf(w, follower):
@@ -180,12 +198,12 @@ func (o *oracle) checkConflict(w *write) string {
 
 func (o *oracle) checkPruneLimit(w *write) string {
 	declared := o.commits[w.commit].declared
-	if w.action != policy.Delete || w.forced() || declared[twinOf(w.ref)] != nil {
+	if w.action != policy.Delete || w.forced() || hasSuccessor(declared, w.ref) {
 		return ""
 	}
 	pending := []policy.Ref{w.ref}
 	for _, ref := range resources {
-		if ref != w.ref && declared[ref] == nil && declared[twinOf(ref)] == nil && o.lastAgreement(ref, w.at).commit < w.commit &&
+		if ref != w.ref && declared[ref] == nil && !hasSuccessor(declared, ref) && o.lastAgreement(ref, w.at).commit < w.commit &&
 			o.declaredAlike(ref, w.commit, len(o.commits)-1) && o.surelyOrphan(ref, w.at) {
 			pending = append(pending, ref)
 		}
@@ -205,7 +223,8 @@ func (o *oracle) checkDropped(w *write) string {
 		return ""
 	}
 	last := earlier[0]
-	if read, done := o.readBack(last); done && last.sent.equal(w.sent) && read.equal(w.live) && o.declaredAlike(w.ref, last.commit, w.commit) &&
+	if read, done := o.readBack(last); done && last.sent.equal(w.sent) && read.equal(w.live) &&
+		o.declaredAlike(w.ref, last.commit, max(w.commit, o.newestFetched(w.by, w.at))) &&
 		o.untouched(w.ref, o.requests[last.request].Ended.Add(stalest+1), w.at) && !o.staleSince(last.at) {
 		return "the cloud did not store this value at " + o.clock(last.at) + ", and nothing has changed since"
 	}

@@ -63,6 +63,11 @@ func answered(r *memory.Request, by time.Time) bool {
 	return r.Err == nil && !r.Ended.IsZero() && !r.Ended.After(by)
 }
 
+// awaited reports whether a request has ended, and its caller did not give up on it.
+func awaited(r *memory.Request) bool {
+	return !r.Ended.IsZero() && r.Ended.Sub(r.Received) == r.Fault.Latency
+}
+
 // views returns the states from which a process may have taken its picture of a
 // resource, between two times. It goes back two lists, since a list that looks
 // stale is asked for again.
@@ -71,7 +76,7 @@ func (o *oracle) views(p *process, ref policy.Ref, from, to time.Time) (views []
 	for i := len(o.requests) - 1; i >= 0 && lists < 2; i-- {
 		r := &o.requests[i]
 		isList := r.Verb == memory.List && r.Service == memory.ServiceOf(ref)
-		if r.Client != p.name || !answered(r, to) || !isList && (r.Verb != memory.Read || r.Ref != ref) {
+		if r.Client != p.name || !informed(r, to) || !isList && (r.Verb != memory.Read || r.Ref != ref) {
 			continue
 		}
 		if views = append(views, r.Before); isList && r.Ended.Before(from) {
@@ -161,11 +166,17 @@ func (o *oracle) stayedDeclared(ref policy.Ref, since int) bool {
 }
 
 // surelyOrphan reports whether an object must be deleted if Git does not declare
-// it: it was in sync once, and no process since could have released it.
+// it: it was in sync once, and no process or take-over since could have released it.
 func (o *oracle) surelyOrphan(ref policy.Ref, at time.Time) bool {
 	a := o.lastAgreement(ref, at)
 	return ref != fleet && !a.at.IsZero() &&
-		always(o.statesSince(a.at), func(s memory.State) bool { return s.Since.After(at) || s.Objects[ref].UID == a.uid }) &&
+		always(o.statesSince(a.at), func(s memory.State) bool {
+			return s.Since.After(at) || s.Objects[ref].UID == a.uid && !isGenerated(s, ref) && !s.Objects[ref].Terminating
+		}) &&
+		!slices.ContainsFunc(o.commits[a.commit:], func(c commit) bool {
+			_, next := successorIn(c.declared, ref)
+			return c.valid && next.adopts(ref)
+		}) &&
 		!slices.ContainsFunc(o.processes, func(p *process) bool {
 			return !p.prune && !p.diedBefore(a.at) && (p.returned.IsZero() || p.returned.After(a.at))
 		})

@@ -16,23 +16,27 @@ var (
 	// follower needs leader to exist, and comes before it in every list.
 	follower = policy.NewRef(memory.RuleKind, "fleet", "burst")
 	leader   = policy.NewRef(memory.RuleKind, "fleet", "cpu")
+	// queue is the rule that may be disruptive, and web the workload that may have a driver.
+	queue = policy.NewRef(memory.RuleKind, "fleet", "queue")
+	web   = memory.WorkloadRef("shop", "web")
 
 	// resources are all that a timeline can hold. They are few, so that steps meet.
-	// Each workload has two names for its scaler, of which Git declares one at most.
+	// Of the scalers and drivers for a workload, Git declares one at most.
 	resources = []policy.Ref{
 		policy.NewRef(memory.ScalerKind, "shop", "api-a"), policy.NewRef(memory.ScalerKind, "shop", "api-b"),
 		policy.NewRef(memory.ScalerKind, "shop", "web-a"), policy.NewRef(memory.ScalerKind, "shop", "web-b"),
-		fleet, follower, leader, policy.NewRef(memory.RuleKind, "fleet", "queue"),
+		policy.NewRef(memory.DriverKind, "shop", "web-a"), policy.NewRef(memory.DriverKind, "shop", "web-b"),
+		fleet, follower, leader, queue,
 		policy.NewRef(memory.PoolKind, "eu", "prod", "general"), policy.NewRef(memory.PoolKind, "eu", "test", "general"),
 	}
-	services = []string{memory.Scalers, memory.Groups, memory.Pools}
+	services = []string{memory.Scalers, memory.Drivers, memory.Groups, memory.Pools}
 )
 
 // familyOf returns the workload, group or pool that a resource scales. What
 // happens in one family has no bearing on another.
 func familyOf(ref policy.Ref) policy.Ref {
 	switch ref.Kind {
-	case memory.ScalerKind:
+	case memory.ScalerKind, memory.DriverKind:
 		return memory.WorkloadRef(ref.Scope, ref.Name[:len(ref.Name)-len("-a")])
 	case memory.RuleKind:
 		return fleet
@@ -48,11 +52,33 @@ func parentOf(ref policy.Ref) policy.Ref {
 	return ref
 }
 
-// twinOf returns a scaler's other name, or the zero ref.
-func twinOf(ref policy.Ref) policy.Ref {
-	if ref.Kind != memory.ScalerKind {
-		return policy.Ref{}
+// rivalsOf returns the other scalers and drivers for a resource's workload.
+func rivalsOf(ref policy.Ref) (rivals []policy.Ref) {
+	for _, other := range resources {
+		if other != ref && memory.ScalesWorkload(other) && familyOf(other) == familyOf(ref) {
+			rivals = append(rivals, other)
+		}
 	}
+	return rivals
+}
+
+// successorIn returns the rival of a resource that is declared, if any.
+func successorIn(declared map[policy.Ref]settings, ref policy.Ref) (policy.Ref, settings) {
+	for _, rival := range rivalsOf(ref) {
+		if declared[rival] != nil {
+			return rival, declared[rival]
+		}
+	}
+	return policy.Ref{}, nil
+}
+
+func hasSuccessor(declared map[policy.Ref]settings, ref policy.Ref) bool {
+	_, next := successorIn(declared, ref)
+	return next != nil
+}
+
+// twinOf returns the other name of a scaler or a driver.
+func twinOf(ref policy.Ref) policy.Ref {
 	ref.Name = strings.NewReplacer("-a", "-b", "-b", "-a").Replace(ref.Name)
 	return ref
 }
@@ -60,8 +86,11 @@ func twinOf(ref policy.Ref) policy.Ref {
 // droppedTolerance is a value that the cloud accepts from anyone, and does not store.
 const droppedTolerance = "99"
 
+var scalerFields = []string{"min", "max", "max", "cooldown", "tolerance", "metrics[cpu].target", "metrics[queue].target"}
+
 var fieldsOf = map[string][]string{
-	memory.ScalerKind: {"min", "max", "max", "cooldown", "tolerance", "metrics[cpu].target", "metrics[queue].target"},
+	memory.ScalerKind: scalerFields,
+	memory.DriverKind: scalerFields,
 	memory.GroupKind:  {"min", "max"},
 	memory.RuleKind:   {"target"},
 	memory.PoolKind:   {"cpu.min", "cpu.max", "memory.min", "memory.max", "zones"},
@@ -75,11 +104,16 @@ func drawSettings(r *rand.Rand, ref policy.Ref) settings {
 	for _, b := range boundsOf[ref.Kind] {
 		s[b.min], s[b.max] = strconv.Itoa(r.IntN(20)), strconv.Itoa(20+r.IntN(60))
 	}
-	if ref.Kind == memory.ScalerKind {
+	if memory.ScalesWorkload(ref) {
 		s["workload"], s["cooldown"] = familyOf(ref).Name, defaultCooldown
 	}
-	if ref == follower {
+	switch {
+	case ref == follower:
 		s["follows"] = leader.Name
+	case ref == queue:
+		s = s.with("disruptive", pick(r, "", "true"))
+	case ref.Kind == memory.DriverKind:
+		s = s.with("adopts", pick(r, "", "", ref.Name, twinOf(ref).Name))
 	}
 	for _, field := range fieldsOf[ref.Kind] {
 		if s[field] == "" {

@@ -37,12 +37,18 @@ func (o *oracle) unrest() string {
 	if i := slices.IndexFunc(o.syncs, func(s syncRun) bool { return s.ended.IsZero() && !s.by.cutOff.Load() }); i >= 0 {
 		return o.syncs[i].name + " is running"
 	}
+	if !o.cloud.State().Settled() {
+		return "the operator is at work"
+	}
 	r := o.askStatus()
 	if head := len(o.commits) - 1; o.commits[head].valid && r.commit != head {
 		return "the head is not in force"
 	}
 	if r.commit < 0 {
 		return ""
+	}
+	if wrong := o.unrestOfHealth(r); wrong != "" {
+		return wrong
 	}
 	for _, ref := range resources {
 		if wrong := o.unrestOf(o.situationOf(r, ref)); wrong != "" {
@@ -54,9 +60,10 @@ func (o *oracle) unrest() string {
 
 // situation is a resource as it truly is, and as the status has it.
 type situation struct {
-	ref            policy.Ref
-	standing, twin syncer.Standing
-	state          memory.State
+	ref       policy.Ref
+	standing  syncer.Standing
+	standings map[policy.Ref]syncer.Standing
+	state     memory.State
 	// git is all that the commit in force declares.
 	git            map[policy.Ref]settings
 	live, declared settings
@@ -64,15 +71,22 @@ type situation struct {
 
 func (o *oracle) situationOf(r report, ref policy.Ref) situation {
 	state, git := o.cloud.State(), o.commits[r.commit].declared
-	return situation{ref, r.standings[ref], r.standings[twinOf(ref)], state, git, settingsIn(state, ref), git[ref]}
+	s := situation{ref, r.standings[ref], r.standings, state, git, settingsIn(state, ref), git[ref]}
+	if s.awaitsName() {
+		s.live = nil
+	}
+	return s
 }
 
 func (o *oracle) unrestOf(s situation) string {
 	state := s.standing.State
 	switch {
-	case o.suffers(outage, s.ref):
+	case o.unreadable(s.ref):
 		if state != syncer.Unknown && state != "" {
 			return "cannot be read"
+		}
+		if state != "" && s.declared == nil && !o.suffers(outage, s.ref) {
+			return "has left Git, and its kind is not installed"
 		}
 	case s.declared == nil && state == "":
 		if s.live != nil && o.surelyOrphan(s.ref, time.Now()) {
@@ -82,6 +96,7 @@ func (o *oracle) unrestOf(s situation) string {
 		if state != syncer.InSync {
 			return "is as Git says"
 		}
+		return o.unrestOfWorkload(s)
 	case state == syncer.Failing:
 		if !o.mustFail(s) {
 			return "has no reason to fail"
@@ -117,7 +132,12 @@ func (o *oracle) unrestOfChange(s situation) string {
 
 // waits reports whether a write must follow another, which is judged in its turn.
 func (o *oracle) waits(s situation) bool {
-	return s.live == nil && o.isLive(twinOf(s.ref)) && s.twin.State != "" || s.ref == follower && !o.isLive(leader) && s.git[leader] != nil
+	if s.live == nil && o.rivalsUnknown(s.ref) {
+		o.cover("a creation waits for a read of its rivals")
+		return true
+	}
+	listed := func(rival policy.Ref) bool { return o.isLive(rival) && s.standings[rival].State != "" }
+	return s.live == nil && slices.ContainsFunc(rivalsOf(s.ref), listed) || s.ref == follower && !o.isLive(leader) && s.git[leader] != nil
 }
 
 // suffers reports whether a resource's service has an ailment.
@@ -127,12 +147,13 @@ func (o *oracle) suffers(a ailment, ref policy.Ref) bool {
 
 // mustFail reports whether no write of a resource can succeed.
 func (o *oracle) mustFail(s situation) bool {
+	successor, next := successorIn(s.git, s.ref)
 	switch {
 	case memory.ServiceOf(s.ref) == memory.Groups && !o.isLive(fleet), s.ref == follower && !o.isLive(leader):
 		return true
 	case !o.daemon().enforce:
 		return false
-	case o.suffers(refusedWrites, s.ref):
+	case o.suffers(refusedWrites, s.ref), next != nil && o.suffers(refusedWrites, successor):
 		o.cover("the status gives the server's refusal")
 		return strings.Contains(s.standing.Error, errRefused.Error())
 	}
@@ -144,14 +165,21 @@ var holdReasons = map[string]func(*oracle, situation) bool{
 	"paused": func(_ *oracle, s situation) bool {
 		return paused(s.state.PauseOf(s.ref), time.Now().Add(longestUnrest))
 	},
-	"owner": func(_ *oracle, s situation) bool { return s.state.Objects[s.ref].Owner != "" },
+	"owner": func(_ *oracle, s situation) bool {
+		return s.state.Objects[s.ref].Owner != "" || isGenerated(s.state, s.ref)
+	},
 	"capacity": func(o *oracle, s situation) bool {
 		load, next := s.state.Loads[familyOf(s.ref)], s.next()
 		// A crash can leave an intent whose write never left, and which counts as unanswered.
 		crashed := slices.ContainsFunc(o.processes, func(p *process) bool {
 			return p.diedBefore(time.Now()) && !p.diedBefore(o.lastAgreement(s.ref, time.Now()).at)
 		})
-		return next != nil && (s.declared == nil || crashed || !o.surelyCommitted(s.ref)) && slices.ContainsFunc(boundsOf[s.ref.Kind], func(b bounds) bool {
+		guarded := s.declared == nil || crashed || !o.surelyCommitted(s.ref)
+		if s.live != nil && s.declared["disruptive"] != "" {
+			o.cover("a disruptive revert is held")
+			return guarded
+		}
+		return next != nil && guarded && slices.ContainsFunc(boundsOf[s.ref.Kind], func(b bounds) bool {
 			lowers := s.live == nil || next.number(b.max) < s.live.number(b.max)
 			return lowers && (load.Visibility == memory.Hidden || sheds(s.live, next, b, load.Running[b.unit]))
 		})
@@ -172,10 +200,17 @@ var holdReasons = map[string]func(*oracle, situation) bool{
 			return true
 		}
 		// A rename waits while the new name could not be created.
-		if load, next := s.state.Loads[familyOf(s.ref)], s.next(); s.declared == nil && next != nil && !o.isLive(twinOf(s.ref)) {
-			return load.Visibility == memory.Hidden || load.Running[memory.Replicas] > next.number("max")
+		if successor, next := successorIn(s.git, s.ref); s.declared == nil && next != nil {
+			load := s.state.Loads[familyOf(s.ref)]
+			if o.rivalsUnknown(s.ref) || o.unreadable(successor) || load.Visibility == memory.Hidden || load.Running[memory.Replicas] > next.number("max") {
+				return true
+			}
 		}
-		return o.isLive(twinOf(s.ref)) || s.ref == leader && s.declared == nil && o.isLive(follower)
+		// What a resource generates or takes over is not in its way.
+		inTheWay := func(rival policy.Ref) bool {
+			return o.isLive(rival) && s.state.Objects[rival].Generator != s.ref && !s.declared.adopts(rival)
+		}
+		return slices.ContainsFunc(rivalsOf(s.ref), inTheWay) || s.ref == leader && s.declared == nil && o.isLive(follower)
 	},
 	// A read back that is stale, or follows an edit, looks the same as a dropped value.
 	"dropped": func(o *oracle, s situation) bool {
@@ -187,10 +222,10 @@ var holdReasons = map[string]func(*oracle, situation) bool{
 	"settling": func(o *oracle, s situation) bool { return o.suffers(lostWrites, s.ref) },
 }
 
-// next returns what is to take the place of what is live, under either name.
+// next returns what is to take the place of what is live, under any name.
 func (s situation) next() settings {
-	if s.declared == nil {
-		return s.git[twinOf(s.ref)]
+	if _, next := successorIn(s.git, s.ref); next != nil {
+		return next
 	}
 	return s.declared
 }
@@ -225,7 +260,9 @@ func (o *oracle) checkIdle() {
 			continue
 		case memory.Write, memory.DryRun:
 			attempts[r.Ref]++
-			others[r.Ref], others[twinOf(r.Ref)], others[parentOf(r.Ref)] = 0, 0, 0
+			for _, ref := range append(rivalsOf(r.Ref), r.Ref, parentOf(r.Ref)) {
+				others[ref] = 0
+			}
 		default:
 			others[r.Ref]++
 		}

@@ -28,13 +28,17 @@ func settingsOf(ref policy.Ref, spec policy.Spec) settings {
 }
 
 func (s settings) withDefaults(ref policy.Ref) settings {
-	if ref.Kind == memory.ScalerKind && s["cooldown"] == "" {
+	if memory.ScalesWorkload(ref) && s["cooldown"] == "" {
 		return s.with("cooldown", defaultCooldown)
 	}
 	return s
 }
 
+// settingsIn takes a driver that lingers for deleted.
 func settingsIn(state memory.State, ref policy.Ref) settings {
+	if state.Objects[ref].Terminating {
+		return nil
+	}
 	return settingsOf(ref, state.Objects[ref].Spec)
 }
 
@@ -65,6 +69,8 @@ func (s settings) add(path string, value any) {
 				s.add(path, item)
 			}
 		}
+	case bool:
+		s[path] = strconv.FormatBool(v)
 	case float64:
 		s[path] = strconv.Itoa(int(v))
 	case string:
@@ -125,6 +131,7 @@ type bounds struct{ min, max, unit string }
 
 var boundsOf = map[string][]bounds{
 	memory.ScalerKind: {{"min", "max", memory.Replicas}},
+	memory.DriverKind: {{"min", "max", memory.Replicas}},
 	memory.GroupKind:  {{"min", "max", memory.Instances}},
 	memory.PoolKind:   {{"cpu.min", "cpu.max", memory.Cores}, {"memory.min", "memory.max", memory.Gigabytes}},
 }
@@ -139,7 +146,7 @@ func (s settings) spec(ref policy.Ref, otherSpelling bool) any {
 	case memory.GroupKind:
 		return memory.Group(pair(""))
 	case memory.RuleKind:
-		return memory.Rule{Target: s.number("target"), Follows: s["follows"]}
+		return memory.Rule{Target: s.number("target"), Follows: s["follows"], Disruptive: s["disruptive"] != ""}
 	case memory.PoolKind:
 		return memory.Pool{CPU: pair("cpu."), Memory: pair("memory."), Zones: strings.Fields(s["zones"])}
 	}
@@ -158,5 +165,5 @@ func (s settings) spec(ref policy.Ref, otherSpelling bool) any {
 	if otherSpelling {
 		slices.Reverse(scaler.Metrics)
 	}
-	return scaler
+	return memory.Driver{Scaler: scaler, Adopts: s["adopts"]}
 }

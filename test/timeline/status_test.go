@@ -80,7 +80,7 @@ func (o *oracle) checkStatus() {
 // coverHold notes the holds that stand in the way of a write that a check would refuse.
 func (o *oracle) coverHold(r report, ref policy.Ref, reason string) {
 	o.cover("hold " + reason)
-	if declared := o.commits[r.commit].declared; declared[ref] == nil && declared[twinOf(ref)] != nil {
+	if declared := o.commits[r.commit].declared; declared[ref] == nil && hasSuccessor(declared, ref) {
 		o.cover("a rename is held for " + reason)
 	}
 	if reason == "capacity" && o.cloud.State().Loads[familyOf(ref)].Visibility == memory.Hidden {
@@ -119,7 +119,7 @@ func (o *oracle) checkSource(r report) string {
 func (o *oracle) readable(service string) bool {
 	for i := len(o.requests) - 1; i >= 0; i-- {
 		r := &o.requests[i]
-		if r.Client == o.daemon().name && r.Verb == memory.List && r.Service == service && !r.Ended.IsZero() && r.Ended.Sub(r.Received) == r.Fault.Latency {
+		if r.Client == o.daemon().name && r.Verb == memory.List && r.Service == service && awaited(r) {
 			return r.Err == nil
 		}
 	}

@@ -26,6 +26,7 @@ var steps = []step{
 	{"commit an addition", 5, (*world).commitAddition},
 	{"commit a removal", 4, (*world).commitRemoval},
 	{"commit a rename", 4, (*world).commitRename},
+	{"commit a move", 5, (*world).commitMove},
 	{"commit what is live", 1, (*world).commitAdoption},
 	{"commit another spelling", 1, (*world).commitSpelling},
 	{"commit an invalid file", 2, (*world).commitInvalid},
@@ -38,6 +39,7 @@ var steps = []step{
 	{"cancelled sync", 2, syncStep(syncer.Request{Write: true}, 0)},
 	{"plan", 1, syncStep(syncer.Request{}, syncPatience)},
 	{"commit during a sync", 2, (*world).commitDuringSync},
+	{"a move and a sync", 2, (*world).moveAndSync},
 
 	{"outside edit", 10, (*world).edit},
 	{"outside deletion", 3, (*world).remove},
@@ -54,6 +56,8 @@ var steps = []step{
 	{string(lostWrites), 2, ailmentStep(lostWrites)},
 	{string(lostReplies), 2, ailmentStep(lostReplies)},
 	{string(staleReads), 2, ailmentStep(staleReads)},
+	{"a move during an outage", 1, (*world).moveDuringOutage},
+	{"uninstall", 1, (*world).uninstall},
 
 	{"reload", 3, (*world).reload},
 	{"crash", 1, (*world).crash},
@@ -86,7 +90,7 @@ func (w *world) head() map[policy.Ref]settings {
 
 func (w *world) isDeclared(ref policy.Ref) bool { return w.head()[ref] != nil }
 
-func (w *world) isLive(ref policy.Ref) bool { return w.cloud.State().Objects[ref].Spec != nil }
+func (w *world) isLive(ref policy.Ref) bool { return settingsIn(w.cloud.State(), ref) != nil }
 
 // commit pushes the head with some changes, in which nil removes a resource.
 func (w *world) commit(r *rand.Rand, changes map[policy.Ref]settings, broken ...string) string {
@@ -110,7 +114,7 @@ func (w *world) commitAddition(r *rand.Rand) string {
 	changes := map[policy.Ref]settings{}
 	for range pick(r, 1, 3) {
 		if ref, found := w.choose(r, func(ref policy.Ref) bool {
-			return !w.isDeclared(ref) && !w.isDeclared(twinOf(ref)) && changes[twinOf(ref)] == nil
+			return !w.isDeclared(ref) && !hasSuccessor(w.head(), ref) && !hasSuccessor(changes, ref)
 		}); found {
 			changes[ref] = drawSettings(r, ref)
 		}
@@ -137,7 +141,7 @@ func (w *world) commitPointer(r *rand.Rand) string {
 }
 
 func (w *world) commitRename(r *rand.Rand) string {
-	ref, found := w.choose(r, func(ref policy.Ref) bool { return ref.Kind == memory.ScalerKind && w.isDeclared(ref) })
+	ref, found := w.choose(r, func(ref policy.Ref) bool { return memory.ScalesWorkload(ref) && w.isDeclared(ref) })
 	if !found {
 		return ""
 	}
@@ -233,7 +237,8 @@ func (w *world) put(ref policy.Ref, s settings) string {
 func (w *world) edit(r *rand.Rand) string {
 	anything := r.IntN(5) == 0
 	ref, found := w.choose(r, func(ref policy.Ref) bool {
-		return (anything || w.isDeclared(ref)) && (ref.Kind != memory.RuleKind || w.isLive(fleet))
+		return (anything || w.isDeclared(ref)) && (ref.Kind != memory.RuleKind || w.isLive(fleet)) &&
+			(ref.Kind != memory.DriverKind || !w.cloud.State().Uninstalled)
 	})
 	switch {
 	case !found:
@@ -268,7 +273,7 @@ func (w *world) incident(r *rand.Rand) string {
 // renameDuringIncident gives a rename a raised bound to take away. The load may
 // then move again.
 func (w *world) renameDuringIncident(r *rand.Rand) string {
-	ref, found := w.choose(r, func(ref policy.Ref) bool { return ref.Kind == memory.ScalerKind && w.isDeclared(ref) && w.isLive(ref) })
+	ref, found := w.choose(r, func(ref policy.Ref) bool { return memory.ScalesWorkload(ref) && w.isDeclared(ref) && w.isLive(ref) })
 	if !found {
 		return ""
 	}
@@ -293,12 +298,12 @@ func (w *world) raise(r *rand.Rand, ref policy.Ref) string {
 // fight is another controller that keeps setting a field.
 func (w *world) fight(r *rand.Rand) string {
 	ref, found := w.choose(r, func(ref policy.Ref) bool {
-		return w.isDeclared(ref) && w.isLive(ref) && (ref.Kind == memory.RuleKind || ref.Kind == memory.ScalerKind)
+		return w.isDeclared(ref) && w.isLive(ref) && (ref.Kind == memory.RuleKind || memory.ScalesWorkload(ref))
 	})
 	if !found {
 		return ""
 	}
-	field := map[string]string{memory.RuleKind: "target", memory.ScalerKind: "cooldown"}[ref.Kind]
+	field := map[string]string{memory.RuleKind: "target", memory.ScalerKind: "cooldown", memory.DriverKind: "cooldown"}[ref.Kind]
 	for round := 0; round < 8 && w.isLive(ref); round++ {
 		w.notef("another controller sets %s", w.put(ref, settingsIn(w.cloud.State(), ref).with(field, "777")))
 		w.sleep(pollInterval + 5*w.slowest)
@@ -343,7 +348,7 @@ func (w *world) changeOwner(r *rand.Rand) string {
 
 func (w *world) changeLoad(r *rand.Rand) string {
 	ref, found := w.choose(r, func(ref policy.Ref) bool {
-		return ref.Kind == memory.ScalerKind || boundsOf[ref.Kind] != nil && w.isLive(ref)
+		return memory.ScalesWorkload(ref) || boundsOf[ref.Kind] != nil && w.isLive(ref)
 	})
 	if !found {
 		return ""
@@ -354,11 +359,12 @@ func (w *world) changeLoad(r *rand.Rand) string {
 // setLoad draws what runs, often at or just below Git's maximum.
 func (w *world) setLoad(r *rand.Rand, ref policy.Ref) string {
 	load := memory.Load{Running: map[string]int{}}
+	_, next := successorIn(w.head(), ref)
 	for _, b := range boundsOf[ref.Kind] {
-		limit := max(w.head()[ref].number(b.max), w.head()[twinOf(ref)].number(b.max), 1)
+		limit := max(w.head()[ref].number(b.max), next.number(b.max), 1)
 		load.Running[b.unit] = pick(r, 0, r.IntN(limit), limit-1, limit, limit+1, limit+r.IntN(100))
 	}
-	if ref.Kind == memory.ScalerKind {
+	if memory.ScalesWorkload(ref) {
 		load.Visibility = pick(r, memory.Reported, memory.Reported, memory.Countable, memory.Hidden)
 	}
 	w.cloud.SetLoad(familyOf(ref), load)
@@ -429,7 +435,8 @@ func crashStep(verb memory.Verb) func(*world, *rand.Rand) string {
 }
 
 func (w *world) provoke(r *rand.Rand) {
-	w.perform(r, "first", pick(r, (*world).edit, (*world).commitChange, (*world).commitRename, (*world).commitRemoval, (*world).commitAddition))
+	w.perform(r, "first", pick(r, (*world).edit, (*world).commitChange, (*world).commitRename, (*world).commitMove,
+		(*world).commitRemoval, (*world).commitAddition))
 }
 
 // breakDisk has every commit of the store fail while there is work to do, until a

@@ -75,6 +75,7 @@ func (o *oracle) checkChange(s *syncRun, commit int, ref policy.Ref) string {
 	}
 	views := o.views(s.by, ref, s.started, s.ended)
 	same := func(state memory.State) bool { return settingsIn(state, ref).equal(declared) }
+	generated := func(state memory.State) bool { return isGenerated(state, ref) }
 	skipped := slices.ContainsFunc(s.result.Warnings, func(warning string) bool { return strings.HasPrefix(warning, string(id)+": left to") })
 	switch {
 	case change.Outcome == audit.Applied && (sent == nil || !o.mayEndAs(sent, audit.Applied)):
@@ -83,8 +84,10 @@ func (o *oracle) checkChange(s *syncRun, commit int, ref policy.Ref) string {
 		return fmt.Sprintf("was written, and has the outcome %q", change.Outcome)
 	case change.Held == "" && strings.HasPrefix(change.Error, "the last write failed") && !s.cancelled:
 		return "is reported with a former failure, and was not tried"
-	case change.Action != "" && change.Held != "settling" && always(views, same):
+	case change.Action != "" && change.Held != "settling" && always(views, same) && (change.Action != policy.Create || !slices.ContainsFunc(views, generated)):
 		return "is reported to differ, and did not"
+	case strings.HasPrefix(change.Error, "it waits for") && o.gaveUpEarly(s, ref):
+		return "was to follow a deletion, and the sync did not wait for that"
 	case skipped && o.declaredAlike(ref, commit, len(o.commits)-1):
 		return "is skipped, though no later commit changed it"
 	case skipped:

@@ -132,6 +132,10 @@ var rareCases = []string{
 	"a write follows its sibling's", "a write follows an operation of a former process", "a write after an unknown outcome",
 	"a long backoff after refusals", "a long backoff after unknown outcomes", "the longest backoff",
 	"the status gives the server's refusal", "an idle count", "an idle dry-run", "a pointer holds a deletion",
+	"a driver follows a scaler", "a driver follows a driver", "a scaler follows a driver", "a scaler takes the name of a generated one",
+	"a driver takes over a scaler", "a take-over comes to rest", "a sync waits for a driver to go", "a creation waits for a read of its rivals",
+	"a write while drivers are not installed", "a declared kind is not installed",
+	"a commit disrupts", "a forced sync disrupts", "a disruptive revert is held",
 }
 
 // requireCoverage fails if the timelines have stopped reaching something.

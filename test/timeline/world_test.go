@@ -61,9 +61,10 @@ func newWorld(t *testing.T, seed uint64, r *rand.Rand) *world {
 		decoded:   map[string]manifest.Set{}, pointers: map[policy.Ref]bool{}, intents: map[departure]audit.Record{}, covered: map[string]int{},
 	}
 	w.cloud.Intercept(w.intercept)
+	w.cloud.SetOperatorLag(pick(r, 200*time.Millisecond, 4*time.Second, 25*time.Second))
 	declared := map[policy.Ref]settings{}
 	for _, ref := range resources {
-		if ref != fleet && r.IntN(4) == 0 || declared[twinOf(ref)] != nil {
+		if ref != fleet && r.IntN(4) == 0 || hasSuccessor(declared, ref) || ref.Kind == memory.ScalerKind && familyOf(ref) == web && r.IntN(3) == 0 {
 			continue
 		}
 		declared[ref] = drawSettings(r, ref)
@@ -102,7 +103,7 @@ func (w *world) close() {
 	for _, store := range w.stores {
 		_ = store.Close() // a step may have closed it
 	}
-	time.Sleep(time.Hour) // for the cloud's operations
+	time.Sleep(2 * time.Hour) // for the cloud's timers
 }
 
 // sleep lets time pass, and returns once nothing else is left to do at that instant.

@@ -44,12 +44,16 @@ var writeChecks = []struct {
 	{"a sync keeps its revision", (*oracle).checkPinnedRevision},
 	{"no phantom change", (*oracle).checkDifference},
 	{"no side effect", (*oracle).checkFields},
+	{"no fight: generated", (*oracle).checkGenerated},
 	{"prune only what was managed", (*oracle).checkPrune},
 	{"no fight: pause", (*oracle).checkPause},
 	{"no fight: owner", (*oracle).checkOwner},
 	{"no fight: capacity", (*oracle).checkCapacity},
+	{"no fight: disruption", (*oracle).checkDisruption},
 	{"no fight: grace", (*oracle).checkGrace},
 	{"no fight: contested", (*oracle).checkContest},
+	{"one autoscaler", (*oracle).checkRivals},
+	{"unknown is not empty", (*oracle).checkRivalsKnown},
 	{"conflict", (*oracle).checkConflict},
 	{"prune limit", (*oracle).checkPruneLimit},
 	{"dropped", (*oracle).checkDropped},
@@ -101,6 +105,13 @@ func (o *oracle) writesOf(ref policy.Ref) (writes []*write) {
 		}
 	}
 	return writes
+}
+
+// created reports whether an object comes from one of our writes.
+func (o *oracle) created(ref policy.Ref, uid string) bool {
+	return slices.ContainsFunc(o.writesOf(ref), func(w *write) bool {
+		return w.action == policy.Create && o.requests[w.request].After.Objects[ref].UID == uid
+	})
 }
 
 func (o *oracle) checkIntent(w *write) string {
@@ -213,9 +224,7 @@ func (o *oracle) checkPrune(w *write) string {
 	}
 	// We must have made the object, or a declaration must have been in force since.
 	uid := w.seen.Objects[w.ref].UID
-	if slices.ContainsFunc(o.writesOf(w.ref), func(former *write) bool {
-		return former.action == policy.Create && o.requests[former.request].After.Objects[w.ref].UID == uid
-	}) {
+	if o.created(w.ref, uid) {
 		return ""
 	}
 	born := o.states[slices.IndexFunc(o.states, func(s memory.State) bool { return s.Objects[w.ref].UID == uid })].Since
