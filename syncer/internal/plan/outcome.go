@@ -180,6 +180,10 @@ func (p *Plan) noteAltered(record audit.Record, live policy.Live, unmet []policy
 	}
 	record.Message = err.Error()
 	p.succeed(record, live)
+	// What the server kept is no drift, even if Git changes before the next plan.
+	for _, field := range unmet {
+		p.Next.Synced = p.Input.Kind.Set(p.Next.Synced, field.Path, field.From)
+	}
 	return nil
 }
 

@@ -42,6 +42,33 @@ func TestConclude(t *testing.T) {
 	}
 }
 
+func TestDroppedValueWasNeverInSync(t *testing.T) {
+	// dropped sends a commit's write, of whose maximum the server keeps 15.
+	dropped := func(in *Input) {
+		git("max", 20.0)(in)
+		p := Make(*in)
+		p.Intend("")
+		in.Live.Spec = scaling(2, 15)
+		_, _ = p.Conclude(start, policy.Receipt{Live: in.Live, Final: true}, nil)
+		in.State = &p.Next.State
+	}
+	for _, c := range []struct {
+		name   string
+		in     Input
+		change string
+	}{
+		{"Git stays", inSync(dropped), "max:git:dropped"},
+		{"Git moves on at once", inSync(dropped, git("max", 30.0)), "max:git"},
+		{"it is renamed at once", inSync(dropped, renamed(scaling(2, 30))), "delete:git"},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			p := Make(c.in)
+			equal(t, "the change", summary(p.Result.Change), c.change)
+			equal(t, "the open drifts", len(p.Next.Drifts), 0)
+		})
+	}
+}
+
 func TestIntentHoldsOnlyTheFreeFields(t *testing.T) {
 	p := Make(inSync(git("max", 20.0), live("min", 5.0)))
 	want := []policy.Field{{Path: at("max"), From: 10.0, To: 20.0}}
