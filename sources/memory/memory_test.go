@@ -16,6 +16,7 @@ import (
 
 var (
 	web     = policy.NewRef(memory.ScalerKind, "shop", "web")
+	driver  = policy.NewRef(memory.DriverKind, "shop", "web")
 	fleet   = policy.NewRef(memory.GroupKind, "fleet")
 	cpu     = policy.NewRef(memory.RuleKind, "fleet", "cpu")
 	queue   = policy.NewRef(memory.RuleKind, "fleet", "queue")
@@ -40,6 +41,7 @@ func slowWrites(call memory.Call) (fault memory.Fault) {
 func TestExportedDocumentsReadBack(t *testing.T) {
 	for ref, spec := range map[policy.Ref]any{
 		web:     memory.Scaler{Workload: "web", Min: 2, Max: 10, Metrics: []memory.Metric{{Name: "cpu", Target: 60}}},
+		driver:  memory.Driver{Scaler: memory.Scaler{Workload: "web", Max: 10}, Adopts: "web"},
 		fleet:   memory.Group{Max: 3},
 		queue:   memory.Rule{Target: 5, Follows: "cpu"},
 		general: memory.Pool{CPU: memory.Bounds{Max: 8}, Zones: []string{"b", "a"}},
@@ -104,6 +106,30 @@ func TestOperationOutlastsItsRequest(t *testing.T) {
 				t.Errorf("Operation = %+v, %v, and the pool exists: %t; want it running: %t", operation, err, exists, running)
 			}
 			time.Sleep(time.Minute)
+		}
+	})
+}
+
+func TestDriverTakesOverAScalerAndIsOutlastedByIt(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		cloud, spec := memory.NewCloud(), memory.Scaler{Workload: "web", Max: 10}
+		p := memory.New(cloud, "test", time.Minute)
+		cloud.Put(web, spec)
+		if create(t.Context(), p, driver, memory.Driver{Scaler: spec}) == nil {
+			t.Fatal("a driver was created beside a scaler")
+		}
+		if err := create(t.Context(), p, driver, memory.Driver{Scaler: spec, Adopts: web.Name}); err != nil {
+			t.Fatal(err)
+		}
+		time.Sleep(time.Minute)
+		cloud.Delete(driver)
+		for pass, want := range []int{2, 1, 0} {
+			objects := cloud.State().Objects
+			if len(objects) != want || objects[driver].Terminating != (want == 2) || (objects[web].Generator == driver) != (want > 0) {
+				t.Fatalf("after %d passes, the cloud holds %v", pass, objects)
+			}
+			time.Sleep(time.Second)
+			synctest.Wait()
 		}
 	})
 }
