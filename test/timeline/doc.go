@@ -7,6 +7,9 @@
 //	go test ./test/timeline -seeds 10000    # make simulate
 //	go test ./test/timeline -seed 42 -v     # one, with its timeline
 //
+// One workload moves between scalers and drivers, which are to each other as HPAs
+// and ScaledObjects are. drivers_test.go has the steps and checks for that.
+//
 // Steps, latencies and faults follow from the seed. The order of goroutines that
 // wake at one instant does not, so a replay may need -count.
 //

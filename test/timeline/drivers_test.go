@@ -5,8 +5,10 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"time"
 
+	"github.com/scalesync/scalesync/audit"
 	"github.com/scalesync/scalesync/internal/policy"
 	"github.com/scalesync/scalesync/sources/memory"
 	"github.com/scalesync/scalesync/syncer"
@@ -148,12 +150,46 @@ func (o *oracle) rivalsUnknown(ref policy.Ref) bool {
 // removalPatience is how long a sync waits for what it has deleted to go.
 const removalPatience = 30 * time.Second
 
-// gaveUpEarly reports whether a sync ended soon after it deleted a rival of a resource.
-func (o *oracle) gaveUpEarly(s *syncRun, ref policy.Ref) bool {
-	return !s.cancelled && slices.ContainsFunc(o.writes, func(w *write) bool {
-		return w.sync != nil && w.sync.name == s.name && w.action == policy.Delete && slices.Contains(rivalsOf(ref), w.ref) &&
-			o.confirmed(w) && s.ended.Sub(w.at) < removalPatience
-	})
+// checkFollowUp judges what a sync says of a declared resource whose rival it deleted.
+func (o *oracle) checkFollowUp(s *syncRun, ref policy.Ref, change syncer.Change) string {
+	if s.cancelled {
+		return ""
+	}
+	for _, w := range o.writes {
+		if w.sync == nil || w.sync.name != s.name || w.action != policy.Delete || !slices.Contains(rivalsOf(ref), w.ref) || !o.confirmed(w) {
+			continue
+		}
+		doomed := func(state memory.State) bool { return state.Objects[ref].Generator == w.ref }
+		replaced := func(state memory.State) bool {
+			return settingsIn(state, w.ref) != nil && state.Objects[w.ref].UID != w.seen.Objects[w.ref].UID
+		}
+		switch {
+		case slices.ContainsFunc(o.statesSince(w.at), replaced), !o.declaredAlike(w.ref, w.commit, len(o.commits)-1):
+		case strings.HasPrefix(change.Error, "it waits for") && s.ended.Sub(w.at) < removalPatience:
+			return "was to follow a deletion, and the sync did not wait for that"
+		case change.Held == "conflict" && strings.HasPrefix(change.Message, string(w.ref.In(targetName))):
+			return "is held for " + w.ref.String() + ", which the sync has deleted"
+		case change.Action != policy.Create && len(s.result.Errors) == 0 && always(o.views(s.by, ref, s.started, s.ended), doomed):
+			return "goes with " + w.ref.String() + ", and is not reported as yet to be created"
+		}
+	}
+	return ""
+}
+
+// checkAttempt judges an intent that may never have reached the cloud, since a write
+// begins with a fresh read.
+func (o *oracle) checkAttempt(intent audit.Record) {
+	i := slices.IndexFunc(resources, func(ref policy.Ref) bool { return ref.In(targetName) == intent.ID })
+	ref, by := resources[i], o.processes[0]
+	for _, p := range o.processes {
+		if p.started.Before(intent.Time) {
+			by = p
+		}
+	}
+	if intent.Action == policy.Create && intent.Caller == "" &&
+		always(o.views(by, ref, intent.Time.Add(-o.planning()), intent.Time), func(s memory.State) bool { return isGenerated(s, ref) }) {
+		o.failf("no fight: generated", "#%d is to create %s, while a generated one has that name", intent.Seq, ref)
+	}
 }
 
 // unrestOfHealth has a kind that is not installed fail the target only if Git declares it.

@@ -19,6 +19,7 @@ func (o *oracle) checkLog() {
 	outcomes := map[uint64]audit.Outcome{}
 	for _, record := range o.records(o.daemon(), audit.Query{Events: []audit.Event{audit.Write}}) {
 		outcomes[record.Seq] = record.Outcome
+		o.checkAttempt(record)
 		o.cover("outcome " + string(record.Outcome))
 	}
 	for _, w := range o.writes {

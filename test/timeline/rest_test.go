@@ -202,7 +202,8 @@ var holdReasons = map[string]func(*oracle, situation) bool{
 		// A rename waits while the new name could not be created.
 		if successor, next := successorIn(s.git, s.ref); s.declared == nil && next != nil {
 			load := s.state.Loads[familyOf(s.ref)]
-			if o.rivalsUnknown(s.ref) || o.unreadable(successor) || load.Visibility == memory.Hidden || load.Running[memory.Replicas] > next.number("max") {
+			if o.rivalsUnknown(s.ref) || o.unreadable(successor) || paused(s.state.PauseOf(successor), time.Now().Add(longestUnrest)) ||
+				load.Visibility == memory.Hidden || load.Running[memory.Replicas] > next.number("max") {
 				return true
 			}
 		}

@@ -86,14 +86,14 @@ func (o *oracle) checkChange(s *syncRun, commit int, ref policy.Ref) string {
 		return "is reported with a former failure, and was not tried"
 	case change.Action != "" && change.Held != "settling" && always(views, same) && (change.Action != policy.Create || !slices.ContainsFunc(views, generated)):
 		return "is reported to differ, and did not"
-	case strings.HasPrefix(change.Error, "it waits for") && o.gaveUpEarly(s, ref):
-		return "was to follow a deletion, and the sync did not wait for that"
 	case skipped && o.declaredAlike(ref, commit, len(o.commits)-1):
 		return "is skipped, though no later commit changed it"
 	case skipped:
 		o.cover("a sync skips what a later commit changed")
 	case change.ID == "" && declared != nil && s.selects(ref) && len(s.result.Errors) == 0 && !slices.ContainsFunc(views, same):
 		return "was not seen as Git has it, and is not reported"
+	case declared != nil:
+		return o.checkFollowUp(s, ref, change)
 	}
 	return ""
 }
