@@ -66,8 +66,11 @@ func (e editor) orDefault(path policy.Path, value any) any {
 
 // returnsToDefault reports whether a field gets its default because Git has dropped it.
 func (e editor) returnsToDefault(path policy.Path, value any) bool {
-	_, isObject := value.(policy.Spec)
-	return !(isObject && e.hasSetAside) && !slices.Contains(e.spelt, shapeOf(path)) && !e.declares(path) && e.kind.Equal(path, value, e.kind.Default(path))
+	// Removing an object could take an unknown field with it.
+	if _, isObject := value.(policy.Spec); isObject && e.hasSetAside || slices.Contains(e.spelt, shapeOf(path)) {
+		return false
+	}
+	return !e.declares(path) && e.kind.Equal(path, value, e.kind.Default(path))
 }
 
 func (e editor) value(path policy.Path, at []string, from, to any) {
