@@ -59,6 +59,9 @@ type Kind struct {
 
 	// Ranges lists the bounds that a spec has.
 	Ranges func(Spec) []Range
+	// StallsAtZero is set where it never scales up what runs nothing, unless its own
+	// minimum is zero.
+	StallsAtZero bool
 	// Amount reads a bound that is written as text, such as a quantity.
 	Amount func(text string) (amount float64, ok bool)
 	// Effects says what else it does to what is running if a resource gets the spec

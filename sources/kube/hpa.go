@@ -25,6 +25,7 @@ type hpaSpec struct {
 var hpaKind = &policy.Kind{
 	Name:         "hpa",
 	Ranges:       policy.OneRange("minReplicas", "maxReplicas", "replicas"),
+	StallsAtZero: true,
 	ItemKey:      hpaItemKey,
 	ItemBody:     metricSource,
 	Default:      hpaDefault,

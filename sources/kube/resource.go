@@ -77,8 +77,8 @@ func (r *apiResource) trim(item any) (any, error) {
 	case *object:
 		return o, nil
 	case *unstructured.Unstructured:
-		content := policy.As[document[policy.Spec]](o.Object)
-		return r.trimCustom(content.Metadata, content.Spec, policy.Dig[policy.Spec](content.Status)), nil
+		content := policy.As[document[any]](o.Object)
+		return r.trimCustom(content.Metadata, policy.Dig[policy.Spec](content.Spec), policy.Dig[policy.Spec](content.Status)), nil
 	case *autoscalingv2.HorizontalPodAutoscaler:
 		return trimHPA(o), nil
 	case *appsv1.Deployment:

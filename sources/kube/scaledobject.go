@@ -111,7 +111,7 @@ func scaledObjectEffects(live policy.Live, next policy.Spec) (effects []string) 
 	if policy.Dig[bool](live.Spec, "advanced", "restoreToOriginalReplicaCount") {
 		effects = append(effects, "KEDA deletes its HPA, and sets the replicas back to what they were before the ScaledObject")
 	} else {
-		effects = append(effects, "KEDA deletes its HPA, and leaves the replicas as they are; an HPA does not scale up from 0")
+		effects = append(effects, "KEDA deletes its HPA, and leaves the replicas as they are, even at 0")
 	}
 	if o, exists := live.Native.(*object); exists && len(kedaPauseWarnings(o.Annotations)) > 0 {
 		effects = append(effects, "KEDA's pause ends with it")

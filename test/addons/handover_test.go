@@ -230,6 +230,18 @@ func TestOldAutoscalerStaysWhereTheNewOneWouldBeRefused(t *testing.T) {
 	require.Equal(t, k.autoscalers(), []string{"HPA web"})
 }
 
+func TestWorkloadAtZeroDoesNotPassToAnHPA(t *testing.T) {
+	k := newKEDA(t)
+	converge(k.World, e2e.ScaledObject("web"))
+	k.Edit("deployments/web", "spec: {replicas: 0}")
+	k.Commit("subject.yaml", e2e.HPA("web", 2, 10))
+	k.Contains(k.Run(1, "sync").Stdout, "held (capacity): no replicas run")
+	k.Start()
+	awaitHold(k.World, k.ID("scaledobject", "web"), "capacity")
+	k.Edit("deployments/web", "spec: {replicas: 1}")
+	k.operateUntil("HPA web")
+}
+
 func TestNoHPAIsCreatedWhileScaledObjectsCannotBeRead(t *testing.T) {
 	w := newWorld(t)
 	deny, allow := w.HarnessOf(e2e.Kubernetes).ReadOutage("scaledobject")

@@ -36,6 +36,24 @@ func holdCapacity(p proposal, field Field) string {
 	return ""
 }
 
+// holdStall keeps a workload that is scaled to zero from passing to a successor that
+// would leave it there.
+func holdStall(p proposal, _ Field) string {
+	in := &p.Input
+	if p.action != policy.Delete || p.want == nil || in.Kind.StallsAtZero || !in.Orphan.SuccessorKind.StallsAtZero {
+		return ""
+	}
+	for _, r := range in.Kind.RangesOf(p.want) {
+		running, err := p.inUse(r)
+		p.Result.CountGuards = p.Result.CountOf != nil
+		if err == nil && running == 0 && in.Kind.Min(p.want, r) > 0 && (in.Count == nil || !in.Count.NoTarget) {
+			return fmt.Sprintf("no %s run, and %s would never scale up from there. It is held until some do; sync --force does not wait.",
+				r.Unit, in.Orphan.Successor.Ref.In(in.ID.Target()))
+		}
+	}
+	return ""
+}
+
 func (p proposal) wordUnknownUse(r policy.Range, err error) string {
 	maximum := showAmount(r, p.Input.Kind.Max(p.want, r))
 	switch {

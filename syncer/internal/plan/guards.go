@@ -38,6 +38,7 @@ var guards = []guard{
 	{reason: "prune-limit", check: holdMassDeletion, forceable: true},
 	{reason: scheduled, check: holdScheduled, forceable: true},
 	{reason: capacity, check: holdCapacity, forceable: true},
+	{reason: capacity, check: holdStall, forceable: true},
 	{reason: contested, check: holdContested, daemonOnly: true},
 	{reason: inGrace, check: holdGrace, daemonOnly: true},
 }
@@ -60,7 +61,7 @@ func HoldReasons() []string {
 	for _, g := range guards {
 		reasons = append(reasons, g.reason)
 	}
-	return reasons
+	return slices.Compact(reasons)
 }
 
 func isDaemonOnly(reason string) bool {
