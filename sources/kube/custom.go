@@ -18,6 +18,8 @@ type customKind struct {
 	kind            *policy.Kind
 	version         schema.GroupVersion
 	apiKind, plural string
+	// telltale is as in policy.Format.
+	telltale string
 	// spec is the form of a document's spec. Where the kind is managed in part,
 	// manages says which of its fields are.
 	spec    *policy.Schema
@@ -44,7 +46,8 @@ func (c *customKind) resource() *apiResource {
 	whole := policy.SchemaOf[document[any]](leaves).WithFreeText("annotations")
 	whole.Members[slices.IndexFunc(whole.Members, func(m policy.Member) bool { return m.Name == "spec" })].Schema = c.spec
 	c.format = &policy.Format{
-		APIVersion: c.version.String(), Kind: c.apiKind, OptIn: c.kind.Name, Schema: whole, SpecSchema: &managed, Declare: c.declare,
+		APIVersion: c.version.String(), Kind: c.apiKind, OptIn: c.kind.Name, Telltale: c.telltale,
+		Schema: whole, SpecSchema: &managed, Declare: c.declare,
 	}
 
 	k := c.kind

@@ -43,7 +43,7 @@ var scaledJobs = (&customKind{
 			return "deletes the running Jobs, as KEDA does on any change unless rollout.strategy is gradual"
 		},
 	},
-	version: kedaVersion, apiKind: "ScaledJob", plural: "scaledjobs",
+	version: kedaVersion, apiKind: "ScaledJob", plural: "scaledjobs", telltale: "triggers",
 	spec:    policy.SchemaOf[scaledJobSpec](leaves),
 	manages: func(field string) bool { return field != "jobTargetRef" },
 	defaults: withTriggerDefaults(map[string]any{

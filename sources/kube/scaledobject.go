@@ -78,7 +78,7 @@ var scaledObjects = (&customKind{
 			return policy.Ref{}
 		},
 	},
-	version: kedaVersion, apiKind: "ScaledObject", plural: "scaledobjects",
+	version: kedaVersion, apiKind: "ScaledObject", plural: "scaledobjects", telltale: "scaleTargetRef",
 	spec: policy.SchemaOf[scaledObjectSpec](leaves),
 	defaults: withTriggerDefaults(map[string]any{
 		"scaleTargetRef.apiVersion": "apps/v1", "scaleTargetRef.kind": "Deployment",

@@ -51,16 +51,28 @@ func (r *Reader) decodeOptIn(set *Set, root *policy.Node, apiVersion, kind strin
 	group := groupOf(apiVersion)
 	for platform, format := range r.formats(true) {
 		ourGroup := policy.Resembles(group, groupOf(format.APIVersion)) || !strings.Contains(group, ".")
+		misspelt := ourGroup && apiVersion != "" && policy.Resembles(kind, strings.ToLower(format.Kind))
 		switch {
 		case format.APIVersion == apiVersion && format.Kind == kind:
 			set.optIn(format.OptIn).decode(platform, format, root)
-		case ourGroup && apiVersion != "" && policy.Resembles(kind, strings.ToLower(format.Kind)):
+		case misspelt || lacksHalfItsType(format, root, apiVersion, kind):
 			c, found := policy.NewChecker(root), set.optIn(format.OptIn)
 			c.At("apiVersion").OneOf(apiVersion, format.APIVersion)
 			c.At("kind").OneOf(kind, format.Kind)
 			found.Problems, found.Invalid = append(found.Problems, c.Problems()...), found.Invalid+1
+			return
 		case format.Kind == kind:
 			set.optIn(format.OptIn).noteUnread("", fmt.Sprintf("holds a %s of %s, which is not read", kind, policy.Show(apiVersion)))
 		}
 	}
+}
+
+// lacksHalfItsType reports a document that has the format's apiVersion or its kind,
+// and nothing readable for the other.
+func lacksHalfItsType(format *policy.Format, root *policy.Node, apiVersion, kind string) bool {
+	spec := root.Child("spec")
+	if spec == nil || format.Telltale != "" && spec.Child(format.Telltale) == nil {
+		return false
+	}
+	return apiVersion == format.APIVersion && !kindForm.MatchString(kind) || kind == format.Kind && !apiVersionForm.MatchString(apiVersion)
 }
