@@ -29,7 +29,9 @@ left Git before that.`,
 		}
 		var head app.Head
 		err := withLog(cmd, func(log app.Log) (err error) {
-			if damage := app.KnownDamage(cmd.Context(), log); damage != "" {
+			if damage, err := app.KnownDamage(cmd.Context(), log); err != nil {
+				return err
+			} else if damage != "" {
 				complain([]string{"the log is damaged, and the copy will be too, so keep your earlier backups: " + damage}, nil)
 			}
 			head, err = app.BackUp(log, file)

@@ -128,12 +128,16 @@ func BackUp(log Log, file string) (Head, error) {
 	return head, os.Rename(partial.Name(), file)
 }
 
-// KnownDamage returns what a daemon has found wrong with its log, or "".
-func KnownDamage(ctx context.Context, log Log) string {
+// KnownDamage returns what a daemon has found wrong with its log, or "". It fails
+// only if the daemon does not answer, so that the caller need not wait a second time.
+func KnownDamage(ctx context.Context, log Log) (string, error) {
 	daemon, fromDaemon := log.(*control.Client)
 	if !fromDaemon {
-		return ""
+		return "", nil
 	}
-	status, _ := daemon.Status(ctx, Selection{}) // with no answer, none is known
-	return status.AuditDamage
+	status, err := daemon.Status(ctx, Selection{})
+	if errors.Is(err, control.ErrNoAnswer) {
+		return "", err
+	}
+	return status.AuditDamage, nil
 }
