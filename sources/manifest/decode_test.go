@@ -132,6 +132,7 @@ func TestFaultsNameTheirCause(t *testing.T) {
 		{"{{- if .Values.enabled }}\n" + web + "{{- end }}", `f:1:1: invalid YAML … line 1 has a template`},
 		{"```yaml\n" + web + "```", `f:1:1: invalid YAML … line 1 has a Markdown fence`},
 		{web + "# gr\xf6\xdfe", `f: … invalid YAML … line 7 has bytes that are not UTF-8`},
+		{"a: 1\npassword: *hunter", `f:2:1: invalid YAML: a value starts with *, and no anchor has that name`},
 		{"recurrence: */5 * * * *", `f:1:1: invalid YAML … starts with *; put it in quotes`},
 	} {
 		t.Run(c[1], func(t *testing.T) {

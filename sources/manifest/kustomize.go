@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"maps"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -59,7 +60,7 @@ func (r *Reader) render(fsys fs.FS, file string) (decoded, error) {
 	case disk.refusal != nil:
 		return decoded{Set: Set{Problems: []policy.Problem{*disk.refusal}}, inputs: disk.inputs, failed: true}, nil
 	case err != nil:
-		message := strings.ReplaceAll(err.Error(), mountPoint+"/", "")
+		message := withoutContent(strings.ReplaceAll(err.Error(), mountPoint+"/", ""))
 		return decoded{Set: faultIn(file, "Kustomize cannot render it: %s", message), inputs: disk.inputs, failed: true}, nil
 	}
 	set := r.Decode(file, content)
@@ -76,6 +77,19 @@ func (r *Reader) render(fsys fs.FS, file string) (decoded, error) {
 		}
 	}
 	return decoded{Set: set, inputs: disk.inputs}, nil
+}
+
+// quotedContent matches where Kustomize's errors repeat what a file holds: a plugin's
+// settings, an inline patch, a scalar, an alias, a literal, or the dump of an object.
+var quotedContent = regexp.MustCompile("(?s)`.*`|" + `\[patch: "(?:[^"\\]|\\.)*"\]|anchor '[^']*'|(literal source|\n|map\[|\{).*`)
+
+// withoutContent keeps a file's secrets out of a message that goes to the audit log.
+func withoutContent(message string) string {
+	message = strings.ReplaceAll(message, "errors:\n ", "errors:")
+	if cut := quotedContent.ReplaceAllString(message, "(…)"); cut != message {
+		return cut + ". The text left out may hold secrets; kustomize build shows it"
+	}
+	return message
 }
 
 // mountPoint is where Kustomize sees the repository. Were it the root, a path

@@ -53,6 +53,34 @@ func TestKustomizeFaults(t *testing.T) {
 	}
 }
 
+func TestKustomizeFaultsRepeatNoValue(t *testing.T) {
+	const (
+		object = "apiVersion: keda.sh/v1alpha1\nkind: ScaledObject\nmetadata: {name: web}\nspec: {triggers: [{metadata: {password: hunter}}]}\n"
+		add    = `'[{"op": "add", "path": "/spec/a/b", "value": "hunter"}]'`
+	)
+	for _, more := range []string{
+		"patches: [{patch: \"kind: A\\n metadata: {password: hunter}\"}]",
+		"patches: [{patch: \"kind: A\\npassword: *hunter\"}]",
+		"patches: [{patch: " + add + "}]",
+		"patches: [{patch: " + add + ", path: so.yaml}]",
+		"patches: [{patch: " + add + ", target: {kind: ScaledObject}}]",
+		"patchesJson6902: [{patch: 'password: hunter', target: {kind: ScaledObject, name: web}}]",
+		"patchesStrategicMerge: ['spec: {password: hunter}']",
+		"patches: [{patch: '{apiVersion: keda.sh/v1alpha1, kind: ScaledObject, metadata: {name: web}, spec: {triggers: {password: hunter}}}'}]",
+		"secretGenerator: [{name: a, literals: [hunter]}]",
+		"commonLabels: {a: b}\nreplacements: [{source: {kind: ScaledObject, fieldPath: spec.triggers.a}, targets: [{select: {kind: ScaledObject}}]}]",
+		"components: [nameless.yaml]",
+		"transformers: [nameless.yaml]",
+	} {
+		problems := read(t, newReader(), files(
+			"k/kustomization.yaml", "resources: [so.yaml]\n"+more, "k/so.yaml", object, "k/nameless.yaml", strings.Replace(object, "name: web", "", 1),
+		), "k").Problems
+		if len(problems) == 0 || strings.Contains(fmt.Sprint(problems), "hunter") {
+			t.Errorf("%s\ngot %v, want a fault without the password", more, problems)
+		}
+	}
+}
+
 func TestKustomizeReachesNoServer(t *testing.T) {
 	var requests atomic.Int32
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {

@@ -86,7 +86,10 @@ func withYAMLEscapes(content []byte) []byte {
 	})
 }
 
-var syntaxError = regexp.MustCompile(`(?s)^yaml: (?:line (\d+): )?(.*)$`)
+var (
+	syntaxError   = regexp.MustCompile(`(?s)^yaml: (?:line (\d+): )?(.*)$`)
+	unknownAnchor = regexp.MustCompile(`^unknown anchor '(.*)' referenced$`)
+)
 
 // syntaxProblem words the parser's error, with the likely cause where it shows.
 func syntaxProblem(err error, content []byte) *policy.Problem {
@@ -94,6 +97,13 @@ func syntaxProblem(err error, content []byte) *policy.Problem {
 	if parts := syntaxError.FindStringSubmatch(problem.Message); parts != nil {
 		line, _ := strconv.Atoi(parts[1])
 		problem.Line, problem.Message = max(line, 1), parts[2]
+	}
+	// The parser gives no line, and repeats the name, which may be an unquoted password.
+	if parts := unknownAnchor.FindStringSubmatch(problem.Message); parts != nil {
+		before, _, _ := bytes.Cut(content, []byte("*"+parts[1]))
+		problem.Line = bytes.Count(before, []byte("\n")) + 1
+		problem.Message = "invalid YAML: a value starts with *, and no anchor has that name; put it in quotes, or define the anchor above it"
+		return problem
 	}
 	problem.Message = "invalid YAML: " + problem.Message
 	problem.Message += likelyCause(content, problem.Line)
