@@ -32,6 +32,8 @@ func (pl planner) orphanInGit(ref policy.Ref, in plan.Input) plan.Orphan {
 	orphan := plan.Orphan{Removal: d.removals[ref], Targets: pl.otherTargets(ref)}
 	if successors := d.withKey(in.Kind, ref.Scope, in.Kind.ExclusiveKeyOf(in.Live.Spec)); len(successors) > 0 {
 		orphan.Successor, orphan.SuccessorKind = d.declared[successors[0]], pl.target.Platform.Kind(successors[0].Kind)
+		live, err := pl.target.get(successors[0])
+		orphan.SuccessorExists = err == nil && live.Spec != nil
 	}
 	return orphan
 }

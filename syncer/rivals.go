@@ -13,11 +13,16 @@ func (pl planner) rivals(ref policy.Ref, in *plan.Input, makePlan makePlan) (riv
 		return nil
 	}
 	for _, other := range t.Provider.Claimants(ref, key) {
-		if other == ref || d.declared[other] == nil && other == in.Kind.TakenOverBy(in.Declared.Declaration) {
-			continue
-		}
-		if rival, stands := pl.rival(other, key, makePlan); stands {
-			rivals = append(rivals, rival)
+		switch {
+		case other == ref:
+		case d.declared[other] == nil && other == in.Kind.TakenOverBy(in.Declared.Declaration):
+			if reason := pl.takeoverHold(other, makePlan); reason != "" {
+				rivals = append(rivals, plan.Rival{ID: other.In(t.Name), Live: true, TakenOver: true, HeldFor: reason})
+			}
+		default:
+			if rival, stands := pl.rival(other, key, makePlan); stands {
+				rivals = append(rivals, rival)
+			}
 		}
 	}
 	// Of several that are declared and none live, the first goes ahead.
@@ -25,6 +30,21 @@ func (pl planner) rivals(ref policy.Ref, in *plan.Input, makePlan makePlan) (riv
 		rivals = append(rivals, plan.Rival{ID: declared[0].In(t.Name)})
 	}
 	return rivals
+}
+
+// takeoverHold returns the reason why an undeclared resource may not be taken over now, or "".
+func (pl planner) takeoverHold(ref policy.Ref, makePlan makePlan) string {
+	live, err := pl.target.get(ref)
+	switch {
+	case err != nil, live.Generator != policy.Ref{}: // its generator is a rival itself
+		return ""
+	case live.Pause.Active(pl.target.syncer.now()):
+		return plan.Paused
+	}
+	if change := pl.planUsing(ref, makePlan).Result.Change; change != nil {
+		return change.Hold.Reason
+	}
+	return ""
 }
 
 // rival says how a live resource with an exclusive key stands in the way, if it does.

@@ -2,6 +2,7 @@ package policy
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"time"
 )
@@ -62,6 +63,9 @@ type Kind struct {
 	// StallsAtZero is set where it never scales up what runs nothing, unless its own
 	// minimum is zero.
 	StallsAtZero bool
+	// Pins returns the count that a resource keeps what runs at once it is created,
+	// whatever its bounds, and what in its document says so. by is "" if there is none.
+	Pins func(*Declaration) (count int, by string)
 	// Amount reads a bound that is written as text, such as a quantity.
 	Amount func(text string) (amount float64, ok bool)
 	// Effects says what else it does to what is running if a resource gets the spec
@@ -173,12 +177,30 @@ func (k *Kind) Sides(declared *Declaration, live Live, now time.Time) (have, wan
 		}
 	}
 	for _, path := range declared.Ignore {
+		if err := k.checkUnambiguous(path, have, want); err != nil {
+			return nil, nil, err
+		}
 		// Under a parent that has yet to be created, the declared value serves.
 		if k.Get(have, path.Parent()) != nil {
 			want = k.Set(want, path, k.Get(have, path))
 		}
 	}
 	return have, want, nil
+}
+
+// checkUnambiguous fails if an ignored path leads into items that share a key, and
+// that differ. They are written whole, so the ignored field could be overwritten.
+func (k *Kind) checkUnambiguous(ignored Path, have, want Spec) error {
+	for i, step := range ignored.Parent() {
+		if item := ignored[:i+1]; step.Keyed {
+			live, declared := asItems(k.Get(have, item)), asItems(k.Get(want, item))
+			if len(live) > 0 && max(len(live), len(declared)) > 1 && !k.Equal(item, live, declared) {
+				return fmt.Errorf("%s names %s, but %s matches %d live and %d in Git; give each its own name, or ignore all of %[3]s",
+					IgnoreKey, ignored, item, len(live), len(declared))
+			}
+		}
+	}
+	return nil
 }
 
 func (k *Kind) defaultAt(path Path) any {

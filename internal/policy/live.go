@@ -28,7 +28,9 @@ type Facts struct {
 	// Usage takes the place of Running for the ranges whose Unit it has. It is for
 	// kinds that bound several things.
 	Usage map[string]float64
-	Pause *Pause
+	// RestoresTo is set where deleting the resource sets what runs to that count.
+	RestoresTo *int
+	Pause      *Pause
 	// Owner names what generates the object, or only its bounds if OwnsBounds is set.
 	Owner      string
 	OwnsBounds bool

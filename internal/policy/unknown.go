@@ -53,6 +53,22 @@ func (k *Kind) filterUnknown(schema *Schema, path Path, tree any, keep func(Path
 	return tree
 }
 
+// Has reports whether a schema lists the field at path.
+func (s *Schema) Has(path Path) bool {
+	for _, step := range path {
+		member, known := s.Member(step.Name, false)
+		switch {
+		case s.Elem != nil:
+			s = s.Elem
+		case known:
+			s = member.Schema
+		default:
+			return false
+		}
+	}
+	return true
+}
+
 // Opened returns a copy of a schema whose objects, at any depth, also take members
 // that it does not list.
 func (s *Schema) Opened() *Schema {

@@ -86,7 +86,9 @@ func alignContainers(declared policy.Spec, live policy.Live, _ time.Time) (have,
 	}
 	for _, container := range policy.Dig[[]any](declared, "containers") {
 		i := slices.Index(names, containerName(container))
-		if i < 0 {
+		if len(names) == 0 {
+			return nil, nil, fmt.Errorf("the workload has no container %q, as it has no pod template of its own", containerName(container))
+		} else if i < 0 {
 			return nil, nil, fmt.Errorf("the workload has no container %q%s", containerName(container), policy.Suggest(containerName(container), names))
 		}
 		containers[i] = container

@@ -2,6 +2,7 @@ package kube
 
 import (
 	"maps"
+	"math"
 	"reflect"
 	"slices"
 	"strings"
@@ -52,6 +53,7 @@ func (c *customKind) resource() *apiResource {
 
 	k := c.kind
 	k.OptIn, k.Optional, k.Known, k.FieldOwners, k.Warnings, k.Amount = true, true, &managed, fieldOwners, customWarnings, amountOf
+	k.Ordered = func(list policy.Path) bool { return !managed.Has(list) } // the order may have a meaning
 	special := k.Default
 	k.Default = func(path policy.Path) any {
 		if value := c.defaults[shapeOf(path)]; value != nil || special == nil {
@@ -133,11 +135,16 @@ func withTextQuantities(s *policy.Schema, tree any) any {
 func (c *customKind) declare(document policy.Spec, check policy.Checker) (*policy.Declaration, *policy.Kind) {
 	declared := declare(c.kind, document, check)
 	declared.Spec, declared.Unmanaged, declared.Secrets = c.read(policy.Dig[policy.Spec](document, "spec"))
+	if slices.ContainsFunc(c.kind.Leaves(declared.Spec), isInexact) {
+		check.At("spec").Fault("has a number of 2^53 or more, which scalesync cannot carry exactly; use a smaller one")
+	}
 	if c.checkDocument != nil {
 		c.checkDocument(declared, check)
 	}
 	return declared, c.kind
 }
+
+func isInexact(leaf policy.Field) bool { return math.Abs(policy.Dig[float64](leaf.To)) >= 1<<53 }
 
 // customBody is the body of a live custom autoscaler.
 type customBody struct {

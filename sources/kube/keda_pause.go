@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+
+	"github.com/scalesync/scalesync/internal/policy"
 )
 
 const kedaPausePrefix = "autoscaling.keda.sh/paused"
@@ -41,4 +43,13 @@ func declaredPauseWarnings(declared, live map[string]string) (warnings []string)
 		}
 	}
 	return warnings
+}
+
+func pausedReplicas(declared *policy.Declaration) (count int, by string) {
+	const key = kedaPausePrefix + "-replicas"
+	count, err := strconv.Atoi(declared.Annotations[key])
+	if err != nil {
+		return 0, ""
+	}
+	return count, "the annotation " + key
 }

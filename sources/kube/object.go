@@ -18,8 +18,9 @@ type object struct {
 	running int32
 	// uncounted is set where the status does not say what runs.
 	uncounted bool
-	// usage is as in policy.Facts.
-	usage map[string]float64
+	// usage and restoresTo are as in policy.Facts.
+	usage      map[string]float64
+	restoresTo *int
 }
 
 func trimMeta(meta metav1.ObjectMeta) metav1.ObjectMeta {
@@ -44,12 +45,12 @@ func (o *object) sameSettings(other *object) bool {
 func sameOwner(a, b metav1.OwnerReference) bool { return reflect.DeepEqual(a, b) }
 
 func (o *object) sameLoad(other *object) bool {
-	return o.running == other.running && o.uncounted == other.uncounted && maps.Equal(o.usage, other.usage)
+	return o.running == other.running && o.uncounted == other.uncounted && maps.Equal(o.usage, other.usage) && reflect.DeepEqual(o.restoresTo, other.restoresTo)
 }
 
 func (o *object) describe(live *policy.Live) {
 	o.body.describe(o, live)
-	live.UID, live.Native, live.Usage = string(o.UID), o, o.usage
+	live.UID, live.Native, live.Usage, live.RestoresTo = string(o.UID), o, o.usage, o.restoresTo
 	live.Running, live.Uncounted, live.Pause = int(o.running), o.uncounted, policy.PauseIn(o.Annotations)
 	// A controller copies its own marks to what it generates, so they earn no warning.
 	if controller := metav1.GetControllerOfNoCopy(o); controller != nil {

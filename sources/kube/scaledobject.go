@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -64,10 +65,7 @@ var scaledObjects = (&customKind{
 		Breakages: func(spec policy.Spec) []policy.Breakage {
 			return append(hpaBreakages(policy.Spec{"scaleTargetRef": kedaTarget(spec)}), triggerBreakages(spec)...)
 		},
-		AddsHeadroom: func(field policy.Field) bool {
-			return field.Path.Is("idleReplicaCount") && field.From == nil || turnsScaleDownOff(policy.Field{Path: withinHPA(field.Path), From: field.From})
-		},
-		Effects: scaledObjectEffects,
+		AddsHeadroom: keepsMoreReplicas, Effects: scaledObjectEffects, Pins: pausedReplicas,
 		ExclusiveKey: func(spec policy.Spec) string {
 			return hpaKind.ExclusiveKey(policy.Spec{"scaleTargetRef": kedaTarget(spec)})
 		},
@@ -88,6 +86,11 @@ var scaledObjects = (&customKind{
 	}),
 	tidy:          tidyKEDA,
 	checkDocument: checkScaledObjectName,
+	readLoad: func(o *object, spec, status policy.Spec) {
+		if original, known := status["originalReplicaCount"].(float64); known && policy.Dig[bool](spec, "advanced", "restoreToOriginalReplicaCount") {
+			o.restoresTo = new(int(original))
+		}
+	},
 }).resource()
 
 // withinHPA returns a path below the HPA's behavior as the HPA has it, or nil.
@@ -104,12 +107,37 @@ func kedaTarget(spec policy.Spec) policy.Spec {
 	return policy.Spec{"apiVersion": cmp.Or(text("apiVersion"), "apps/v1"), "kind": cmp.Or(text("kind"), "Deployment"), "name": text("name")}
 }
 
+// keepsMoreReplicas also knows the counts that act as minimums: a cron trigger's, and
+// the fallback.
+func keepsMoreReplicas(field policy.Field) bool {
+	switch shapeOf(field.Path) {
+	case "idleReplicaCount":
+		return field.From == nil
+	case "fallback":
+		return field.To == nil
+	case "fallback.replicas":
+		return policy.Dig[float64](field.From) > policy.Dig[float64](field.To)
+	case "triggers[]", "triggers[].metadata.desiredReplicas":
+		return desiredReplicas(field.From) > desiredReplicas(field.To)
+	}
+	return turnsScaleDownOff(policy.Field{Path: withinHPA(field.Path), From: field.From})
+}
+
+// desiredReplicas reads that value of a cron trigger, or sums it over some triggers.
+func desiredReplicas(tree any) (sum int) {
+	for _, item := range policy.Dig[[]any](tree) {
+		sum += desiredReplicas(item)
+	}
+	count, _ := strconv.Atoi(cmp.Or(policy.Dig[string](tree), policy.Dig[string](tree, "metadata", "desiredReplicas"))) // what is no number asks for none
+	return sum + count
+}
+
 func scaledObjectEffects(live policy.Live, next policy.Spec) (effects []string) {
 	if next != nil {
 		return nil
 	}
-	if policy.Dig[bool](live.Spec, "advanced", "restoreToOriginalReplicaCount") {
-		effects = append(effects, "KEDA deletes its HPA, and sets the replicas back to what they were before the ScaledObject")
+	if live.RestoresTo != nil {
+		effects = append(effects, fmt.Sprintf("KEDA deletes its HPA, and sets the replicas back to %d (restoreToOriginalReplicaCount)", *live.RestoresTo))
 	} else {
 		effects = append(effects, "KEDA deletes its HPA, and leaves the replicas as they are, even at 0")
 	}

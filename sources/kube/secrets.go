@@ -16,9 +16,10 @@ var (
 	// secretKey matches the whole of a key, less its case and its separators. A key
 	// that ends in FromEnv or Name only says where a secret is.
 	secretKey = regexp.MustCompile(`(password|passwd|passphrase|secret|token|credentials?|connection|connectionstring|dsn|headers?|authorization|authvalue|` +
-		`(api|app|application|access|account|secret|private|query|license|shared|client|tls|ssl)key)$|^(key|keytab|pass|pwd)$`)
-	secretValue = regexp.MustCompile(`(?i)://[^/\s]*@|://[^/\s:]*:\S*@|^[^\s:/@]+:\S*@\S|` + // a URL's user, with or without its scheme
+		`(api|app|application|access|account|secret|private|query|license|shared|client|subscription|master|db|tls|ssl)key)$|^(key|keytab|pass|pwd)$`)
+	secretValue = regexp.MustCompile(`(?i)://[^/\s]*@|://[^/\s:]*:(\S*|[^/]*)@|^[^\s:/@]+[:/]\S*@\S|` + // a URL's user, with or without its scheme
 		`(^|[?&;,\s])[\w-]*(password|pwd|secret|token|sig|signature|(api|access|account)[_-]?key)\s*=\s*[^\s"'~=]|` + // its query, or a connection string
+		`[?&]([\w-]*key|code|auth|pass|p)=[^&]|"[\w-]*(password|secret|token|api[_-]?key)"\s*:\s*"[^"]|` + // other query keys, or JSON
 		`\bbearer\s+\S|PRIVATE KEY-----`)
 	keySeparators = strings.NewReplacer("_", "", "-", "")
 )
@@ -45,15 +46,26 @@ func seemsToHoldSecret(tree any) bool {
 // secrets holds each secret by the digest that stands for it.
 type secrets map[string]string
 
-// conceal replaces the secrets among a trigger's metadata with their digests. An
-// unfilled variable stays in sight after the digest, for the guard against those.
-func (s secrets) conceal(metadata policy.Spec) {
-	for key, value := range texts(metadata) {
+// conceal replaces the secrets in the value of a key with their digests, in place.
+// An unfilled variable stays in sight after the digest, for the guard against those.
+func (s secrets) conceal(key string, tree any) any {
+	switch value := tree.(type) {
+	case policy.Spec:
+		for name, member := range value {
+			value[name] = s.conceal(name, member)
+		}
+	case []any:
+		for i, item := range value {
+			value[i] = s.conceal(key, item)
+		}
+	case string:
 		if isSecret(key, value) {
 			digest := policy.DigestOf(value) + unfilledVariable.FindString(value)
-			s[digest], metadata[key] = value, digest
+			s[digest] = value
+			return digest
 		}
 	}
+	return tree
 }
 
 func secretsOf(write policy.Write) secrets {

@@ -12,6 +12,8 @@ func TestWhatCountsAsASecret(t *testing.T) {
 		"awsSecretAccessKey x", "personalAccessToken x", "DB_PASSWORD x", "customHeaders X-Key=x", "key x",
 		"host amqp://app:x@queue/", "host amqp://app:a/b@queue", "url https://x@example.com", "address app:x@tcp(db:3306)/shop",
 		"url https://example.com/m?a=1&access_token=x", "target host=db password=x", "store Endpoint=sb://a;SharedAccessKey=x", "extra Bearer x",
+		"url https://a/m?key=x", "url https://a/m?b=1&code=x", "url https://a/m?subscription-key=x", "url https://a/q?u=a&p=x", `body {"password": "x"}`,
+		"host amqp://app:a b@queue", "address scott/x@db:1521/shop", "cosmosDBKey x",
 	} {
 		if key, value, _ := strings.Cut(pair, " "); !isSecret(key, value) {
 			t.Errorf("%s is taken for no secret", pair)

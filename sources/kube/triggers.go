@@ -48,13 +48,12 @@ func defaultMetricType(path policy.Path) any {
 }
 
 // tidyKEDA drops what KEDA's operator drops when it rewrites an object from its Go
-// types, to add its finalizer. It also conceals the secrets.
+// types, to add its finalizer. It also conceals the secrets, which a newer CRD may
+// have outside the triggers too.
 func tidyKEDA(spec policy.Spec) map[string]string {
 	dropEmpty(spec)
 	found := secrets{}
-	for _, item := range policy.Dig[[]any](spec, "triggers") {
-		found.conceal(policy.Dig[policy.Spec](item, "metadata"))
-	}
+	found.conceal("", spec)
 	return found
 }
 
@@ -72,9 +71,9 @@ func dropEmpty(tree any) {
 	}
 }
 
-// unfilledVariable is the one form of placeholder that no query or template of a
-// scaler has a use for.
-var unfilledVariable = regexp.MustCompile(`\$\{[A-Z][A-Z0-9_]*(:?[-=][^}]*)?\}`)
+// unfilledVariable matches the placeholders that no query or template of a scaler
+// has a use for: a variable in capitals, or one of Helm's.
+var unfilledVariable = regexp.MustCompile(`\$\{[A-Z][A-Z0-9_]*(:?[-=][^}]*)?\}|\{\{-?\s*\.(Values|Release)\.[^}]*\}\}`)
 
 func triggerBreakages(spec policy.Spec) (breakages []policy.Breakage) {
 	for _, item := range policy.Dig[[]any](spec, "triggers") {

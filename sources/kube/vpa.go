@@ -176,6 +176,8 @@ func restrainsVPA(field policy.Field) bool {
 		return field.From == "Off"
 	case containerPolicy:
 		return field.To == nil
+	case containerPolicy + ".controlledResources[]":
+		return field.From == nil
 	}
 	return false
 }

@@ -123,6 +123,11 @@ func TestIgnoredTriggerFieldStaysAsItIsLive(t *testing.T) {
 	w.Edit("scaledobjects/web", "spec: {minReplicaCount: 3, triggers: ["+e2e.QueueTrigger("orders", 9)+"]}")
 	converge(w, declare("20"))
 	require.Equal(t, lastPatch(w), []string{"replace /spec/maxReplicaCount 20"})
+
+	w.Edit("scaledobjects/web", "spec: {triggers: ["+e2e.QueueTrigger("orders", 9)+", "+e2e.QueueTrigger("mail", 9)+"]}")
+	writes := sent(w)
+	w.Contains(w.Run(2, "sync").Stderr, "triggers[rabbitmq] matches 2 live and 1 in Git")
+	require.Equal(t, sent(w), writes)
 }
 
 func TestRolloutThatBorrowsItsTemplateSaysWhere(t *testing.T) {

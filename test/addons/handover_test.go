@@ -182,8 +182,7 @@ func TestMoveFromAnHPAToAScaledObjectAndBack(t *testing.T) {
 func TestHPAThatKEDATakesOverIsNotPruned(t *testing.T) {
 	byDaemonAndBySync(t, func(t *testing.T, k keda, move mover) {
 		move(e2e.HPA("web", 2, 10), "HPA web")
-		move(annotated(e2e.ScaledObject("queue", "advanced: {horizontalPodAutoscalerConfig: {name: web}}"), "scaledobject.keda.sh/transfer-hpa-ownership: 'true'"),
-			"ScaledObject queue", "HPA web of queue")
+		move(takingOver("web"), "ScaledObject queue", "HPA web of queue")
 		k.Contains(k.AwaitRecord(audit.Release, nil).Message, "takes it over")
 		require.Equal(t, e2e.Decode[syncer.Status](k.World, k.Run(0, "status", "-o", "json")).Targets[0].Undeclared, nil)
 		move(e2e.HPA("web", 2, 10), "HPA web")
@@ -251,4 +250,58 @@ func TestNoHPAIsCreatedWhileScaledObjectsCannotBeRead(t *testing.T) {
 	require.Equal(t, sent(w), nil)
 	allow()
 	w.Run(0, "sync")
+}
+
+func takingOver(hpa string) string {
+	return annotated(e2e.ScaledObject("queue", "advanced: {horizontalPodAutoscalerConfig: {name: "+hpa+"}}"), "scaledobject.keda.sh/transfer-hpa-ownership: 'true'")
+}
+
+func TestTakeoverWaitsForAPauseAndForAnIncidentFix(t *testing.T) {
+	t.Parallel()
+	for _, prune := range []bool{true, false} {
+		t.Run(fmt.Sprint("prune ", prune), func(t *testing.T) {
+			k := newKEDA(t)
+			k.Kube["prune"], k.Kube["grace"] = prune, "1h"
+			converge(k.World, e2e.HPA("web", 2, 10))
+			k.Run(0, "pause", string(k.HPAID("web")), "--for", "1h")
+			k.Edit("hpa/web", "spec: {minReplicas: 4}")
+			k.Commit("subject.yaml", takingOver("web"))
+			k.Contains(k.Run(1, "sync", "--force").Stdout, "held (paused): paused until", "which is held (paused)")
+			k.Start()
+			awaitHold(k.World, k.HPAID("web"), "paused")
+			require.Equal(t, k.Records(audit.Resume), nil)
+
+			k.Run(0, "resume", string(k.HPAID("web")))
+			awaitHold(k.World, k.HPAID("web"), "grace")
+			awaitHold(k.World, k.ID("scaledobject", "queue"), "conflict")
+			require.Equal(t, k.autoscalers(), []string{"HPA web"})
+			k.Edit("hpa/web", "spec: {minReplicas: 2}")
+			k.operateUntil("ScaledObject queue", "HPA web of queue")
+		})
+	}
+}
+
+func TestPausedHPAThatGitNeverDeclaredIsNotTakenOver(t *testing.T) {
+	k := newKEDA(t)
+	k.Create("hpa", annotated(e2e.HPA("web", 2, 10), policy.PauseUntilKey+": '2999-01-01T00:00:00Z'"))
+	k.Commit("subject.yaml", takingOver("web"))
+	k.Contains(k.Run(1, "sync").Stdout, "which is held (paused)")
+	require.Equal(t, sent(k.World), nil)
+}
+
+func TestMoveIsHeldWhereKEDAWouldRestoreFewerReplicas(t *testing.T) {
+	const restores = "advanced: {restoreToOriginalReplicaCount: true}"
+	k := newKEDA(t)
+	converge(k.World, e2e.ScaledObject("a", restores))
+	k.Edit("scaledobjects/a/status", "status: {originalReplicaCount: 0}")
+	for _, successor := range []string{e2e.ScaledObject("b", restores), e2e.HPA("web", 2, 10)} {
+		k.Commit("subject.yaml", successor)
+		k.Contains(k.Run(1, "sync").Stdout, "held (capacity): 3 replicas are running, and deleting it restores the original count of 0")
+	}
+	require.Equal(t, k.autoscalers(), []string{"ScaledObject a"})
+
+	k.Edit("deployments/web", "spec: {replicas: 0}")
+	k.Edit("scaledobjects/a/status", "status: {originalReplicaCount: 2}")
+	k.Contains(k.Run(0, "sync").Stdout, "sets the replicas back to 2")
+	require.Equal(t, k.autoscalers(), []string{"HPA web"})
 }

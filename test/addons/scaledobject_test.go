@@ -137,6 +137,31 @@ func TestIncidentFixOfAScaledObjectStands(t *testing.T) {
 	awaitHold(w, id, "grace")
 }
 
+func TestRaisedCountsThatActAsMinimumsGetGrace(t *testing.T) {
+	w := newWorld(t)
+	w.Kube["grace"] = "1h"
+	cron := func(count string) string { return "{type: cron, metadata: {desiredReplicas: '" + count + "'}}" }
+	converge(w, e2e.ScaledObject("web", "fallback: {failureThreshold: 3, replicas: 2}", "triggers: ["+cron("2")+"]"))
+	w.Start()
+	for _, fix := range []string{"fallback: {replicas: 10}", "triggers: [" + cron("10") + "]", "triggers: [" + cron("2") + ", " + cron("10") + "]"} {
+		w.Edit("scaledobjects/web", "spec: {"+fix+"}")
+		awaitHold(w, w.ID("scaledobject", "web"), "grace")
+		w.Run(0, "sync")
+	}
+}
+
+func TestRepairDoesNotBringAPausedCountIntoForce(t *testing.T) {
+	w := newWorld(t)
+	w.Create("deployments", e2e.Deployment("web", 10, "{}"))
+	created := converge(w, annotated(e2e.ScaledObject("web"), "autoscaling.keda.sh/paused-replicas: '0'"))
+	w.Contains(joined(created.Changes[0].Effects), "keeps the replicas at 0")
+	w.Delete("scaledobjects/web")
+	w.Contains(w.Run(1, "sync").Stdout, "held (capacity): 10 replicas are running, and the annotation autoscaling.keda.sh/paused-replicas would keep them at 0")
+	require.Equal(t, sent(w), []string{"create scaledobjects/web 201"})
+	w.Edit("deployments/web", "spec: {replicas: 0}")
+	w.Run(0, "sync")
+}
+
 func TestRolloutIsCountedAtItsScale(t *testing.T) {
 	w := newWorld(t)
 	w.Create("rollouts", e2e.Rollout("web", 2, "{}"))
@@ -152,7 +177,7 @@ func TestRolloutIsCountedAtItsScale(t *testing.T) {
 func TestUnfilledVariableIsNotWrittenOverATriggerThatWorks(t *testing.T) {
 	w := newWorld(t)
 	converge(w, e2e.ScaledObject("web"))
-	for _, metadata := range []string{"queueName: '${QUEUE}'", "host: 'amqp://app:${PASSWORD}@queue'"} {
+	for _, metadata := range []string{"queueName: '${QUEUE}'", "queueName: '{{ .Values.queue }}'", "host: 'amqp://app:${PASSWORD}@queue'"} {
 		w.Commit("subject.yaml", e2e.ScaledObject("web", "triggers: [{type: rabbitmq, metadata: {value: '5', "+metadata+"}}]"))
 		result := w.Run(1, "sync", "--force")
 		w.Contains(result.Stdout, "held (conflict)", "placeholder")

@@ -1,10 +1,12 @@
 package addons
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
 	"github.com/scalesync/scalesync/internal/testing/e2e"
+	"github.com/scalesync/scalesync/internal/testing/require"
 	"github.com/scalesync/scalesync/sources/kube"
 	"github.com/scalesync/scalesync/sources/manifest"
 )
@@ -14,17 +16,18 @@ func TestEachFaultHasOneMessageWithItsLine(t *testing.T) {
 	trigger := func(fields string) string { return object("minReplicaCount: 1", "triggers: [{"+fields+"}]") }
 	budget := func(fields string) string { return e2e.NodePool("a", "disruption: {budgets: [{"+fields+"}]}") }
 	for document, want := range map[string]string{
-		object("maxReplicaCont: 5"):                          "unknown field spec.maxReplicaCont; did you mean maxReplicaCount?",
-		object("MaxReplicaCount: 5"):                         "did you mean maxReplicaCount?",
-		object("novelty: {a: [1, true]}"):                    "warning: spec.novelty is not a field that scalesync knows",
-		object("maxReplicaCount: '5'"):                       "remove the quotes",
-		object("maxReplicaCount: 0"):                         "at least 1",
-		object("minReplicaCount: 101"):                       "above maxReplicaCount 100",
-		object("idleReplicaCount: 0"):                        "with a minReplicaCount above",
-		object("idleReplicaCount: 1", "minReplicaCount: 2"):  "warning: only 0 works",
-		object("fallback: {replicas: 3}"):                    "failureThreshold is required",
-		object("triggers: []"):                               "at least one trigger",
-		object("advanced: {scalingModifiers: {formula: a}}"): "required with a formula",
+		object("maxReplicaCont: 5"):                                  "unknown field spec.maxReplicaCont; did you mean maxReplicaCount?",
+		object("MaxReplicaCount: 5"):                                 "did you mean maxReplicaCount?",
+		object("novelty: {a: [1, true]}"):                            "warning: spec.novelty is not a field that scalesync knows",
+		trigger("type: a, metadata: {query: '{{ .Values.query }}'}"): "warning: the placeholder",
+		object("maxReplicaCount: '5'"):                               "remove the quotes",
+		object("maxReplicaCount: 0"):                                 "at least 1",
+		object("minReplicaCount: 101"):                               "above maxReplicaCount 100",
+		object("idleReplicaCount: 0"):                                "with a minReplicaCount above",
+		object("idleReplicaCount: 1", "minReplicaCount: 2"):          "warning: only 0 works",
+		object("fallback: {replicas: 3}"):                            "failureThreshold is required",
+		object("triggers: []"):                                       "at least one trigger",
+		object("advanced: {scalingModifiers: {formula: a}}"):         "required with a formula",
 		object("advanced: {horizontalPodAutoscalerConfig: {behavior: {scaleUp: {selectPolicy: Most}}}}"): "selectPolicy cannot be",
 		object("triggers: [{type: a, name: x, metadata: {}}, {type: b, name: x, metadata: {}}]"):         "a second time",
 		trigger("type: cron"): "metadata is required",
@@ -81,4 +84,16 @@ func TestEachFaultHasOneMessageWithItsLine(t *testing.T) {
 			t.Errorf("%s\ngot %v, want %q", document, problems, want)
 		}
 	}
+}
+
+func TestFieldsOfANewerCRDKeepTheirOrderTheirDigitsAndTheirSecrets(t *testing.T) {
+	decode := func(field string) manifest.Set {
+		return manifest.NewReader(kube.Platform).Decode("f", []byte(e2e.ScaledObject("web", field))).With(kube.Platform.OptInKinds())
+	}
+	differences := func(from, to string) string {
+		return fmt.Sprint(kube.Platform.Kind("scaledobject").Diff(decode(from).Documents[0].Spec, decode(to).Documents[0].Spec))
+	}
+	require.Equal(t, differences("novelty: [a, b]", "novelty: [b, a]"), "[novelty [a, b] → [b, a]]")
+	require.Equal(t, differences("novelty: {password: a}", "novelty: {password: b}"), "[novelty.password (secret) → (secret)]")
+	require.Equal(t, decode("novelty: 9007199254740993").Invalid, 1)
 }

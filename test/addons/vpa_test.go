@@ -75,4 +75,7 @@ func TestIncidentFixOfAVPAStands(t *testing.T) {
 	w.Start()
 	w.Edit("vpa/web", "spec: {"+mode("Off")+"}")
 	awaitHold(w, w.ID("vpa", "web"), "grace")
+	w.Run(0, "sync")
+	w.Edit("vpa/web", "spec: {"+policies("{containerName: '*', maxAllowed: {memory: 1Gi}, controlledResources: []}")+"}")
+	awaitHold(w, w.ID("vpa", "web"), "grace")
 }

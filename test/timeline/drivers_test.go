@@ -80,6 +80,8 @@ func (o *oracle) checkRivals(w *write) string {
 		switch known := o.knewOf(w, other); {
 		case known && !w.sent.adopts(other):
 			return other.String() + " scales the same workload"
+		case known && always(o.views(w.by, other, w.intent.Time.Add(-o.planning()), w.at), func(s memory.State) bool { return paused(s.PauseOf(other), w.at) }):
+			return "it takes over " + other.String() + ", which is paused"
 		case known:
 			o.cover("a driver takes over a scaler")
 		}

@@ -207,9 +207,10 @@ var holdReasons = map[string]func(*oracle, situation) bool{
 				return true
 			}
 		}
-		// What a resource generates or takes over is not in its way.
+		// What a resource generates is not in its way, nor what it takes over, unless that is held.
 		inTheWay := func(rival policy.Ref) bool {
-			return o.isLive(rival) && s.state.Objects[rival].Generator != s.ref && !s.declared.adopts(rival)
+			held := s.standings[rival].Held != "" || paused(s.state.PauseOf(rival), time.Now().Add(longestUnrest))
+			return o.isLive(rival) && s.state.Objects[rival].Generator != s.ref && (held || !s.declared.adopts(rival))
 		}
 		return slices.ContainsFunc(rivalsOf(s.ref), inTheWay) || s.ref == leader && s.declared == nil && o.isLive(follower)
 	},

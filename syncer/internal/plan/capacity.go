@@ -36,11 +36,58 @@ func holdCapacity(p proposal, field Field) string {
 	return ""
 }
 
+// holdPinned keeps a resource that is put back, or renamed, from pinning what runs at a
+// lower count. Only one that is new to Git is a commit's decision to do that.
+func holdPinned(p proposal, field Field) string {
+	count, by := p.pin()
+	if by == "" || !field.isDrift() && p.Input.Declared.Predecessor == nil {
+		return ""
+	}
+	return p.wordCut(count, fmt.Sprintf("%s would keep them at %d", by, count), "Remove that from Git, or sync --force.")
+}
+
+// pin returns what Kind.Pins says of a creation.
+func (p proposal) pin() (count int, by string) {
+	if p.action != policy.Create || p.Input.Kind.Pins == nil {
+		return 0, ""
+	}
+	return p.Input.Kind.Pins(p.Input.Declared.Declaration)
+}
+
+// holdRestore keeps a rename from shedding what runs, where the old resource puts an
+// earlier count back as it goes.
+func holdRestore(p proposal, _ Field) string {
+	restored := p.Input.Live.RestoresTo
+	if p.action != policy.Delete || p.want == nil || restored == nil {
+		return ""
+	}
+	return p.wordCut(*restored, fmt.Sprintf("deleting it restores the original count of %d", *restored), "Turn that off in a commit of its own first, or sync --force.")
+}
+
+// wordCut words a hold on something that sets what runs to a count, or is "" where no
+// more than that run.
+func (p proposal) wordCut(count int, cut, wayOut string) string {
+	for _, r := range p.Input.Kind.RangesOf(p.want) {
+		running, err := p.inUse(r)
+		p.Result.CountGuards = p.Result.CountOf != nil
+		switch {
+		case err != nil:
+			return fmt.Sprintf("the number of running %s is unknown (%v), and %s. %s", r.Unit, err, cut, wayOut)
+		case running > float64(count):
+			return fmt.Sprintf("%s %s are running, and %s. %s", policy.Show(running), r.Unit, cut, wayOut)
+		}
+	}
+	return ""
+}
+
 // holdStall keeps a workload that is scaled to zero from passing to a successor that
 // would leave it there.
 func holdStall(p proposal, _ Field) string {
 	in := &p.Input
 	if p.action != policy.Delete || p.want == nil || in.Kind.StallsAtZero || !in.Orphan.SuccessorKind.StallsAtZero {
+		return ""
+	}
+	if restored := in.Live.RestoresTo; restored != nil && *restored > 0 {
 		return ""
 	}
 	for _, r := range in.Kind.RangesOf(p.want) {

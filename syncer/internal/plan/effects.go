@@ -44,6 +44,16 @@ func (p proposal) shedding(ranges []policy.Range) (lines []string) {
 	return lines
 }
 
+// pinning says at what count a creation keeps what runs, if it does.
+func (p proposal) pinning() (lines []string) {
+	if count, by := p.pin(); by != "" {
+		for _, r := range p.Input.Kind.RangesOf(p.want) {
+			lines = append(lines, fmt.Sprintf("keeps the %s at %d, by %s", r.Unit, count, by))
+		}
+	}
+	return lines
+}
+
 // kindEffects returns what only the kind knows of a write that leads to a spec,
 // which is nil for a deletion.
 func (p *Plan) kindEffects(next policy.Spec) (lines []string) {

@@ -31,13 +31,15 @@ type guard struct {
 
 // guards are tried in order, and the first to hold a field names the hold.
 var guards = []guard{
-	{reason: "paused", check: holdPaused},
+	{reason: Paused, check: holdPaused},
 	{reason: "owner", check: holdOwned},
 	{reason: conflict, check: holdConflict},
 	{reason: "dropped", check: holdServerAltered, forceable: true},
 	{reason: "prune-limit", check: holdMassDeletion, forceable: true},
 	{reason: scheduled, check: holdScheduled, forceable: true},
 	{reason: capacity, check: holdCapacity, forceable: true},
+	{reason: capacity, check: holdPinned, forceable: true},
+	{reason: capacity, check: holdRestore, forceable: true},
 	{reason: capacity, check: holdStall, forceable: true},
 	{reason: contested, check: holdContested, daemonOnly: true},
 	{reason: inGrace, check: holdGrace, daemonOnly: true},
@@ -46,6 +48,9 @@ var guards = []guard{
 // Settling is the hold of a resource whose last write has no outcome yet. It is
 // no guard's, as nothing is planned meanwhile.
 const Settling = "settling"
+
+// Paused is the hold of a resource with an active pause.
+const Paused = "paused"
 
 const (
 	conflict  = "conflict"

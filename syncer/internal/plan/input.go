@@ -104,6 +104,8 @@ type Rival struct {
 	// HeldFor is the reason of the hold where something does.
 	Pruning bool
 	HeldFor string
+	// TakenOver is set if the write would make it its own, and HeldFor says why not yet.
+	TakenOver bool
 	// Generator is set if it is left over from that resource, and will go by itself.
 	Generator policy.ID
 }
@@ -133,6 +135,8 @@ type Orphan struct {
 	// Successor, of SuccessorKind, is declared with its exclusive key: a rename.
 	Successor     *Declared
 	SuccessorKind *policy.Kind
+	// SuccessorExists is set if that is live already.
+	SuccessorExists bool
 	// SuccessorBlocked says why that could not be written once the orphan is gone.
 	SuccessorBlocked string
 }

@@ -11,6 +11,9 @@ import (
 func (p *Plan) planOrphan() {
 	in := &p.Input
 	keep, doubt := ReasonToKeep(in, &p.Next.State)
+	if keep != "" && p.holdTakeover() {
+		return
+	}
 	if keep != "" {
 		p.release(keep)
 		if in.Orphan.Removal.Keep != "" && in.Settings.Prune && in.Live.Spec != nil {
@@ -28,34 +31,61 @@ func (p *Plan) planOrphan() {
 		p.Next.PruneHold = &now
 	}
 
-	in.Live.Spec, _ = in.Kind.SetAsideUnknown(in.Live.Spec, p.history())
-	proposed := proposal{Plan: p, action: policy.Delete, have: in.Live.Spec, conflict: doubt}
-	fields := []Field{{Cause: audit.CauseGit}}
-	change := &Change{Action: policy.Delete, Cause: audit.CauseGit}
-	if successor := in.Orphan.Successor; successor == nil {
-		p.Next.releaseDrifts()
-		p.Next.BusyMaximums = nil
-	} else {
-		// A rename takes drift away with the old name, so it is guarded as a revert is.
-		// So are ignored fields, as the new one is created with their declared values.
-		proposed.want, change.Note = p.replacement(), fmt.Sprintf("%s takes its place", successor.Ref.In(in.ID.Target()))
-		for _, path := range successor.Ignore {
-			p.Next.Synced = in.Kind.Set(p.Next.Synced, path, in.Kind.Get(proposed.want, path))
-		}
-		fields = append(fields, p.compare(proposed.have, proposed.want)...)
-		proposed.trackBusyMaximums(fields)
+	change := &Change{Action: policy.Delete, Cause: audit.CauseGit, Hold: p.guardRemoval(doubt)}
+	if successor := in.Orphan.Successor; successor != nil {
+		change.Note = fmt.Sprintf("%s takes its place", successor.Ref.In(in.ID.Target()))
 	}
-	p.Result.Change = change
-	for _, field := range fields {
-		if change.Hold = proposed.hold(field); change.Hold.Reason != "" {
-			return
-		}
+	if p.Result.Change = change; change.Hold.Reason != "" {
+		return
 	}
 	if in.Orphan.SuccessorBlocked != "" {
 		change.Hold = Hold{conflict, fmt.Sprintf("it stays, as %s could not take its place: %s", in.Orphan.Successor.Ref.In(in.ID.Target()), in.Orphan.SuccessorBlocked)}
 		return
 	}
 	change.Effects = p.kindEffects(nil)
+}
+
+// guardRemoval returns what holds the end of an orphan's live settings, if anything.
+func (p *Plan) guardRemoval(doubt string) Hold {
+	in := &p.Input
+	in.Live.Spec, _ = in.Kind.SetAsideUnknown(in.Live.Spec, p.history())
+	proposed := proposal{Plan: p, action: policy.Delete, have: in.Live.Spec, conflict: doubt}
+	fields := []Field{{Cause: audit.CauseGit}}
+	if successor := in.Orphan.Successor; successor == nil {
+		p.Next.releaseDrifts()
+		p.Next.BusyMaximums = nil
+	} else {
+		// A rename takes drift away with the old name, so it is guarded as a revert is.
+		// So are ignored fields, as the new one is created with their declared values.
+		proposed.want = p.replacement()
+		for _, path := range successor.Ignore {
+			p.Next.Synced = in.Kind.Set(p.Next.Synced, path, in.Kind.Get(proposed.want, path))
+		}
+		fields = append(fields, p.compare(proposed.have, proposed.want)...)
+		proposed.trackBusyMaximums(fields)
+	}
+	for _, field := range fields {
+		if hold := proposed.hold(field); hold.Reason != "" {
+			return hold
+		}
+	}
+	return Hold{}
+}
+
+// holdTakeover reports whether an orphan's successor must wait to take it over. That
+// overwrites its settings, so it is guarded as a rename is, and is a held update.
+func (p *Plan) holdTakeover() bool {
+	in := &p.Input
+	if in.Live.Spec == nil || in.Orphan.SuccessorExists || in.Live.Generator != (policy.Ref{}) || !isTakenOver(in) {
+		return false
+	}
+	p.Next.PruneHold = nil
+	hold := p.guardRemoval("")
+	if hold.Reason == "" {
+		return false
+	}
+	p.Result.Change, p.Result.DependsOnOthers = &Change{Action: policy.Update, Cause: audit.CauseGit, Hold: hold}, true
+	return true
 }
 
 // awaitRemoval keeps a deleted resource in sight for as long as it still exists.

@@ -173,7 +173,7 @@ func (p *Plan) planCreation() {
 
 	proposed := proposal{Plan: p, action: policy.Create, want: spec, conflict: p.checkOthers()}
 	if change.Hold = proposed.hold(Field{Cause: cause}); change.Hold.Reason == "" {
-		change.Effects = append(proposed.shedding(in.Kind.RangesOf(spec)), p.kindEffects(spec)...)
+		change.Effects = slices.Concat(proposed.shedding(in.Kind.RangesOf(spec)), proposed.pinning(), p.kindEffects(spec))
 	}
 }
 
@@ -264,6 +264,8 @@ func (p *Plan) checkOthers() string {
 			p.Result.WaitsFor = fmt.Sprintf("%s to be deleted with its owner %s", rival.ID, rival.Generator)
 		case rival.Pruning:
 			p.Result.WaitsFor = fmt.Sprintf("%s to be pruned", rival.ID)
+		case rival.TakenOver:
+			return fmt.Sprintf("it would take over %s, which is held (%s). It is created once that ends.", rival.ID, rival.HeldFor)
 		case rival.HeldFor != "":
 			return fmt.Sprintf("it takes the place of %s, whose deletion is held (%s). That hold says what to do.", rival.ID, rival.HeldFor)
 		case rival.Live:

@@ -131,7 +131,7 @@ func convert(schema *policy.Schema, path string, dialect policy.Dialect) object 
 		// A quantity, or a name that looks like a number.
 		result["type"] = []policy.Type{policy.Text, policy.Number}
 	}
-	for _, nullable := range []string{".defaultInstanceWarmup", "targets.kubernetes", "targets.aws"} {
+	for _, nullable := range []string{".defaultInstanceWarmup", ".metadata.annotations", ".metadata.labels", "targets.kubernetes", "targets.aws"} {
 		if strings.HasSuffix(path, nullable) {
 			result["type"] = []policy.Type{schema.Type, policy.Null}
 		}
