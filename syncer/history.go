@@ -9,6 +9,8 @@ import (
 	"slices"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/scalesync/scalesync/audit"
 	"github.com/scalesync/scalesync/internal/policy"
 	"github.com/scalesync/scalesync/syncer/internal/plan"
@@ -93,18 +95,21 @@ func (s *Syncer) restore(history History) error {
 			}
 		}
 	}
-	err := eachStored(s, history.Declarations, func(t *target, ref policy.Ref, d *plan.Declared) { lastGood[t][ref] = d })
-	if err != nil {
+	var decoding errgroup.Group
+	decoding.Go(func() error {
+		return eachStored(s, history.Declarations, func(t *target, ref policy.Ref, d *plan.Declared) { lastGood[t][ref] = d })
+	})
+	decoding.Go(func() error {
+		return eachStored(s, history.Resources, func(t *target, ref policy.Ref, state *plan.State) { t.resources.get(ref).state.Store(state) })
+	})
+	if err := decoding.Wait(); err != nil {
 		return err
 	}
-	err = eachStored(s, history.Resources, func(t *target, ref policy.Ref, state *plan.State) {
-		t.resources.get(ref).state.Store(state)
-		if declared := lastGood[t][ref]; declared != nil {
-			t.resources.shareSpec(ref, declared.Spec)
-		}
-	})
 	restored := &snapshot{targets: map[string]*desired{}}
 	for t, declared := range lastGood {
+		for ref, d := range declared {
+			t.resources.shareSpec(ref, d.Spec)
+		}
 		stored := t.stored.Load()
 		d, unusable := newDesired(t.Platform, stored.Revision, declared)
 		// Unusable declarations stay, so that the next revision clears them from the store.
@@ -113,9 +118,9 @@ func (s *Syncer) restore(history History) error {
 		restored.targets[t.Name] = d
 	}
 	s.latest.Store(restored)
-	return errors.Join(err, eachStored(s, history.Removals, func(t *target, ref policy.Ref, removal *plan.Removal) {
+	return eachStored(s, history.Removals, func(t *target, ref policy.Ref, removal *plan.Removal) {
 		restored.targets[t.Name].removals[ref] = *removal
-	}))
+	})
 }
 
 // resumeWriteRates finds each target's last write in the log, so that no reload,

@@ -3,7 +3,6 @@ package syncer
 import (
 	"context"
 	"iter"
-	"reflect"
 	"sync"
 	"sync/atomic"
 
@@ -117,7 +116,7 @@ func (rs *resources) isAtRest(ref policy.Ref) bool {
 
 // shareSpec lets a resource that is in sync keep one copy of its spec, not two.
 func (rs *resources) shareSpec(ref policy.Ref, declared policy.Spec) {
-	if stored := rs.state(ref); stored != nil && reflect.DeepEqual(stored.Synced, declared) {
+	if stored := rs.state(ref); stored != nil && policy.Identical(stored.Synced, declared) {
 		shared := *stored
 		shared.Synced = declared
 		rs.get(ref).state.CompareAndSwap(stored, &shared)

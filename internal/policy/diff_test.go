@@ -128,3 +128,14 @@ func TestDiffAndApply(t *testing.T) {
 		})
 	}
 }
+
+func TestIdenticalTellsEverySpellingApart(t *testing.T) {
+	texts := []string{`null`, `{}`, `{"a":null}`, `{"a":1}`, `{"a":"1"}`, `{"b":1}`, `{"a":[]}`, `{"a":{}}`, `{"a":[1,2]}`, `{"a":[2,1]}`, `{"a":[{"b":true}]}`}
+	for _, a := range texts {
+		for _, b := range texts {
+			if got := policy.Identical(specOf(t, a), specOf(t, b)); got != (a == b) {
+				t.Errorf("Identical(%s, %s) = %v", a, b, got)
+			}
+		}
+	}
+}

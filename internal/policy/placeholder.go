@@ -3,6 +3,7 @@ package policy
 import (
 	"regexp"
 	"slices"
+	"strings"
 )
 
 // placeholder matches ${NAME} with any default (Flux, envsubst, Terraform), $(NAME)
@@ -11,7 +12,12 @@ import (
 var placeholder = regexp.MustCompile(`\$\{[A-Za-z_][^}]*\}|\$\([A-Za-z_][\w.-]*\)|\$?\{\{.*?\}\}`)
 
 // PlaceholderIn returns the first placeholder in a text, or "".
-func PlaceholderIn(text string) string { return placeholder.FindString(text) }
+func PlaceholderIn(text string) string {
+	if !strings.ContainsAny(text, "${") { // every text of every file comes by here
+		return ""
+	}
+	return placeholder.FindString(text)
+}
 
 // RefusePlaceholder reports a placeholder, unless that is "", as the field's only fault.
 func (c Checker) RefusePlaceholder(found string) (refused bool) {

@@ -3,6 +3,7 @@ package policy
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -46,6 +47,20 @@ func Dig[T any](tree any, names ...string) T {
 	}
 	value, _ := tree.(T)
 	return value
+}
+
+// Identical reports whether two trees are the same as they are written. It takes a
+// fraction of the time of reflect.DeepEqual.
+func Identical(a, b any) bool {
+	switch x := a.(type) {
+	case Spec:
+		y, ok := b.(Spec)
+		return ok && (x == nil) == (y == nil) && maps.EqualFunc(x, y, Identical)
+	case []any:
+		y, ok := b.([]any)
+		return ok && (x == nil) == (y == nil) && slices.EqualFunc(x, y, Identical)
+	}
+	return a == b
 }
 
 // MapTexts returns a copy of a tree with each of its texts replaced.
@@ -100,10 +115,10 @@ func Show(value any) string {
 	return fmt.Sprint(value)
 }
 
-// sortedKeys returns every key of the maps once, in order.
-func sortedKeys[V any](maps ...map[string]V) []string {
+// sortedKeys returns every key of the objects once, in order.
+func sortedKeys[V any](objects ...map[string]V) []string {
 	var keys []string
-	for _, m := range maps {
+	for _, m := range objects {
 		for key := range m {
 			keys = append(keys, key)
 		}

@@ -86,7 +86,7 @@ func (d *Declared) SameAs(other *Declared) bool {
 	if d == nil || other == nil {
 		return d == other
 	}
-	return d.Declaration == other.Declaration || reflect.DeepEqual(d.Spec, other.Spec) && reflect.DeepEqual(d.Ignore, other.Ignore)
+	return d.Declaration == other.Declaration || policy.Identical(d.Spec, other.Spec) && reflect.DeepEqual(d.Ignore, other.Ignore)
 }
 
 // MeansSame is like SameAs, but takes no respelling for a change.
