@@ -53,6 +53,10 @@ func (c caller) followIntent(ctx context.Context, ref policy.Ref, in *plan.Input
 	if reader, ok := provider.(policy.Reader); ok && in.State.AwaitsRead(in.Now) && in.Live.ReadAt.Before(in.State.Intent.Settles) {
 		// If this fails, the view's next read decides.
 		if live, err := reader.Read(ctx, ref); err == nil {
+			// The view keeps a read that began later, and no event would tell of the difference.
+			if later, err := c.target.get(ref); err == nil && later.ReadAt.After(live.ReadAt) {
+				live = later
+			}
 			in.Live = live
 			in.Live.ReadAt = in.Now
 			if in.Declared == nil { // the read may be the first to show that it exists

@@ -156,3 +156,27 @@ func TestPanicFailsOneResource(t *testing.T) {
 		})
 	}
 }
+
+func TestReadThatAPollHasOvertakenDoesNotEndInSync(t *testing.T) {
+	withRig(t, func(r *rig) {
+		r.targets[0].Settle = time.Second
+		r.startInSync(scalers(1, 10))
+		reads := 0
+		r.cloud.Intercept(func(call memory.Call) (fault memory.Fault) {
+			if call.Verb != memory.Read {
+				return fault
+			}
+			switch reads++; reads {
+			case 2: // the read back, so the view never has the repaired value
+				fault.Err = context.DeadlineExceeded
+			case 3: // this one has it, and arrives after a poll that shows the edit again
+				fault.Latency = pollInterval + time.Second
+				time.AfterFunc(time.Millisecond, func() { r.raise(scaler("0"), 50, 1) })
+			}
+			return fault
+		})
+		r.raise(scaler("0"), 50, 1)
+		r.wait(10 * pollInterval)
+		require.Equal(r, r.maxOf(scaler("0")), 10)
+	})
+}
