@@ -1,6 +1,8 @@
 package syncer
 
 import (
+	"fmt"
+
 	"github.com/scalesync/scalesync/internal/policy"
 	"github.com/scalesync/scalesync/syncer/internal/plan"
 )
@@ -90,9 +92,12 @@ func (pl planner) generatorOf(live policy.Live) (generator policy.Live, known bo
 
 // passOverLeftover has a declared resource count as absent if the object with its name
 // will go with its generator, which is gone or has left Git. It returns that object as
-// a rival to wait for.
+// a rival to wait for. While the generator cannot be read, the resource is unknown.
 func (pl planner) passOverLeftover(in *plan.Input) []plan.Rival {
 	generator, known := pl.generatorOf(in.Live)
+	if !known && in.Live.Generator != (policy.Ref{}) && in.Live.RivalsUnknown != nil {
+		in.ReadErr = fmt.Errorf("it may be going with its owner %s, which cannot be read: %w", in.Live.Owner, in.Live.RivalsUnknown)
+	}
 	if !known || generator.Spec != nil && (!pl.isSelectedOrphan(generator.Ref) || pl.isKept(generator.Ref)) {
 		return nil
 	}

@@ -77,10 +77,12 @@ func (o *oracle) checkRivals(w *write) string {
 		return ""
 	}
 	for _, other := range rivalsOf(w.ref) {
+		// The pause on a generated one is a copy of its generator's.
+		pausedItself := func(s memory.State) bool { return paused(s.PauseOf(other), w.at) && !isGenerated(s, other) }
 		switch known := o.knewOf(w, other); {
 		case known && !w.sent.adopts(other):
 			return other.String() + " scales the same workload"
-		case known && always(o.views(w.by, other, w.intent.Time.Add(-o.planning()), w.at), func(s memory.State) bool { return paused(s.PauseOf(other), w.at) }):
+		case known && always(o.views(w.by, other, w.intent.Time.Add(-o.planning()), w.at), pausedItself):
 			return "it takes over " + other.String() + ", which is paused"
 		case known:
 			o.cover("a driver takes over a scaler")
@@ -169,7 +171,7 @@ func (o *oracle) checkFollowUp(s *syncRun, ref policy.Ref, change syncer.Change)
 		case slices.ContainsFunc(o.statesSince(w.at), replaced), !o.declaredAlike(w.ref, w.commit, len(o.commits)-1):
 		case strings.HasPrefix(change.Error, "it waits for") && s.ended.Sub(w.at) < removalPatience:
 			return "was to follow a deletion, and the sync did not wait for that"
-		case change.Held == "conflict" && strings.HasPrefix(change.Message, string(w.ref.In(targetName))):
+		case change.Held == "conflict" && strings.HasPrefix(change.Message, string(w.ref.In(targetName))) && !o.staleSince(w.at):
 			return "is held for " + w.ref.String() + ", which the sync has deleted"
 		case change.Action != policy.Create && len(s.result.Errors) == 0 && always(o.views(s.by, ref, s.started, s.ended), doomed):
 			return "goes with " + w.ref.String() + ", and is not reported as yet to be created"
