@@ -81,6 +81,10 @@ func (o *oracle) situationOf(r report, ref policy.Ref) situation {
 func (o *oracle) unrestOf(s situation) string {
 	state := s.standing.State
 	switch {
+	case s.declared != nil && isGenerated(s.state, s.ref) && o.rivalsUnknown(s.ref):
+		if state != syncer.Unknown {
+			return "has a generator that cannot be read"
+		}
 	case o.unreadable(s.ref):
 		if state != syncer.Unknown && state != "" {
 			return "cannot be read"
