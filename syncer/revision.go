@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"reflect"
 	"slices"
 	"time"
 
@@ -159,7 +158,7 @@ func (u *update) declare(t *target, declarations []*policy.Declaration, log comm
 			}
 			t.resources.shareSpec(ref, next.Spec)
 			// A plan's warnings may rest on these.
-			if !reflect.DeepEqual(old.Unmanaged, next.Unmanaged) || !maps.Equal(old.Annotations, next.Annotations) {
+			if !policy.Identical(old.Unmanaged, next.Unmanaged) || !maps.Equal(old.Annotations, next.Annotations) {
 				u.changed = append(u.changed, ref)
 			}
 			if len(old.Commits) != len(next.Commits) || old.Position != next.Position || !maps.Equal(old.Labels, next.Labels) || !maps.Equal(old.Annotations, next.Annotations) {

@@ -3,7 +3,6 @@ package kube
 import (
 	"maps"
 	"math"
-	"reflect"
 	"slices"
 	"strings"
 
@@ -170,7 +169,7 @@ func (b *customBody) describe(o *object, live *policy.Live) {
 
 func (b *customBody) sameSpec(other body) bool {
 	theirs := other.(*customBody)
-	return b.generation == theirs.generation && reflect.DeepEqual(b.spec, theirs.spec)
+	return b.generation == theirs.generation && policy.Identical(b.spec, theirs.spec)
 }
 
 func (b *customBody) exclusiveKey() string { return b.of.kind.ExclusiveKeyOf(b.spec) }

@@ -3,7 +3,6 @@ package kube
 import (
 	"maps"
 	"math"
-	"reflect"
 	"slices"
 	"strconv"
 
@@ -19,7 +18,7 @@ func (b *customBody) addEdits(p *patch, _ *object, write policy.Write) {
 	literal := *kind
 	literal.Default = nil
 	e := editor{
-		customKind: b.of, patch: p, hasSetAside: !reflect.DeepEqual(write.Live.Spec, b.spec),
+		customKind: b.of, patch: p, hasSetAside: !policy.Identical(write.Live.Spec, b.spec),
 		declares: func(path policy.Path) bool { return literal.Get(write.Declared.Spec, path) != nil },
 		secrets:  secretsOf(write),
 	}
@@ -92,7 +91,7 @@ func (e editor) list(path policy.Path, at []string, from, to []any) {
 	index := func(i int) []string { return append(slices.Clip(at), strconv.Itoa(i)) }
 	successors, added := e.pair(path, from, to)
 	for i, item := range from {
-		if next, kept := successors[i]; kept && !reflect.DeepEqual(item, next) {
+		if next, kept := successors[i]; kept && !policy.Identical(item, next) {
 			e.value(path.Item(e.kind.KeyOf(path, next)), index(i), item, next)
 		}
 	}
@@ -115,7 +114,7 @@ func (e editor) pair(path policy.Path, from, to []any) (successors map[int]any, 
 	}
 	sameKey := func(a, b any) bool { return e.kind.KeyOf(path, a) == e.kind.KeyOf(path, b) }
 	successors, added = map[int]any{}, slices.Clone(to)
-	for _, match := range []func(a, b any) bool{reflect.DeepEqual, same("name"), sameKey, same("type")} {
+	for _, match := range []func(a, b any) bool{policy.Identical, same("name"), sameKey, same("type")} {
 		added = slices.DeleteFunc(added, func(item any) bool {
 			nearest, fewest := -1, math.MaxInt
 			for i, old := range from {

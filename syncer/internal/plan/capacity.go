@@ -24,8 +24,7 @@ func holdCapacity(p proposal, field Field) string {
 			continue
 		}
 		maximum := kind.Max(p.want, r)
-		running, err := p.inUse(r)
-		p.Result.CountGuards = p.Result.CountOf != nil
+		running, err := p.inUseForGuard(r)
 		switch {
 		case err != nil:
 			return p.wordUnknownUse(r, err)
@@ -68,8 +67,7 @@ func holdRestore(p proposal, _ Field) string {
 // more than that run.
 func (p proposal) wordCut(count int, cut, wayOut string) string {
 	for _, r := range p.Input.Kind.RangesOf(p.want) {
-		running, err := p.inUse(r)
-		p.Result.CountGuards = p.Result.CountOf != nil
+		running, err := p.inUseForGuard(r)
 		switch {
 		case err != nil:
 			return fmt.Sprintf("the number of running %s is unknown (%v), and %s. %s", r.Unit, err, cut, wayOut)
@@ -91,8 +89,7 @@ func holdStall(p proposal, _ Field) string {
 		return ""
 	}
 	for _, r := range in.Kind.RangesOf(p.want) {
-		running, err := p.inUse(r)
-		p.Result.CountGuards = p.Result.CountOf != nil
+		running, err := p.inUseForGuard(r)
 		if err == nil && running == 0 && in.Kind.Min(p.want, r) > 0 && (in.Count == nil || !in.Count.NoTarget) {
 			return fmt.Sprintf("no %s run, and %s would never scale up from there. It is held until some do; sync --force does not wait.",
 				r.Unit, in.Orphan.Successor.Ref.In(in.ID.Target()))
@@ -175,6 +172,14 @@ func (p proposal) inUse(r policy.Range) (float64, error) {
 		return 0, errNotCounted
 	}
 	return float64(p.Input.Count.Running), p.Input.Count.Err
+}
+
+// inUseForGuard is inUse where a guard rests on the answer, so that even the daemon
+// asks for a count.
+func (p proposal) inUseForGuard(r policy.Range) (float64, error) {
+	amount, err := p.inUse(r)
+	p.Result.CountGuards = p.Result.CountOf != nil
+	return amount, err
 }
 
 func (p proposal) setsBound(path policy.Path) bool {

@@ -33,8 +33,7 @@ func (p proposal) trackBusyMaximums(fields []Field) {
 		if !raised || p.Input.Settings.Grace == 0 {
 			continue
 		}
-		running, err := p.inUse(r)
-		p.Result.CountGuards = p.Result.CountOf != nil
+		running, err := p.inUseForGuard(r)
 		held, busy := err != nil || p.presses(running, r), BusyMaximum{Path: r.Max}
 		if i := slices.IndexFunc(known, func(b BusyMaximum) bool { return b.Path.Equal(r.Max) }); i >= 0 {
 			busy = known[i]

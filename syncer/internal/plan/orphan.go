@@ -11,10 +11,10 @@ import (
 func (p *Plan) planOrphan() {
 	in := &p.Input
 	keep, doubt := ReasonToKeep(in, &p.Next.State)
-	if keep != "" && p.holdTakeover() {
-		return
-	}
 	if keep != "" {
+		if p.holdTakeover() {
+			return
+		}
 		p.release(keep)
 		if in.Orphan.Removal.Keep != "" && in.Settings.Prune && in.Live.Spec != nil {
 			p.warn("it is released, and not pruned, as %s", in.Orphan.Removal.Keep)

@@ -48,8 +48,7 @@ func (p proposal) outgrewPredecessor(r policy.Range) bool {
 	if !bounded {
 		return false
 	}
-	running, err := p.inUse(r)
-	p.Result.CountGuards = p.Result.CountOf != nil
+	running, err := p.inUseForGuard(r)
 	if err != nil {
 		return predecessor.MayHaveGrown
 	}
