@@ -3,7 +3,6 @@ package awssim
 import (
 	"maps"
 	"math"
-	"net/url"
 	"regexp"
 	"slices"
 	"strconv"
@@ -21,29 +20,8 @@ type shape struct {
 // fields is the shape of a structure.
 type fields map[string]shape
 
-// node is a form split at the dots of its keys.
-type node struct {
-	values []string
-	below  map[string]*node
-}
-
-// decode turns a query-protocol form into a typed tree, refusing anything that
-// the fields do not describe.
-func decode(f fields, form url.Values) (tree, *apiError) {
-	root := &node{below: map[string]*node{}}
-	for key, values := range form {
-		n := root
-		for part := range strings.SplitSeq(key, ".") {
-			if n.below[part] == nil {
-				n.below[part] = &node{below: map[string]*node{}}
-			}
-			n = n.below[part]
-		}
-		n.values = values
-	}
-	return f.decode("", root)
-}
-
+// decode turns parameters into a typed tree, refusing anything that the fields
+// do not describe.
 func (f fields) decode(prefix string, n *node) (tree, *apiError) {
 	t := tree{}
 	for _, name := range slices.Sorted(maps.Keys(n.below)) {
@@ -72,10 +50,20 @@ func required(s shape) shape {
 
 func structure(f fields) shape {
 	return shape{decode: func(path string, n *node) (any, *apiError) {
-		if n.values != nil {
+		if n.values != nil || !n.is(objectKind) {
 			return nil, invalid("%s must be a structure", path)
 		}
 		return f.decode(path+".", n)
+	}}
+}
+
+// union is a structure with exactly one member.
+func union(f fields) shape {
+	return shape{decode: func(path string, n *node) (any, *apiError) {
+		if len(n.below) != 1 {
+			return nil, invalid("%s must have exactly one member", path)
+		}
+		return structure(f).decode(path, n)
 	}}
 }
 
@@ -85,6 +73,8 @@ func list(item shape, least, most int) shape {
 	return shape{decode: func(path string, n *node) (any, *apiError) {
 		var members map[string]*node
 		switch m := n.below["member"]; {
+		case !n.is(listKind):
+			return nil, invalid("%s must be a list", path)
 		case len(n.below) == 0 && slices.Equal(n.values, []string{""}):
 		case len(n.below) == 1 && n.values == nil && m != nil && m.values == nil:
 			members = m.below
@@ -112,11 +102,11 @@ func list(item shape, least, most int) shape {
 // scalar is a single value; want completes the sentence "it must be …".
 func scalar(want string, parse func(string) (any, bool)) shape {
 	return shape{decode: func(path string, n *node) (any, *apiError) {
-		if len(n.values) != 1 || len(n.below) > 0 {
+		if len(n.values) != 1 || len(n.below) > 0 || n.kind == listKind {
 			return nil, invalid("%s must be a single value", path)
 		}
 		v, ok := parse(n.values[0])
-		if !ok {
+		if !ok || !n.is(kindOf(v)) {
 			return nil, invalid("Value '%s' at %s failed to satisfy constraint: must be %s", n.values[0], path, want)
 		}
 		return v, nil
@@ -161,9 +151,15 @@ var (
 		t, err := time.Parse(time.RFC3339, s)
 		return t.UTC(), err == nil
 	})
+	epochSeconds = scalar("seconds since 1970", func(s string) (any, bool) {
+		const year10000 = 253402300800
+		f, err := strconv.ParseFloat(s, 64)
+		return time.UnixMilli(int64(math.Round(f * 1000))).UTC(), err == nil && f >= 0 && f < year10000
+	})
 
 	signed     = integer(math.MinInt32, math.MaxInt32)
 	natural    = integer(0, math.MaxInt32)
+	positive   = integer(1, math.MaxInt32)
 	shortText  = text(1, 255)
 	longText   = text(1, 2047)
 	nameOrARN  = text(1, 1600)

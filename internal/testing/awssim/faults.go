@@ -6,8 +6,9 @@ import (
 	"strings"
 )
 
-// FaultKind is a way for a call to go wrong. CloudTrail spells the first three
-// error codes with "Exception" at the end, as the real service does.
+// FaultKind is a way for a call to go wrong. The error codes named here are
+// EC2 Auto Scaling's. Each other service answers with its own, such as
+// ThrottlingException and AccessDeniedException.
 type FaultKind int
 
 const (
@@ -25,11 +26,18 @@ const (
 	// LostReply applies the call, then closes the connection with no reply.
 	LostReply
 	// StaleRead answers from the region's state as it was before the latest
-	// write. It matches only Describe calls.
+	// write. It matches only Describe and List calls.
 	StaleRead
 	// Unimplemented answers with an HTML page and status 500, as an emulator
 	// does for an action that it lacks.
 	Unimplemented
+	// ConcurrentUpdate refuses the call with ConcurrentUpdateException and status
+	// 500. It matches only Application Auto Scaling calls.
+	ConcurrentUpdate
+	// AlarmsThrottled refuses the call with FailedResourceAccessException, as when
+	// CloudWatch throttles the making of a policy's alarms. It matches only an
+	// Application Auto Scaling PutScalingPolicy with a target-tracking configuration.
+	AlarmsThrottled
 )
 
 const errorPage = "<!doctype html>\n<title>500 Internal Server Error</title>\n<h1>Internal Server Error</h1>\n"
@@ -37,6 +45,7 @@ const errorPage = "<!doctype html>\n<title>500 Internal Server Error</title>\n<h
 // Fault makes matching calls go wrong. The SDK retries some kinds, and each
 // attempt counts as a call.
 type Fault struct {
+	Service    string // as in [Request]; empty matches any
 	Action     string // empty matches any
 	AccessKey  string // empty matches any
 	RequestID  string // empty matches any
@@ -68,7 +77,7 @@ func (s *Server) chooseFault(c *call) <-chan struct{} {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for i, f := range s.faults {
-		if !f.matches(c.Request) {
+		if !f.matches(c) {
 			continue
 		}
 		if f.Skip > 0 {
@@ -86,12 +95,27 @@ func (s *Server) chooseFault(c *call) <-chan struct{} {
 	return s.cleared
 }
 
-func (f *Fault) matches(r Request) bool {
-	return (f.Action == "" || f.Action == r.Action) &&
+func (f *Fault) matches(c *call) bool {
+	r := c.Request
+	return (f.Service == "" || f.Service == r.Service) &&
+		(f.Action == "" || f.Action == r.Action) &&
 		(f.AccessKey == "" || f.AccessKey == r.AccessKey) &&
 		(f.RequestID == "" || f.RequestID == r.RequestID) &&
 		(!f.LaterPages || r.Params.Has("NextToken")) &&
-		(f.Kind != StaleRead || strings.HasPrefix(r.Action, "Describe"))
+		f.Kind.canSpoil(c)
+}
+
+func (k FaultKind) canSpoil(c *call) bool {
+	switch k {
+	case StaleRead:
+		return strings.HasPrefix(c.Action, "Describe") || strings.HasPrefix(c.Action, "List")
+	case ConcurrentUpdate:
+		return c.Service == applicationScaling
+	case AlarmsThrottled:
+		return c.Service == applicationScaling && c.parameters.below[configurationMember(targetTracking)] != nil
+	default:
+		return true
+	}
 }
 
 // faultError is nil where the call's fault, if any, lets it run.
@@ -107,6 +131,11 @@ func (c *call) faultError() *apiError {
 		return &apiError{http.StatusInternalServerError, "InternalFailure", "An internal error has occurred"}
 	case Hang:
 		return &apiError{http.StatusServiceUnavailable, "ServiceUnavailable", "The service is unavailable"}
+	case ConcurrentUpdate:
+		return concurrentUpdate()
+	case AlarmsThrottled:
+		return refuse("FailedResourceAccessException",
+			"Unable to create alarms for scaling policy %s due to reason: Rate exceeded", c.input.text("PolicyName"))
 	default:
 		return nil
 	}

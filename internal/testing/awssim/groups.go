@@ -64,10 +64,10 @@ type Group struct {
 // AddGroup creates or replaces a group, with no request, event or quota check.
 // Its desired capacity is moved into its bounds.
 func (s *Server) AddGroup(seed Group) {
-	s.mu.Lock()
+	now := s.lock()
 	defer s.mu.Unlock()
 	r := s.region(location{cmp.Or(seed.Account, DefaultAccount), cmp.Or(seed.Region, DefaultRegion)})
-	g := newGroup(r.location, seed.Name, s.now())
+	g := newGroup(r.location, seed.Name, now)
 	g.settings["MinSize"], g.settings["MaxSize"] = seed.MinSize, seed.MaxSize
 	g.settings["DesiredCapacity"] = min(max(seed.DesiredCapacity, seed.MinSize), seed.MaxSize)
 	if seed.Operator != "" {
@@ -76,7 +76,10 @@ func (s *Server) AddGroup(seed Group) {
 	for key, value := range seed.Tags {
 		g.setTag(tree{"Key": key, "Value": value})
 	}
-	r.groups[seed.Name], r.previous[seed.Name] = g, g
+	if old := r.groups[seed.Name]; old != nil {
+		r.seed(func(st state) { st.releaseAll(old.policies) })
+	}
+	r.seed(func(st state) { st.groups[seed.Name] = g })
 }
 
 func createGroup(c *call, in tree) (tree, *apiError) {
@@ -143,6 +146,7 @@ func deleteGroup(c *call, in tree) (tree, *apiError) {
 	if g.settings.number("DesiredCapacity") > 0 && !get[bool](in, "ForceDelete") {
 		return nil, refuse("ResourceInUse", "You cannot delete an AutoScalingGroup while there are instances still in the group.")
 	}
+	c.releaseAll(g.policies)
 	delete(c.groups, g.name)
 	return nil, nil
 }

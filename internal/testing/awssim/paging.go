@@ -1,6 +1,7 @@
 package awssim
 
 import (
+	"cmp"
 	"encoding/base64"
 	"iter"
 	"maps"
@@ -10,9 +11,11 @@ import (
 
 const defaultPageSize = 50
 
+var pageToken = text(1, 8192)
+
 var pagingFields = fields{
 	"MaxRecords":              integer(1, 100),
-	"NextToken":               text(1, 8192),
+	"NextToken":               pageToken,
 	"IncludeManagedResources": boolean,
 }
 
@@ -73,6 +76,34 @@ func listItems[T any](byName map[string]T, from string, describe func(name strin
 			}
 		}
 	}
+}
+
+// listing names the members of a paged call, and gives its default page size.
+type listing struct {
+	items, token, size string
+	defaultSize        int
+}
+
+// paginate answers a call with one page of items, in the order of their keys.
+func paginate[T any](c *call, in tree, l listing, byKey map[string]T, describe func(T) any) (tree, *apiError) {
+	keys := slices.Sorted(maps.Keys(byKey))
+	if in.has(l.token) {
+		parts, ok := readToken(in.text(l.token), c.Action, 1)
+		if !ok {
+			return nil, refuse("InvalidNextToken", "The token '%s' is invalid.", in.text(l.token))
+		}
+		from, _ := slices.BinarySearch(keys, parts[0])
+		keys = keys[from:]
+	}
+	result, found := tree{}, []any{}
+	if size := cmp.Or(in.number(l.size), l.defaultSize); len(keys) > size {
+		result[l.token], keys = makeToken(c.Action, keys[size]), keys[:size]
+	}
+	for _, key := range keys {
+		found = append(found, describe(byKey[key]))
+	}
+	result[l.items] = found
+	return result, nil
 }
 
 // selects reports whether a filter lets the value through; an empty one does.

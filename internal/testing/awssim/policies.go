@@ -1,42 +1,23 @@
 package awssim
 
 import (
-	"fmt"
 	"iter"
 	"slices"
 	"strings"
+	"time"
 )
 
 const maxPolicies = 50
 
+// policy is a scaling policy of either scaler.
 type policy struct {
-	arn        string
-	sent       tree  // the latest Put, with its PolicyType filled in
-	ownAlarms  []any // made by target tracking, anew at every Put
-	userAlarms []any // lost with the policy
+	arn       string
+	sent      tree     // the latest Put, with what it left to be kept or filled in
+	ownAlarms []string // made by target tracking, anew at every Put
+	created   time.Time
 }
 
-// AttachAlarm points a user's alarm at a policy in the default account and
-// region. It panics if there is no such policy.
-func (s *Server) AttachAlarm(group, policy, alarmName string) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	r := s.region(location{DefaultAccount, DefaultRegion})
-	g := r.groups[group]
-	if g == nil || g.policies[policy].arn == "" {
-		panic(fmt.Sprintf("awssim: attach alarm: no policy %q in group %q", policy, group))
-	}
-	g = g.clone()
-	p := g.policies[policy]
-	p.userAlarms = append(slices.Clone(p.userAlarms), r.alarm(alarmName))
-	g.policies[policy], r.groups[group] = p, g
-}
-
-func (l location) alarm(name string) tree {
-	return tree{"AlarmName": name, "AlarmARN": fmt.Sprintf("arn:aws:cloudwatch:%s:%s:alarm:%s", l.region, l.account, name)}
-}
-
-// putPolicy replaces a policy whole. Only its ARN and users' alarms carry over.
+// putPolicy replaces a policy whole. Only its ARN carries over.
 func putPolicy(c *call, in tree) (tree, *apiError) {
 	g, err := c.edit(in.text("AutoScalingGroupName"))
 	if err != nil {
@@ -46,7 +27,7 @@ func putPolicy(c *call, in tree) (tree, *apiError) {
 	if err := checkPolicy(sent); err != nil {
 		return nil, err
 	}
-	if err := checkRivals(sent, g); err != nil {
+	if err := checkRivals(sent, g.policies); err != nil {
 		return nil, err
 	}
 	name := in.text("PolicyName")
@@ -57,16 +38,10 @@ func putPolicy(c *call, in tree) (tree, *apiError) {
 		}
 		p.arn = c.region.arn("scalingPolicy", g.name, ":policyName/"+name)
 	}
-	p.sent, p.ownAlarms = sent, []any{}
-	if config := sent.child("TargetTrackingConfiguration"); config != nil {
-		prefix := "TargetTracking-" + g.name
-		p.ownAlarms = append(p.ownAlarms, c.region.alarm(prefix+"-AlarmHigh-"+newUUID()))
-		if !get[bool](config, "DisableScaleIn") {
-			p.ownAlarms = append(p.ownAlarms, c.region.alarm(prefix+"-AlarmLow-"+newUUID()))
-		}
-	}
+	p.sent = sent
+	alarms := c.renewOwnAlarms(&p, g.name, p.arn, sent.child("TargetTrackingConfiguration"))
 	g.policies[name] = p
-	return tree{"PolicyARN": p.arn, "Alarms": p.ownAlarms}, nil
+	return tree{"PolicyARN": p.arn, "Alarms": alarms}, nil
 }
 
 func deletePolicy(c *call, in tree) (tree, *apiError) {
@@ -84,6 +59,7 @@ func deletePolicy(c *call, in tree) (tree, *apiError) {
 	}
 	for name, p := range g.policies {
 		if wanted == name || wanted == p.arn {
+			c.release(p)
 			delete(g.policies, name)
 			return nil, nil
 		}
@@ -93,21 +69,22 @@ func deletePolicy(c *call, in tree) (tree, *apiError) {
 
 func describePolicies(c *call, in tree) (tree, *apiError) {
 	names, types := in.texts("PolicyNames"), in.texts("PolicyTypes")
+	alarms := c.alarmsByPolicy()
 	return c.page(in, "ScalingPolicies", func(g *group, from string) iter.Seq2[string, tree] {
 		return listItems(g.policies, from, func(name string, p policy) tree {
 			named := selects(names, name) || selects(names, p.arn)
 			if !named || !selects(types, p.sent.text("PolicyType")) {
 				return nil
 			}
-			return p.describe()
+			return p.describe(alarms(p.arn))
 		})
 	})
 }
 
 // describe adds to a policy what AWS adds. Inherited values stay absent.
-func (p policy) describe() tree {
+func (p policy) describe(alarms []any) tree {
 	t := merge(tree{"PolicyARN": p.arn, "Enabled": true}, p.sent)
-	t["Alarms"] = slices.Concat(p.ownAlarms, p.userAlarms)
+	t["Alarms"] = alarms
 
 	// AWS promises no order, and has returned steps reversed.
 	steps := slices.Clone(get[[]any](t, "StepAdjustments"))

@@ -1,7 +1,6 @@
 package awssim
 
 import (
-	"math"
 	"regexp"
 	"strconv"
 )
@@ -26,7 +25,7 @@ var (
 		"AdjustmentType":          oneOf("ChangeInCapacity", "ExactCapacity", "PercentChangeInCapacity"),
 		"ScalingAdjustment":       signed,
 		"Cooldown":                natural,
-		"MinAdjustmentMagnitude":  integer(1, math.MaxInt32),
+		"MinAdjustmentMagnitude":  positive,
 		"MetricAggregationType":   oneOf("Minimum", "Maximum", "Average"),
 		"EstimatedInstanceWarmup": natural,
 		"StepAdjustments": list(structure(fields{
@@ -53,19 +52,26 @@ var (
 			"MetricName": shortText,
 			"Namespace":  shortText,
 			"Dimensions": dimensions,
-			"Statistic":  oneOf("Average", "Minimum", "Maximum", "SampleCount", "Sum"),
+			"Statistic":  statistic,
 			"Unit":       shortText,
 			"Period":     period,
 			"Metrics":    metricQueries(fields{"Period": period}),
 		}),
 	})
 
-	predictiveConfiguration = structure(fields{
+	predictiveSettings = fields{
 		"Mode":                      oneOf("ForecastAndScale", "ForecastOnly"),
 		"SchedulingBufferTime":      integer(0, 3599),
 		"MaxCapacityBreachBehavior": oneOf("HonorMaxCapacity", "IncreaseMaxCapacity"),
 		"MaxCapacityBuffer":         integer(0, 100),
-		"MetricSpecifications": required(list(structure(fields{
+	}
+	customPredictiveMetrics = fields{
+		"CustomizedScalingMetricSpecification":  predictiveMetric,
+		"CustomizedLoadMetricSpecification":     predictiveMetric,
+		"CustomizedCapacityMetricSpecification": predictiveMetric,
+	}
+	predictiveConfiguration = structure(merge(predictiveSettings, fields{
+		"MetricSpecifications": required(list(structure(merge(customPredictiveMetrics, fields{
 			"TargetValue": required(double),
 			"PredefinedMetricPairSpecification": predefinedMetric(
 				"ASGCPUUtilization", "ASGNetworkIn", "ASGNetworkOut", "ALBRequestCount"),
@@ -73,13 +79,11 @@ var (
 				"ASGAverageCPUUtilization", "ASGAverageNetworkIn", "ASGAverageNetworkOut", "ALBRequestCountPerTarget"),
 			"PredefinedLoadMetricSpecification": predefinedMetric(
 				"ASGTotalCPUUtilization", "ASGTotalNetworkIn", "ASGTotalNetworkOut", "ALBTargetGroupRequestCount"),
-			"CustomizedScalingMetricSpecification":  predictiveMetric,
-			"CustomizedLoadMetricSpecification":     predictiveMetric,
-			"CustomizedCapacityMetricSpecification": predictiveMetric,
-		}), 1, 1)),
-	})
+		})), 1, 1)),
+	}))
 	predictiveMetric = structure(fields{"MetricDataQueries": required(metricQueries(nil))})
 
+	statistic  = oneOf("Average", "Minimum", "Maximum", "SampleCount", "Sum")
 	dimensions = list(structure(fields{"Name": required(shortText), "Value": required(text(1, 1024))}), 0, 30)
 
 	// AWS documents 10, 30 and 60, and has been seen to store 300 in a query.

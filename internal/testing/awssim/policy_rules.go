@@ -148,7 +148,7 @@ func checkPeriods(queries []tree) *apiError {
 }
 
 func checkResourceLabel(predefined tree) *apiError {
-	if kind := predefined.text("PredefinedMetricType"); strings.HasPrefix(kind, "ALB") && !predefined.has("ResourceLabel") {
+	if kind := predefined.text("PredefinedMetricType"); strings.Contains(kind, "ALB") && !predefined.has("ResourceLabel") {
 		return invalid("ResourceLabel is required for %s", kind)
 	}
 	return nil
@@ -203,10 +203,11 @@ func checkPredictive(p tree) *apiError {
 	return nil
 }
 
-// checkRivals applies the rules between a policy and the others of its group.
-func checkRivals(p tree, g *group) *apiError {
+// checkRivals applies the rules between a policy and the others of its group or
+// target.
+func checkRivals(p tree, policies map[string]policy) *apiError {
 	metric := trackedMetric(p)
-	for name, other := range g.policies {
+	for name, other := range policies {
 		if name == p.text("PolicyName") {
 			continue
 		}
@@ -220,14 +221,23 @@ func checkRivals(p tree, g *group) *apiError {
 	return nil
 }
 
+// configuration returns a policy's configuration of one type, under either
+// scaler's name for it.
+func configuration(p tree, groupMember, kind string) tree {
+	if p.has(groupMember) {
+		return p.child(groupMember)
+	}
+	return p.child(configurationMember(kind))
+}
+
 func scalesOnForecast(p tree) bool {
-	return p.child("PredictiveScalingConfiguration").text("Mode") == "ForecastAndScale"
+	return configuration(p, "PredictiveScalingConfiguration", predictiveScaling).text("Mode") == "ForecastAndScale"
 }
 
 // trackedMetric identifies what a target-tracking policy measures. It is empty
 // for the other types.
 func trackedMetric(p tree) string {
-	config := p.child("TargetTrackingConfiguration")
+	config := configuration(p, "TargetTrackingConfiguration", targetTracking)
 	if config.has("PredefinedMetricSpecification") {
 		return identify(config["PredefinedMetricSpecification"])
 	}

@@ -27,18 +27,38 @@ func invalid(format string, args ...any) *apiError {
 	return refuse("ValidationError", format, args...)
 }
 
-// accessError spells an access refusal for the call's protocol: the JSON
-// services add "Exception" to the code, and answer 400 in place of 403.
+// accessError is an access refusal, which the awsJson services answer with 400
+// in place of 403.
 func (c *call) accessError(code, message string) *apiError {
-	if c.speaksJSON() {
-		return &apiError{http.StatusBadRequest, code + "Exception", message}
+	if p := c.service.protocol; p == awsJSON10 || p == awsJSON11 {
+		return &apiError{http.StatusBadRequest, code, message}
 	}
 	return &apiError{http.StatusForbidden, code, message}
 }
 
+func notFound(code, format string, args ...any) *apiError {
+	return &apiError{http.StatusNotFound, code, fmt.Sprintf(format, args...)}
+}
+
+// respell gives an error, if there is one, the code that the service uses for it.
+func (s service) respell(err *apiError) *apiError {
+	if err == nil || s.codes[err.code] == "" {
+		return err
+	}
+	return &apiError{err.status, s.codes[err.code], err.message}
+}
+
+// side says whose fault an error is, in the query protocol's words.
+func (e *apiError) side() string {
+	if e.status >= http.StatusInternalServerError {
+		return "Receiver"
+	}
+	return "Sender"
+}
+
 func (c *call) denied() *apiError {
 	return c.accessError("AccessDenied",
-		fmt.Sprintf("User: %s is not authorized to perform: %s:%s", c.caller.ARN, c.service, c.Action))
+		fmt.Sprintf("User: %s is not authorized to perform: %s:%s", c.caller.ARN, c.Service, c.Action))
 }
 
 func (c *call) expired() *apiError {
@@ -46,8 +66,8 @@ func (c *call) expired() *apiError {
 }
 
 func (c *call) throttled() *apiError {
-	if c.speaksJSON() {
-		return refuse("ThrottlingException", "Rate exceeded")
+	if c.service.protocol == restJSON {
+		return &apiError{http.StatusTooManyRequests, "Throttling", "Rate exceeded"}
 	}
 	return refuse("Throttling", "Rate exceeded")
 }
@@ -59,28 +79,27 @@ func (c *call) reply(w http.ResponseWriter, result tree, err *apiError) {
 	if err != nil {
 		status = err.status
 	}
-	if c.speaksJSON() {
-		if err != nil {
-			result = tree{"__type": err.code, "message": err.message}
-		}
-		send(w, status, "application/x-amz-json-1.1", toJSON(result))
-		return
+	switch c.service.protocol {
+	case awsQuery:
+		c.replyXML(w, status, result, err)
+	case rpcCBOR:
+		replyCBOR(w, status, result, err)
+	default:
+		c.replyJSON(w, status, result, err)
 	}
+}
 
+func (c *call) replyXML(w http.ResponseWriter, status int, result tree, err *apiError) {
 	root, body := c.Action+"Response", tree{"ResponseMetadata": tree{"RequestId": c.RequestID}}
 	switch {
 	case err != nil:
-		side := "Sender"
-		if status >= http.StatusInternalServerError {
-			side = "Receiver"
-		}
 		root = "ErrorResponse"
-		body = tree{"Error": tree{"Type": side, "Code": err.code, "Message": err.message}, "RequestId": c.RequestID}
+		body = tree{"Error": tree{"Type": err.side(), "Code": err.code, "Message": err.message}, "RequestId": c.RequestID}
 	case result != nil:
 		body[c.Action+"Result"] = result
 	}
 	var b bytes.Buffer
-	fmt.Fprintf(&b, "<%s xmlns=%q>", root, services[c.service].namespace)
+	fmt.Fprintf(&b, "<%s xmlns=%q>", root, c.service.namespace)
 	writeXML(&b, body)
 	fmt.Fprintf(&b, "</%s>", root)
 	send(w, status, "text/xml", b.Bytes())

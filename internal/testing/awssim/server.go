@@ -30,6 +30,9 @@ type Server struct {
 	regions   map[location]*region
 	requests  []Request
 	onRequest func(Request)
+	inFlight  []*call // writes to scalable targets that have no outcome yet
+
+	unverified Unverified
 
 	faults  []*Fault
 	cleared chan struct{} // closed and replaced by ClearFaults
@@ -44,20 +47,27 @@ type Server struct {
 
 // Request is the server's record of one API call. Each retry is a call of its own.
 type Request struct {
-	Time      time.Time
+	Time time.Time
+	// Service is the IAM prefix, such as "application-autoscaling" or "cloudwatch".
+	Service   string
 	Action    string
 	AccessKey string
 	Account   string
 	Region    string
 	RequestID string
-	// Params leaves out Action and Version, and must not be modified.
-	// LookupEvents, which arrives as JSON, is spelt as a query would be.
+	// Params leaves out Action and Version, and must not be modified. Calls that
+	// arrive as JSON or CBOR are spelt as a query would be, and EKS's nextToken
+	// as NextToken.
 	Params url.Values
-	// Write marks the Auto Scaling calls that ask for a change.
+	// Write marks the calls that ask for a change.
 	Write bool
-	// Input is a write's parameters as JSON, and Replaces those of the call that
-	// stored the policy or schedule which it names, if that exists. Both are as of the
-	// write's outcome, or of its arrival until then.
+	// Input is the parameters as JSON, under the API's member names and with
+	// times in RFC 3339. Reads of EC2 Auto Scaling, STS and CloudTrail have none.
+	//
+	// Replaces is the stored settings of the policy, schedule, scalable target or
+	// alarm that a write names, in the shape of the call that stores them, or nil
+	// if that does not exist. It is as of the write's outcome, or of its arrival
+	// until then.
 	Input, Replaces json.RawMessage
 	// Applied is set once a write is stored, even one that repeats the old values.
 	Applied bool
@@ -130,28 +140,42 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
+// lock takes the server's lock, lets happen whatever has fallen due, and returns
+// the time.
+func (s *Server) lock() time.Time {
+	s.mu.Lock()
+	now := s.now()
+	for _, r := range s.regions {
+		if s.unverified.DropsSpentActions {
+			r.dropSpentActions(now)
+		}
+	}
+	return now
+}
+
 // admit identifies the caller and records the call's arrival.
 func (s *Server) admit(c *call) (hook func(Request)) {
-	s.mu.Lock()
+	now := s.lock()
 	defer s.mu.Unlock()
 	c.caller = s.principal(c.AccessKey)
-	c.Account, c.Time = c.caller.account, s.now()
+	c.Account, c.Time = c.caller.account, now
 	c.index = len(s.requests)
-	c.describeWrite(s.region(location{c.Account, c.Region}), c.Time)
+	c.describe(s.region(location{c.Account, c.Region}), c.Time)
+	s.startWrite(c)
 	s.requests = append(s.requests, c.Request)
 	return s.onRequest
 }
 
 // execute carries the call out and records its outcome, as one step.
 func (s *Server) execute(c *call) (tree, *apiError) {
-	s.mu.Lock()
+	c.server, c.now = s, s.lock()
 	defer s.mu.Unlock()
-	c.server, c.now = s, s.now()
+	s.endWrite(c)
 	c.region = s.region(location{c.Account, c.Region})
-	c.describeWrite(c.region, c.now)
+	c.describe(c.region, c.now)
 
 	result, err := c.run()
-	if err != nil {
+	if err = c.service.respell(err); err != nil {
 		c.ErrorCode = err.code
 	}
 	s.requests[c.index] = c.Request

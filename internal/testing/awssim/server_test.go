@@ -26,7 +26,7 @@ func TestRequestsAreRecorded(t *testing.T) {
 	wantCode(t, err, "")
 	id, _ := middleware.GetRequestIDMetadata(out.ResultMetadata)
 	wantEqual(t, l.Requests(), []awssim.Request{{
-		Time: epoch, Action: "UpdateAutoScalingGroup", AccessKey: "tester", Account: awssim.DefaultAccount,
+		Time: epoch, Service: "autoscaling", Action: "UpdateAutoScalingGroup", AccessKey: "tester", Account: awssim.DefaultAccount,
 		Region: awssim.DefaultRegion, RequestID: id, Write: true, Applied: true,
 		Params: url.Values{"AutoScalingGroupName": {"web"}, "MaxSize": {"20"}},
 		Input:  []byte(`{"AutoScalingGroupName":"web","MaxSize":20}`),

@@ -10,6 +10,10 @@ import (
 
 type location struct{ account, region string }
 
+func (l location) serviceARN(service, resource string) string {
+	return fmt.Sprintf("arn:aws:%s:%s:%s:%s", service, l.region, l.account, resource)
+}
+
 // arn names an Auto Scaling resource. Each call gives a new UUID, so a resource
 // that is deleted and made again does not get its old ARN back.
 func (l location) arn(kind, group, suffix string) string {
@@ -19,15 +23,43 @@ func (l location) arn(kind, group, suffix string) string {
 
 // region is the state of one account in one region.
 //
-// A stored group, and every tree in it, is never modified: a write edits a
+// A stored resource, and every tree in it, is never modified: a write edits a
 // copy. That makes writes atomic, keeps the previous state for stale reads, and
 // lets a reply be encoded outside the lock.
 type region struct {
 	location
-	groups   map[string]*group
-	previous map[string]*group // groups before the latest write
+	state
+	previous state // before the latest write
 	events   []event
 	lookups  *rate.Limiter
+}
+
+type state struct {
+	groups     map[string]*group
+	targets    map[targetKey]*target
+	resources  map[string]time.Time // when each ECS or DynamoDB resource was made, by ID
+	capacities map[targetKey]int
+	alarms     map[string]alarm
+}
+
+func newState() state {
+	return state{
+		map[string]*group{}, map[targetKey]*target{}, map[string]time.Time{}, map[targetKey]int{},
+		map[string]alarm{},
+	}
+}
+
+func (s state) clone() state {
+	return state{
+		maps.Clone(s.groups), maps.Clone(s.targets), maps.Clone(s.resources), maps.Clone(s.capacities),
+		maps.Clone(s.alarms),
+	}
+}
+
+// seed makes a change that stale reads see too.
+func (r *region) seed(change func(state)) {
+	change(r.state)
+	change(r.previous)
 }
 
 type group struct {
@@ -40,9 +72,13 @@ type group struct {
 
 func (s *Server) region(l location) *region {
 	if s.regions[l] == nil {
-		s.regions[l] = &region{location: l, groups: map[string]*group{}, previous: map[string]*group{}}
+		s.regions[l] = &region{location: l, state: newState(), previous: newState()}
 	}
 	return s.regions[l]
+}
+
+func (s *Server) defaultRegion() *region {
+	return s.region(location{DefaultAccount, DefaultRegion})
 }
 
 func newGroup(l location, name string, now time.Time) *group {
@@ -67,6 +103,18 @@ func newGroup(l location, name string, now time.Time) *group {
 
 func (g *group) clone() *group {
 	return &group{g.name, maps.Clone(g.settings), maps.Clone(g.tags), maps.Clone(g.policies), maps.Clone(g.schedules)}
+}
+
+// stored returns the Put behind the policy or schedule that a call names. It is
+// nil if that, or the group, does not exist.
+func (g *group) stored(in tree, now time.Time) tree {
+	if g == nil {
+		return nil
+	}
+	if s, exists := g.schedules[in.text("ScheduledActionName")]; exists && !s.over(now) {
+		return s.sent
+	}
+	return g.policies[in.text("PolicyName")].sent
 }
 
 // edit puts a copy of the group in the call's draft and returns it for changing.

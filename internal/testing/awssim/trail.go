@@ -24,7 +24,7 @@ type event struct {
 func (s *Server) AddTrailEvent(record json.RawMessage) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.region(location{DefaultAccount, DefaultRegion}).addEvent(record, s.now())
+	s.defaultRegion().addEvent(record, s.now())
 }
 
 func (r *region) addEvent(record []byte, now time.Time) {
@@ -67,7 +67,7 @@ func (c *call) logEvent(result tree, err *apiError) {
 		"eventVersion":       "1.08",
 		"userIdentity":       c.userIdentity(),
 		"eventTime":          c.now.UTC().Format(time.RFC3339),
-		"eventSource":        "autoscaling.amazonaws.com",
+		"eventSource":        c.service.eventSource,
 		"eventName":          c.Action,
 		"awsRegion":          c.Region,
 		"sourceIPAddress":    c.sourceIP,
@@ -81,6 +81,9 @@ func (c *call) logEvent(result tree, err *apiError) {
 		"managementEvent":    true,
 		"recipientAccountId": c.Account,
 		"eventCategory":      "Management",
+	}
+	if c.Service == applicationScaling {
+		record["additionalEventData"] = tree{"service": applicationScaling}
 	}
 	if err != nil {
 		record["errorCode"], record["errorMessage"] = err.code, err.message

@@ -7,8 +7,8 @@ import (
 )
 
 // tree is a request, a reply or a stored resource, keyed by the API's field
-// names. A value is a string, int, float64, bool, time.Time, tree or []any. An
-// absent field has no key, and its getter returns the zero value.
+// names. A value is a string, int, float64, bool, time.Time, tagSet, tree or
+// []any. An absent field has no key, and its getter returns the zero value.
 type tree map[string]any
 
 func get[T any](t tree, name string) T {
@@ -51,6 +51,26 @@ func items[T any](t tree, name string) []T {
 		typed = append(typed, item.(T))
 	}
 	return typed
+}
+
+// only returns a shallow copy with just the named fields.
+func (t tree) only(names ...string) tree {
+	kept := tree{}
+	for _, name := range names {
+		if t.has(name) {
+			kept[name] = t[name]
+		}
+	}
+	return kept
+}
+
+// without returns a shallow copy that lacks the named fields.
+func (t tree) without(names ...string) tree {
+	kept := maps.Clone(t)
+	for _, name := range names {
+		delete(kept, name)
+	}
+	return kept
 }
 
 // merge returns a shallow copy of base with over laid on top.
