@@ -138,6 +138,19 @@ func (g *group) patch(changes tree) *apiError {
 	return nil
 }
 
+// patchGroup is a change that AWS makes by itself. On error it changes nothing.
+func (s state) patchGroup(name string, changes tree) *apiError {
+	if s.groups[name] == nil {
+		return groupNotFound(name)
+	}
+	g := s.groups[name].clone()
+	if err := g.patch(changes); err != nil {
+		return err
+	}
+	s.groups[name] = g
+	return nil
+}
+
 func deleteGroup(c *call, in tree) (tree, *apiError) {
 	g, err := c.edit(in.text("AutoScalingGroupName"))
 	if err != nil {

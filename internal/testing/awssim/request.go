@@ -22,6 +22,8 @@ func (c *call) readParameters(r *http.Request, content io.Reader) *apiError {
 	switch c.service.protocol {
 	case awsQuery:
 		return c.readForm(body)
+	case restJSON:
+		c.parameters, malformed = c.readREST(r, body)
 	case rpcCBOR:
 		c.version, c.Action, _ = strings.Cut(strings.TrimPrefix(r.URL.Path, "/service/"), "/operation/")
 		c.parameters, malformed = readCBOR(r.Header, body)

@@ -1,11 +1,18 @@
-// Package awssim simulates EC2 Auto Scaling, STS and CloudTrail's LookupEvents
-// on one HTTP handler that the real AWS SDK can talk to.
+// Package awssim simulates the AWS services that hold autoscaling settings, on
+// one HTTP handler that the real AWS SDK can talk to: EC2 Auto Scaling,
+// Application Auto Scaling, CloudWatch's metric alarms and EKS's managed node
+// groups, with ECS's DescribeServices, DynamoDB's DescribeTable, STS and
+// CloudTrail's LookupEvents.
 //
 // It is an oracle for the client, so it shares no code with it and is strict:
 // it refuses unknown parameters, wrong types, and fields that do not belong to
-// a policy's type. Signatures are not checked. The access key and region of the
-// credential scope choose the caller and the state. Nothing scales by itself:
-// policies and schedules are stored and never fire.
+// a policy's type. Where it is not known what AWS does, [Unverified] chooses.
+// Signatures are not checked. The access key and region of the credential scope
+// choose the caller and the state.
+//
+// Policies and alarms are stored and never act. Scheduled actions fire only
+// after [Server.FireSchedules]. Nothing runs in the background: what has fallen
+// due on the server's clock happens before the next request or accessor.
 package awssim
 
 import (
@@ -33,6 +40,11 @@ type Server struct {
 	inFlight  []*call // writes to scalable targets that have no outcome yet
 
 	unverified Unverified
+	firing     bool
+	caughtUp   time.Time // what fell due until then has happened
+
+	updateDuration    time.Duration
+	nextUpdateFailure *string
 
 	faults  []*Fault
 	cleared chan struct{} // closed and replaced by ClearFaults
@@ -87,8 +99,8 @@ func New() *Server {
 	}
 }
 
-// SetClock sets the clock for requests, schedules, sessions and CloudTrail
-// events. The function must not call the server.
+// SetClock sets the clock for requests, schedules, node group updates, sessions
+// and CloudTrail events. The function must not call the server.
 func (s *Server) SetClock(now func() time.Time) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -146,10 +158,18 @@ func (s *Server) lock() time.Time {
 	s.mu.Lock()
 	now := s.now()
 	for _, r := range s.regions {
+		r.finishUpdates(now)
+		if s.firing && now.After(s.caughtUp) {
+			r.fire(span{s.caughtUp, now})
+		}
 		if s.unverified.DropsSpentActions {
 			r.dropSpentActions(now)
 		}
+		if !s.unverified.DesiredSizeLags {
+			r.followGroups()
+		}
 	}
+	s.caughtUp = now
 	return now
 }
 

@@ -40,19 +40,20 @@ type state struct {
 	resources  map[string]time.Time // when each ECS or DynamoDB resource was made, by ID
 	capacities map[targetKey]int
 	alarms     map[string]alarm
+	nodeGroups map[nodeGroupKey]nodeGroup
 }
 
 func newState() state {
 	return state{
 		map[string]*group{}, map[targetKey]*target{}, map[string]time.Time{}, map[targetKey]int{},
-		map[string]alarm{},
+		map[string]alarm{}, map[nodeGroupKey]nodeGroup{},
 	}
 }
 
 func (s state) clone() state {
 	return state{
 		maps.Clone(s.groups), maps.Clone(s.targets), maps.Clone(s.resources), maps.Clone(s.capacities),
-		maps.Clone(s.alarms),
+		maps.Clone(s.alarms), maps.Clone(s.nodeGroups),
 	}
 }
 

@@ -72,7 +72,7 @@ func (c *call) logEvent(result tree, err *apiError) {
 		"awsRegion":          c.Region,
 		"sourceIPAddress":    c.sourceIP,
 		"userAgent":          c.userAgent,
-		"requestParameters":  trailValue(c.input),
+		"requestParameters":  trailValue(c.loggedInput()),
 		"responseElements":   trailValue(result),
 		"requestID":          c.RequestID,
 		"eventID":            newUUID(),
@@ -92,6 +92,14 @@ func (c *call) logEvent(result tree, err *apiError) {
 		record["sessionCredentialFromConsole"] = "true"
 	}
 	c.region.addEvent(toJSON(record), c.now)
+}
+
+// loggedInput follows EKS, which logs the cluster as "name".
+func (c *call) loggedInput() tree {
+	if c.Service == eks && c.input.has("clusterName") {
+		return merge(c.input.without("clusterName"), tree{"name": c.input["clusterName"]})
+	}
+	return c.input
 }
 
 func (c *call) userIdentity() tree {

@@ -12,8 +12,6 @@ import (
 	"net/http"
 	"os"
 	"os/signal"
-	"strconv"
-	"strings"
 	"syscall"
 	"time"
 
@@ -37,6 +35,10 @@ func run(ctx context.Context, args []string, out io.Writer) error {
 	listen := flags.String("listen", "127.0.0.1:4566", "`address` to listen on")
 	delay := flags.Duration("trail-delay", 0, "how long CloudTrail takes to deliver an event")
 	flags.Func("group", "seed a group, as `name:min:max` (repeatable)", func(v string) error { return addGroup(sim, v) })
+	flags.Func("service", "seed an ECS service, as `cluster/name:desired` (repeatable)", func(v string) error { return addService(sim, v) })
+	flags.Func("table", "seed a DynamoDB table, as `name:capacity` (repeatable)", func(v string) error { return addTable(sim, v) })
+	flags.Func("nodegroup", "seed an EKS node group, as `cluster/name:min:max` (repeatable)",
+		func(v string) error { return addNodeGroup(sim, v) })
 	flags.Func("console-user", "make an access key a console session, as `key=ARN` (repeatable)",
 		func(v string) error { return addConsoleUser(sim, v) })
 	if err := flags.Parse(args); err != nil {
@@ -46,6 +48,7 @@ func run(ctx context.Context, args []string, out io.Writer) error {
 		return fmt.Errorf("unexpected argument %q", flags.Arg(0))
 	}
 	sim.SetTrailDelay(*delay)
+	sim.FireSchedules()
 
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", *listen)
 	if err != nil {
@@ -62,32 +65,5 @@ func run(ctx context.Context, args []string, out io.Writer) error {
 	if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
 		return err
 	}
-	return nil
-}
-
-func addGroup(sim *awssim.Server, value string) error {
-	parts := strings.Split(value, ":")
-	if len(parts) != 3 || parts[0] == "" {
-		return errors.New("want name:min:max")
-	}
-	least, minErr := strconv.ParseUint(parts[1], 10, 31)
-	most, maxErr := strconv.ParseUint(parts[2], 10, 31)
-	if minErr != nil || maxErr != nil || least > most {
-		return errors.New("want whole numbers, with min at most max")
-	}
-	sim.AddGroup(awssim.Group{Name: parts[0], MinSize: int(least), MaxSize: int(most)})
-	return nil
-}
-
-func addConsoleUser(sim *awssim.Server, value string) error {
-	key, arn, ok := strings.Cut(value, "=")
-	if !ok || key == "" {
-		return errors.New("want key=ARN")
-	}
-	id := awssim.Identity{ARN: arn, Console: true}
-	if err := id.Validate(); err != nil {
-		return err
-	}
-	sim.AddIdentity(key, id)
 	return nil
 }
