@@ -41,7 +41,7 @@ func (r *trailReader) explain(ctx context.Context, call policy.Call) (records []
 		r.nameRival(ctx, call)
 		return []audit.Record{late}, true, nil
 	}
-	if state := t.resources.state(call.Ref); !readAt.After(call.Actor.Time.Add(skew)) || state != nil && state.Intent != nil {
+	if state := t.resources.state(call.Ref); !readAt.After(call.Actor.Time.Add(skew+call.Takes)) || state != nil && state.Intent != nil {
 		return nil, false, nil
 	}
 	if call.Actor.Time.Before(r.cursor.Began) || t.Enforce && t.resources.state(call.Ref).StoodBackFrom(call.Actor) {
@@ -77,7 +77,7 @@ func closest(kind *policy.Kind, records []audit.Record, call policy.Call) (best 
 	for i := range records {
 		record := &records[i]
 		// The call's time is cut down to the second.
-		distance := max(0, call.Actor.Time.Sub(record.Time), record.Since.Sub(call.Actor.Time.Add(time.Second)))
+		distance := max(0, call.Actor.Time.Sub(record.Time), record.Since.Sub(call.Actor.Time.Add(time.Second+call.Takes)))
 		fits, all := fit(kind, record, call)
 		vacant := best != nil && len(best.Suspects()) > 0 && len(record.Suspects()) == 0
 		if fits && (distance < bestDistance || distance == bestDistance && vacant) {
@@ -142,6 +142,10 @@ func (r *trailReader) unseen(kind *policy.Kind, call policy.Call) []audit.Record
 	declared := d.declared[call.Ref]
 	live, err := t.get(call.Ref)
 	if declared == nil || err != nil {
+		return []audit.Record{record}
+	}
+	if live.Ambiguous != "" {
+		record.Message = "it is not known whether this is the resource that Git declares"
 		return []audit.Record{record}
 	}
 	if call.Actor.Time.Before(declared.Changed) {

@@ -3,12 +3,11 @@ package syncer
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/scalesync/scalesync/internal/policy"
 	"github.com/scalesync/scalesync/syncer/internal/plan"
 )
-
-var errNoCount = errors.New("the platform does not report it")
 
 // caller makes the API calls that one plan needs, with those of the resources
 // that it rests on.
@@ -22,11 +21,15 @@ type caller struct {
 func (c caller) makePlan(ctx context.Context, ref policy.Ref, in plan.Input) (*plan.Plan, error) {
 	if in.ReadErr == nil {
 		c.followIntent(ctx, ref, &in)
+		c.confirmDependents(ctx, ref, &in)
 	}
+	inspector, canInspect := c.target.Provider.(policy.Inspector)
 	dryRunner, canDryRun := c.target.Provider.(policy.DryRunner)
 	for {
 		p := plan.Make(in)
 		switch result := p.Result; {
+		case result.Inspect && canInspect:
+			inspect(ctx, inspector, &in)
 		// Nobody reads the effects of a write that the daemon is about to make.
 		case in.Count == nil && result.CountOf != nil && (result.CountGuards || !c.mode.Daemon || !c.mode.Write):
 			in.Count = c.count(ctx, ref, result.CountOf)
@@ -43,32 +46,63 @@ func (c caller) makePlan(ctx context.Context, ref policy.Ref, in plan.Input) (*p
 	}
 }
 
+func inspect(ctx context.Context, inspector policy.Inspector, in *plan.Input) {
+	var declared *policy.Declaration
+	if in.Declared != nil {
+		declared = in.Declared.Declaration
+	}
+	facts, err := inspector.Inspect(ctx, in.Live, declared)
+	if in.Inspection = (&plan.Inspection{Err: err}); err == nil {
+		in.Live.Facts = facts
+	}
+}
+
+// confirmDependents reads an orphan again before its dependents hold its deletion. Those
+// of another service may have just been pruned, which no poll of its own has seen yet.
+func (c caller) confirmDependents(ctx context.Context, ref policy.Ref, in *plan.Input) {
+	staying := func(dependent policy.Ref) bool {
+		return in.Orphan.Leaving[dependent] == "" && c.target.parentOf(dependent) != c.target.parentOf(ref)
+	}
+	if in.Declared == nil && c.mode.Write && c.target.Prune && slices.ContainsFunc(in.Live.Dependents, staying) {
+		c.reread(ctx, ref, in)
+	}
+}
+
+// reread puts a fresh read in an input. If that fails, the view's next read decides.
+func (c caller) reread(ctx context.Context, ref policy.Ref, in *plan.Input) {
+	reader, ok := c.target.Provider.(policy.Reader)
+	if !ok {
+		return
+	}
+	live, err := reader.Read(ctx, ref)
+	if err != nil {
+		return
+	}
+	// The view keeps a read that began later, and no event would tell of the difference.
+	if later, err := c.target.get(ref); err == nil && later.ReadAt.After(live.ReadAt) {
+		live = later
+	}
+	in.Live = live
+	in.Live.ReadAt = in.Now
+	if in.Declared == nil { // the read may be the first to show that it exists
+		in.Orphan = c.orphan(ref, *in, func(ref policy.Ref, in plan.Input) (*plan.Plan, error) { return c.makePlan(ctx, ref, in) })
+	}
+}
+
 // followIntent asks how the last write stands, if its outcome is open.
 func (c caller) followIntent(ctx context.Context, ref policy.Ref, in *plan.Input) {
-	provider := c.target.Provider
-	if tracker, ok := provider.(policy.OperationTracker); ok && in.State.Operation() != "" {
+	if tracker, ok := c.target.Provider.(policy.OperationTracker); ok && in.State.Operation() != "" {
 		operation, err := tracker.Operation(ctx, ref, in.State.Operation())
 		in.Operation = &plan.Operation{Operation: operation, Err: err}
 	}
-	if reader, ok := provider.(policy.Reader); ok && in.State.AwaitsRead(in.Now) && in.Live.ReadAt.Before(in.State.Intent.Settles) {
-		// If this fails, the view's next read decides.
-		if live, err := reader.Read(ctx, ref); err == nil {
-			// The view keeps a read that began later, and no event would tell of the difference.
-			if later, err := c.target.get(ref); err == nil && later.ReadAt.After(live.ReadAt) {
-				live = later
-			}
-			in.Live = live
-			in.Live.ReadAt = in.Now
-			if in.Declared == nil { // the read may be the first to show that it exists
-				in.Orphan = c.orphan(ref, *in, func(ref policy.Ref, in plan.Input) (*plan.Plan, error) { return c.makePlan(ctx, ref, in) })
-			}
-		}
+	if in.State.AwaitsRead(in.Now) && in.Live.ReadAt.Before(in.State.Intent.Settles) {
+		c.reread(ctx, ref, in)
 	}
 }
 
 func (c caller) count(ctx context.Context, ref policy.Ref, spec policy.Spec) *plan.Count {
 	if c.counts[ref] == nil {
-		count := &plan.Count{Err: errNoCount}
+		count := &plan.Count{Err: policy.ErrNoCount}
 		if counter, ok := c.target.Provider.(policy.Counter); ok {
 			count.Running, count.Err = counter.Count(ctx, ref, spec)
 		}

@@ -40,6 +40,9 @@ type Field struct {
 	Cause   audit.Cause `json:"cause,omitempty"`
 	Held    string      `json:"held,omitempty"`
 	Message string      `json:"message,omitempty"`
+	// Entailed is set where Git does not declare the field, and the platform demands it
+	// beside the others.
+	Entailed bool `json:"entailed,omitempty"`
 }
 
 // Writes reports whether any of the change is free to be written.
@@ -79,7 +82,7 @@ func changeOf(p *plan.Plan) *Change {
 		Fields: make([]Field, len(planned.Fields)), Effects: planned.Effects,
 	}
 	for i, field := range planned.Fields {
-		change.Fields[i] = Field{Field: field.Mask(), Cause: field.Cause, Held: field.Hold.Reason, Message: field.Hold.Message}
+		change.Fields[i] = Field{Field: field.Mask(), Cause: field.Cause, Held: field.Hold.Reason, Message: field.Hold.Message, Entailed: field.Entailed}
 	}
 	if p.Input.Declared != nil {
 		change.Source = p.Input.Declared.Position

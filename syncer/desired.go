@@ -46,7 +46,7 @@ type Rejection struct {
 	Faults   []string `json:"faults"`
 }
 
-type exclusiveKey struct{ space, scope, key string }
+type exclusiveKey struct{ space, scope, subscope, key string }
 
 // newDesired indexes some declarations. It fails if one of them makes its kind panic.
 func newDesired(platform *policy.Platform, revision string, declared map[policy.Ref]*plan.Declared) (d *desired, err error) {
@@ -68,7 +68,7 @@ func (d *desired) index(kind *policy.Kind, ref policy.Ref) {
 	spec := d.declared[ref].Spec
 	d.kinds[ref.Kind] = true
 	if key := kind.ExclusiveKeyOf(spec); key != "" {
-		at := exclusiveKey{kind.KeySpace(), ref.Scope, key}
+		at := exclusiveKey{kind.KeySpace(), ref.Scope, ref.Subscope, key}
 		d.byKey[at] = append(d.byKey[at], ref)
 	}
 	if parent := kind.ParentOf(ref); parent != ref {
@@ -82,9 +82,9 @@ func (d *desired) index(kind *policy.Kind, ref policy.Ref) {
 }
 
 // withKey returns, in order, the declared resources that want an exclusive key of
-// a kind in a scope.
-func (d *desired) withKey(kind *policy.Kind, scope, key string) []policy.Ref {
-	return d.byKey[exclusiveKey{kind.KeySpace(), scope, key}]
+// a kind, in the scope of a ref.
+func (d *desired) withKey(kind *policy.Kind, beside policy.Ref, key string) []policy.Ref {
+	return d.byKey[exclusiveKey{kind.KeySpace(), beside.Scope, beside.Subscope, key}]
 }
 
 // rejecting returns the same declarations, with a later revision that was refused.

@@ -93,5 +93,5 @@ func interestIn(refs []policy.Ref) policy.Interest {
 	for _, ref := range refs {
 		kinds[ref.Kind], scopes[ref.Scope] = true, true
 	}
-	return policy.Interest{Kinds: slices.Sorted(maps.Keys(kinds)), Scopes: slices.Sorted(maps.Keys(scopes))}
+	return policy.Interest{Kinds: slices.Sorted(maps.Keys(kinds)), Scopes: slices.Sorted(maps.Keys(scopes)), Refs: refs}
 }

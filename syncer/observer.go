@@ -38,7 +38,7 @@ func (o observer) Changed(before, after policy.Live) {
 		if before.Spec == nil || after.Spec == nil || kind.ExclusiveKeyOf(before.Spec) != kind.ExclusiveKeyOf(after.Spec) {
 			l.wakeDependents()
 		}
-		if !tracked && !prunedByUs && !t.isGenerated(before) && !t.isGenerated(after) {
+		if !tracked && !prunedByUs && t.isUndeclared(before) && t.isUndeclared(after) {
 			t.recordUndeclared(kind, before, after)
 		}
 		return nil

@@ -18,7 +18,7 @@ import (
 func (pl planner) orphan(ref policy.Ref, in plan.Input, makePlan makePlan) plan.Orphan {
 	in.Orphan = pl.orphanInGit(ref, in)
 	if keep, _ := plan.ReasonToKeep(&in, in.State); keep == "" {
-		in.Orphan.OverLimit = pl.overPruneLimit()
+		in.Orphan.OverLimit, in.Orphan.Leaving = pl.overPruneLimit(), pl.leaving(in.Live, makePlan)
 		if successor := in.Orphan.Successor; successor != nil {
 			in.Orphan.SuccessorBlocked = pl.successorBlocked(successor.Ref, makePlan)
 		}
@@ -29,8 +29,12 @@ func (pl planner) orphan(ref policy.Ref, in plan.Input, makePlan makePlan) plan.
 // orphanInGit returns the part of that which needs no plan for another resource.
 func (pl planner) orphanInGit(ref policy.Ref, in plan.Input) plan.Orphan {
 	d := pl.desired()
-	orphan := plan.Orphan{Removal: d.removals[ref], Targets: pl.otherTargets(ref)}
-	if successors := d.withKey(in.Kind, ref.Scope, in.Kind.ExclusiveKeyOf(in.Live.Spec)); len(successors) > 0 {
+	orphan := plan.Orphan{Removal: d.removals[ref], Targets: pl.otherTargets(ref, in.Live.Alias)}
+	// A deletion cannot be taken back, so a later revision counts too.
+	if alias := in.Live.Alias; d.declared[alias] != nil || pl.target.desired().declared[alias] != nil {
+		orphan.DeclaredAs = alias.In(pl.target.Name)
+	}
+	if successors := d.withKey(in.Kind, ref, in.Kind.ExclusiveKeyOf(in.Live.Spec)); len(successors) > 0 {
 		orphan.Successor, orphan.SuccessorKind = d.declared[successors[0]], pl.target.Platform.Kind(successors[0].Kind)
 		live, err := pl.target.get(successors[0])
 		orphan.SuccessorExists = err == nil && live.Spec != nil
@@ -38,20 +42,54 @@ func (pl planner) orphanInGit(ref policy.Ref, in plan.Input) plan.Orphan {
 	return orphan
 }
 
-func (pl planner) otherTargets(ref policy.Ref) (others []plan.OtherTarget) {
+// leaving returns the dependents of an orphan that are about to be pruned, or pointed at
+// something else, each with what the orphan then waits for.
+func (pl planner) leaving(orphan policy.Live, makePlan makePlan) map[policy.Ref]string {
+	if len(orphan.Dependents) == 0 || slices.Contains(pl.dependedOn, orphan.Ref) {
+		return nil
+	}
+	pl.dependedOn = append(slices.Clip(pl.dependedOn), orphan.Ref)
+	leaving := map[policy.Ref]string{}
+	for _, ref := range orphan.Dependents {
+		id := ref.In(pl.target.Name)
+		if pl.isSelectedOrphan(ref) && pl.planUsing(ref, makePlan).Deletes() {
+			leaving[ref] = fmt.Sprintf("%s to be pruned", id)
+		} else if pl.only.Selects(id) && pl.letsGo(ref, orphan, makePlan) {
+			leaving[ref] = fmt.Sprintf("%s to be updated", id)
+		}
+	}
+	return leaving
+}
+
+// letsGo reports whether Git no longer has a dependent come after an orphan, and nothing
+// holds that update. Its rivals are left out, since they may plan for the orphan.
+func (pl planner) letsGo(ref policy.Ref, orphan policy.Live, makePlan makePlan) bool {
+	in := pl.input(ref)
+	if in.Declared == nil || in.Kind.After == nil {
+		return false
+	}
+	if first := in.Kind.After(ref, in.Declared.Spec); slices.Contains(first, orphan.Ref) || slices.Contains(first, orphan.Alias) {
+		return false
+	}
+	in.Live, in.ReadErr = pl.read(ref, in.Now)
+	in.Missing = pl.missing(ref, &in)
+	p, err := makePlan(ref, in)
+	return err == nil && p.Result.Err == nil && p.Result.Change != nil && (p.Result.Change.Hold.Reason == "" || p.Next.Intent != nil)
+}
+
+func (pl planner) otherTargets(ref, alias policy.Ref) (others []plan.OtherTarget) {
 	for _, t := range pl.target.syncer.targets {
 		if t == pl.target || t.Platform != pl.target.Platform {
 			continue
 		}
 		theirs := pl.pinned.targets[t.Name]
-		other := plan.OtherTarget{
-			Name: t.Name, Invalid: !theirs.usable || theirs.rejected != nil,
+		other := plan.OtherTarget{Name: t.Name, Invalid: !theirs.usable || theirs.rejected != nil}
+		for _, name := range []policy.Ref{alias, ref} {
 			// A deletion cannot be taken back, so a later revision counts too.
-			Declares: theirs.declared[ref] != nil || t.desired().declared[ref] != nil,
-		}
-		if other.Declares {
-			live, err := t.get(ref)
-			other.UID, other.Read = live.UID, err == nil
+			if theirs.declared[name] != nil || t.desired().declared[name] != nil {
+				live, err := t.get(name)
+				other.Declares, other.UID, other.Read = true, live.UID, err == nil && live.Ambiguous == ""
+			}
 		}
 		others = append(others, other)
 	}

@@ -17,6 +17,8 @@ type planner struct {
 	only policy.Filter
 	// orphansGone has it plan as if the orphans in its way had been deleted.
 	orphansGone bool
+	// dependedOn are the orphans for which a dependent is being planned. It ends a cycle.
+	dependedOn []policy.Ref
 }
 
 // makePlan makes the plan for a resource's input.
@@ -52,6 +54,7 @@ func (pl planner) planUsing(ref policy.Ref, makePlan makePlan) *plan.Plan {
 		case in.Declared == nil:
 			in.Orphan = pl.orphan(ref, in, makePlan)
 		default:
+			in.DeclaredTwice = d.declared[in.Live.Alias] != nil
 			leftover := pl.passOverLeftover(&in)
 			in.Rivals, in.Missing = append(pl.rivals(ref, &in, makePlan), leftover...), pl.missing(ref, &in)
 		}
@@ -91,7 +94,7 @@ func (pl planner) missing(ref policy.Ref, in *plan.Input) (ids []policy.ID) {
 		return nil
 	}
 	for _, first := range in.Kind.After(ref, in.Declared.Spec) {
-		if live, err := pl.target.get(first); err == nil && live.Spec == nil && pl.desired().declared[first] != nil {
+		if live, err := pl.target.get(first); err == nil && live.Spec == nil && live.Ambiguous == "" && pl.desired().declared[first] != nil {
 			ids = append(ids, first.In(pl.target.Name))
 		}
 	}

@@ -125,7 +125,7 @@ func (u *update) passOn(t *target) {
 	latest := slices.DeleteFunc(refs, func(ref policy.Ref) bool { return u.from.declared[ref] == nil })
 	for _, ref := range slices.Concat(latest, earlier) {
 		removal := u.to.removals[ref]
-		successors := u.to.withKey(t.Platform.Kind(ref.Kind), ref.Scope, removal.Key)
+		successors := u.to.withKey(t.Platform.Kind(ref.Kind), ref, removal.Key)
 		for _, successor := range append(slices.Clip(successors), ref) {
 			if next := u.to.declared[successor]; next != nil && u.from.declared[successor] == nil {
 				next.Predecessor = cmp.Or(next.Predecessor, removal.Predecessor)

@@ -28,7 +28,7 @@ func (pl planner) rivals(ref policy.Ref, in *plan.Input, makePlan makePlan) (riv
 		}
 	}
 	// Of several that are declared and none live, the first goes ahead.
-	if declared := d.withKey(in.Kind, ref.Scope, key); len(declared) > 1 && declared[0] != ref {
+	if declared := d.withKey(in.Kind, ref, key); len(declared) > 1 && declared[0] != ref {
 		rivals = append(rivals, plan.Rival{ID: declared[0].In(t.Name)})
 	}
 	return rivals

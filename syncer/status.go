@@ -268,7 +268,7 @@ func (t *target) undeclared(d *desired, only policy.Filter) []policy.ID {
 			if d.declared[ref] != nil || !only.Selects(id) {
 				continue
 			}
-			if live, _ := t.get(ref); !t.isGenerated(live) { // one that cannot be read is listed
+			if live, _ := t.get(ref); t.isUndeclared(live) { // one that cannot be read is listed
 				ids = append(ids, id)
 			}
 		}

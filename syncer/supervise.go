@@ -90,6 +90,9 @@ type watches struct {
 // that are go on undisturbed.
 func (w *watches) extend(ctx context.Context) {
 	t := w.loop.target
+	if follower, ok := t.Provider.(policy.Follower); ok {
+		follower.Follow(func() []policy.Ref { return t.refs(t.desired()) })
+	}
 	added := slices.DeleteFunc(interestIn(t.refs(t.desired())).Kinds, func(kind string) bool { return slices.Contains(w.kinds, kind) })
 	switch {
 	case w.stopLast == nil:

@@ -19,8 +19,12 @@ const (
 	longestSettleWait = 15 * time.Second
 	// longestRemovalWait is how long a sync gives the finalizers of a renamed resource.
 	longestRemovalWait = 30 * time.Second
-	rereadInterval     = time.Second / 2
+	// longestOperationWait is how long a sync follows a write that is still running.
+	longestOperationWait = 10 * time.Minute
+	rereadInterval       = time.Second / 2
 )
+
+var operationBackoff = policy.Backoff{First: rereadInterval, Longest: 5 * time.Second}
 
 // item is one resource of a request, with what came of it.
 type item struct {
@@ -97,6 +101,7 @@ func (pl planner) syncAll(ctx context.Context, refs []policy.Ref, approved []Cha
 	// Each round may create or confirm what others wait for.
 	for pending := items; ; {
 		forEach(pending, func(it *item) { pl.syncOne(ctx, it, syncPriority) })
+		pl.awaitOperations(ctx, pending)
 		pl.settleSoon(ctx, pending)
 		waiting := filter(pending, func(it *item) bool { return it.attempt == nil && it.result.isWaiting() })
 		if len(waiting) == 0 || len(waiting) == len(pending) {
@@ -171,6 +176,30 @@ func (pl planner) syncOne(ctx context.Context, it *item, p priority) (successor 
 	}
 }
 
+// awaitOperations waits for the long writes that the sync has started to end.
+func (pl planner) awaitOperations(ctx context.Context, items []*item) {
+	t := pl.target
+	tracker, ok := t.Provider.(policy.OperationTracker)
+	if !ok {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, longestOperationWait)
+	defer cancel()
+	isRunning := func(it *item) bool {
+		id := t.resources.state(it.ref).Operation()
+		if id == "" {
+			return false
+		}
+		operation, err := tracker.Operation(ctx, it.ref, id)
+		return err == nil && operation.Running
+	}
+	forEach(filter(items, func(it *item) bool { return it.attempt != nil }), func(it *item) {
+		for delay := operationBackoff.First; isRunning(it) && sleep(ctx, delay); {
+			delay = operationBackoff.After(delay)
+		}
+	})
+}
+
 // settleSoon reads again a few times after an unknown outcome, since most are
 // only a read that lagged.
 func (pl planner) settleSoon(ctx context.Context, items []*item) {
@@ -187,20 +216,23 @@ func (pl planner) settleSoon(ctx context.Context, items []*item) {
 				return
 			}
 			it.result = pl.target.reconcile(ctx, job{ref: it.ref, planner: pl}).result
-			if pl.target.wasApplied(ctx, it) {
-				it.attempt.outcome, it.attempt.err = audit.Applied, nil
-			}
+			pl.target.takeLateOutcome(ctx, it)
 		})
 	}
 }
 
-// wasApplied asks the log, as it may have been the daemon that settled the write.
-func (t *target) wasApplied(ctx context.Context, it *item) (applied bool) {
+// takeLateOutcome asks the log, as it may have been the daemon that settled the write.
+func (t *target) takeLateOutcome(ctx context.Context, it *item) {
 	query := audit.Query{IDs: policy.Filter{it.ref.In(t.Name)}, Events: []audit.Event{audit.Write}}
 	// If the log cannot be read, the outcome stays unknown.
 	_ = t.syncer.options.Store.Records(ctx, query, func(record audit.Record) error {
-		applied = applied || record.Seq == it.attempt.seq && record.Outcome == audit.Applied
+		switch {
+		case record.Seq != it.attempt.seq:
+		case record.Outcome == audit.Applied:
+			it.attempt.outcome, it.attempt.err = audit.Applied, nil
+		case record.Outcome == audit.Failed && t.Platform.Kind(it.ref.Kind).LongRunning:
+			it.attempt.outcome, it.attempt.err = audit.Failed, errors.New(record.Message)
+		}
 		return nil
 	})
-	return applied
 }

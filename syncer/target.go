@@ -65,6 +65,13 @@ func (t *target) isGenerated(live policy.Live) bool {
 	return live.Generator != policy.Ref{} && t.isTracked(live.Generator)
 }
 
+// isUndeclared reports whether a resource that is not tracked by its own ref counts as
+// undeclared under that ref. An object with two counts once.
+func (t *target) isUndeclared(live policy.Live) bool {
+	hasAlias := live.Alias != policy.Ref{}
+	return !t.isGenerated(live) && !live.Secondary && live.Ambiguous == "" && (!hasAlias || !t.isTracked(live.Alias))
+}
+
 // isIdle reports whether the target is one that nothing has called for.
 func (t *target) isIdle(d *desired) bool {
 	return t.Implicit && d.rejected == nil && len(t.refs(d)) == 0

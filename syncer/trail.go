@@ -137,6 +137,10 @@ func (r *trailReader) takeIn(ctx context.Context, call policy.Call) (done bool, 
 	if _, seen := r.seen[key]; seen {
 		return true, nil
 	}
+	// The call has the object's own name, and we may know it by another.
+	if live, _ := r.target.get(call.Ref); live.Alias != (policy.Ref{}) && !r.target.isTracked(call.Ref) && (live.Secondary || r.target.isTracked(live.Alias)) {
+		call.Ref = live.Alias
+	}
 	records, ready, err := r.explain(ctx, call)
 	if err != nil || !ready {
 		return false, err

@@ -74,7 +74,10 @@ func Adopt(ctx context.Context, options Options, path string, prefixes []string,
 			continue
 		}
 		var drifted []policy.Field
-		for _, field := range change.Fields {
+		if len(change.Fields) == 0 {
+			result.Warnings = append(result.Warnings, fmt.Sprintf("%s is left as it is: %s", change.ID, change.Message))
+		}
+		for _, field := range slices.DeleteFunc(change.Fields, func(field syncer.Field) bool { return field.Entailed }) {
 			if policy.HoldsSecret(field.From) {
 				result.Warnings = append(result.Warnings, fmt.Sprintf("%s: %s is left as it is, since its live value seems to hold a secret; edit the file yourself", change.ID, field.Path))
 			} else if why := pending[fieldOf{change.ID, field.Path.String()}]; why == "" {

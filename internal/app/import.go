@@ -143,19 +143,19 @@ func (im *importer) target(ctx context.Context, t target) error {
 	if err != nil {
 		return err
 	}
-	if len(refs) == 0 {
+	if len(refs) == 0 && len(im.request.Selection.IDs) == 0 {
 		im.result.Warnings = append(im.result.Warnings, t.Name+": found nothing to import; "+notTaken)
 	}
 	for _, prefix := range im.request.Selection.IDs {
 		under := func(ref policy.Ref) bool { return ref.In(t.Name).Under(prefix) }
-		if len(refs) > 0 && prefix.Target() == t.Name && !slices.ContainsFunc(refs, under) {
+		if prefix.Target() == t.Name && !slices.ContainsFunc(refs, under) {
 			im.result.Warnings = append(im.result.Warnings, fmt.Sprintf("found nothing to import under %s; %s", prefix, notTaken))
 		}
 	}
 	var written []policy.Ref
 	for i, ref := range refs {
 		im.request.Progress(fmt.Sprintf("%s: %d of %d", t.Name, i+1, len(refs)))
-		if wrote, err := im.resource(t, ref, declared[ref]); err != nil {
+		if wrote, err := im.resource(t, ref, declared); err != nil {
 			return err
 		} else if wrote {
 			written = append(written, ref)
@@ -170,12 +170,17 @@ func (im *importer) target(ctx context.Context, t target) error {
 	return nil
 }
 
-// resource imports one resource. declared is nil unless the folder has it already.
-func (im *importer) resource(t target, ref policy.Ref, declared *policy.Declaration) (wrote bool, err error) {
+// resource imports one resource, unless the folder has it already.
+func (im *importer) resource(t target, ref policy.Ref, inFolder map[policy.Ref]*policy.Declaration) (wrote bool, err error) {
 	live, err := t.Provider.Get(ref)
-	if err != nil {
-		return false, err
+	if errors.Is(err, policy.ErrForbidden) {
+		im.result.Skipped = append(im.result.Skipped, ImportEntry{ID: ref.In(t.Name), Reason: err.Error()})
+		return false, nil
+	} else if err != nil {
+		im.result.Errors = append(im.result.Errors, fmt.Sprintf("%s: %v", ref.In(t.Name), err))
+		return false, nil
 	}
+	declared := cmp.Or(inFolder[ref], inFolder[live.Alias])
 	folder := t.files.Path
 	if folder == "." {
 		folder = t.Name
@@ -200,46 +205,6 @@ func (im *importer) resource(t target, ref policy.Ref, declared *policy.Declarat
 		im.result.Warnings = append(im.result.Warnings, fmt.Sprintf("%s: %s", entry.ID, warning))
 	}
 	return im.write(entry, content)
-}
-
-func (im *importer) read(ctx context.Context, t target) ([]policy.Ref, error) {
-	var interest policy.Interest
-	for _, kind := range t.Platform.Kinds {
-		if (im.request.Workloads || !kind.Restarts) && (!kind.OptIn || slices.Contains(t.files.ExtraKinds, kind.Name)) {
-			interest.Kinds = append(interest.Kinds, kind.Name)
-		}
-	}
-	if _, err := t.Provider.Connect(ctx); err != nil {
-		return nil, err
-	}
-	if err := t.Provider.Load(ctx, interest); err != nil && !im.reportOptional(t) {
-		return nil, err
-	}
-	var refs []policy.Ref
-	for _, kind := range interest.Kinds {
-		refs = append(refs, t.Provider.List(kind)...)
-	}
-	slices.SortFunc(refs, policy.Ref.Compare)
-	return slices.DeleteFunc(refs, func(ref policy.Ref) bool { return !im.request.Selection.IDs.Selects(ref.In(t.Name)) }), nil
-}
-
-// reportOptional reports the optional kinds that could not be read, which do not keep
-// the others from import. It returns false if anything else failed.
-func (im *importer) reportOptional(t target) bool {
-	failed := slices.DeleteFunc(t.Provider.Parts(), func(part policy.Part) bool { return part.Err == nil })
-	if len(failed) == 0 || slices.ContainsFunc(failed, func(part policy.Part) bool { return part.Kind == "" || !t.Platform.Kind(part.Kind).Optional }) {
-		return false
-	}
-	for _, part := range slices.CompactFunc(failed, func(a, b policy.Part) bool { return a.Kind == b.Kind }) {
-		message := fmt.Sprintf("%s: %v", t.Name, part.Err)
-		switch asked, missing := t.Platform.Kind(part.Kind).OptIn, errors.Is(part.Err, policy.ErrNotInstalled); {
-		case asked && !missing:
-			im.result.Errors = append(im.result.Errors, message)
-		case asked || !missing:
-			im.result.Warnings = append(im.result.Warnings, message)
-		}
-	}
-	return true
 }
 
 func (im *importer) write(entry ImportEntry, content []byte) (wrote bool, err error) {

@@ -38,9 +38,13 @@ var platforms = []platform{
 			a := t.AWS
 			options := aws.Options{
 				Region: a.Region, Profile: a.Profile, Endpoint: a.Endpoint, RoleARN: a.RoleARN, ExternalID: a.ExternalID,
-				AccountID: a.AccountID, Interval: a.Interval.Duration, Observe: observe,
+				AccountID: a.AccountID, GroupNameTag: a.GroupNameTag, Interval: a.Interval.Duration, Observe: observe,
 			}
-			return targetParts{provider: aws.New(options), trailInterval: a.CloudTrailInterval.Duration}
+			parts := targetParts{provider: aws.New(options), trailInterval: a.CloudTrailInterval.Duration}
+			if a.GroupNameTag != "" {
+				parts.origin = []any{a.GroupNameTag}
+			}
+			return parts
 		},
 	},
 }

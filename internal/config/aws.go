@@ -2,10 +2,13 @@ package config
 
 import (
 	"regexp"
+	"strings"
 	"time"
 
 	"github.com/scalesync/scalesync/internal/policy"
 )
+
+const longestTagKey = 128
 
 var (
 	accountID = regexp.MustCompile(`^[0-9]{12}$`)
@@ -19,6 +22,7 @@ type AWS struct {
 	RoleARN            string    `json:"role_arn"`
 	ExternalID         string    `json:"external_id"`
 	AccountID          string    `json:"account_id"`
+	GroupNameTag       string    `json:"group_name_tag"`
 	Endpoint           string    `json:"endpoint"`
 	Interval           *Duration `json:"interval"`
 	CloudTrailInterval *Duration `json:"cloudtrail_interval"`
@@ -37,6 +41,9 @@ func (a *AWS) complete(c policy.Checker, _ string) {
 	}
 	if a.Endpoint != "" && !isWebURL(a.Endpoint) {
 		c.At("endpoint").Fault("must be an http or https URL")
+	}
+	if len([]rune(a.GroupNameTag)) > longestTagKey || strings.TrimSpace(a.GroupNameTag) != a.GroupNameTag {
+		c.At("group_name_tag").Fault("must be a tag's key, such as Name: at most %d characters, with no space at its ends", longestTagKey)
 	}
 	a.Interval = interval(a.Interval, 30*time.Second, c.At("interval"))
 	a.CloudTrailInterval = interval(a.CloudTrailInterval, time.Minute, c.At("cloudtrail_interval"))

@@ -55,6 +55,8 @@ type Call struct {
 	// compared. Spec leaves them out, but they were not absent.
 	Unknown   []Path
 	RequestID string
+	// Takes is how long after the call its effect may first show.
+	Takes time.Duration
 	// Self is set where the principal and the program look like our own.
 	Self bool
 }

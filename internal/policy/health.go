@@ -11,6 +11,8 @@ type Part struct {
 	Name string
 	// Kind is set where the part holds just one.
 	Kind string
+	// Optional is set on a cloud's services but its main one.
+	Optional bool
 	// LastRead is when its last good read began, and Err is why reads now fail.
 	LastRead time.Time
 	Err      error

@@ -63,6 +63,14 @@ type Kind struct {
 	// StallsAtZero is set where it never scales up what runs nothing, unless its own
 	// minimum is zero.
 	StallsAtZero bool
+	// Clamps is set where every update moves what runs into the bounds, whichever field
+	// it changes. NeverSheds is set where a maximum below what runs is refused.
+	Clamps, NeverSheds bool
+	// Entails returns the changes outside the spec that the platform demands of an
+	// update which leads to next.
+	Entails func(live Live, next Spec) []Field
+	// Immutable says why no update can lead from one spec to another, or is "".
+	Immutable func(have, want Spec) string
 	// Pins returns the count that a resource keeps what runs at once it is created,
 	// whatever its bounds, and what in its document says so. by is "" if there is none.
 	Pins func(*Declaration) (count int, by string)

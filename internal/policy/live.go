@@ -25,12 +25,25 @@ type Facts struct {
 	// does not say, and a Counter may.
 	Running   int
 	Uncounted bool
+	// Unit, if set, words what Running counts, where that depends on the resource.
+	Unit string
 	// Usage takes the place of Running for the ranges whose Unit it has. It is for
 	// kinds that bound several things.
 	Usage map[string]float64
 	// RestoresTo is set where deleting the resource sets what runs to that count.
 	RestoresTo *int
 	Pause      *Pause
+	// PausedWith is set where ending the pause takes another resource's ID.
+	PausedWith Ref
+	// Partial is set where the view leaves out facts that cost a call for each resource,
+	// the pause among them. An Inspector supplies them.
+	Partial bool
+	// Alias is another ref of the same object, whether or not that exists. Secondary is
+	// set on the one of the two that is used only where Git names it.
+	Alias     Ref
+	Secondary bool
+	// Ambiguous says why the ref stands for no one object. It then has no Spec.
+	Ambiguous string
 	// Owner names what generates the object, or only its bounds if OwnsBounds is set.
 	Owner      string
 	OwnsBounds bool
@@ -41,10 +54,12 @@ type Facts struct {
 	RivalsUnknown error
 	// ScheduledBounds are what live schedules and forecasts do to its bounds.
 	ScheduledBounds []ScheduledBound
-	// Dependents name what would break if the resource were deleted.
-	Dependents []string
-	// Obstacle says why the absent resource cannot be created.
-	Obstacle string
+	// Dependents would break if the resource were deleted. OtherUse says what else would.
+	Dependents []Ref
+	OtherUse   string
+	// Obstacle says why the resource cannot be created or updated, and Busy what a write
+	// must wait for.
+	Obstacle, Busy string
 	// Terminating is set while it is being deleted. It then has no Spec, and
 	// Obstacle says what the deletion waits for.
 	Terminating bool

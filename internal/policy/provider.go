@@ -56,6 +56,8 @@ type Interest struct {
 	Kinds []string
 	// Scopes, if set, holds all scopes of interest. A provider may read more.
 	Scopes []string
+	// Refs, unless nil, holds all resources of interest. A provider may read more.
+	Refs []Ref
 }
 
 // Observer hears from Watch, once the view shows what it tells of. Its methods
@@ -89,6 +91,10 @@ type Write struct {
 	Declared *Declaration
 	// Fields are the changes of an update.
 	Fields []Field
+	// Entailed are those of Kind.Entails, which are sent with them.
+	Entailed []Field
+	// Counted is what a Counter answered for the plan, if it did.
+	Counted *int
 	// Operation is the ID to give the operation, for a kind that is LongRunning.
 	// It is on disk before the write is sent.
 	Operation string
@@ -111,6 +117,8 @@ var (
 	ErrNotInstalled = errors.New("not installed")
 	// ErrNoTarget means that what an autoscaler is to scale does not exist.
 	ErrNoTarget = errors.New("its target does not exist")
+	// ErrNoCount means that there is no way to count what a resource runs.
+	ErrNoCount = errors.New("the platform does not report it")
 	// ErrStale means that the resource changed since the write was planned. The
 	// view has the new state.
 	ErrStale = errors.New("it changed since the write was planned")
@@ -141,6 +149,20 @@ type Counter interface {
 	// Count may return ErrNoTarget in place of zero. On any other error, the count is
 	// unknown.
 	Count(ctx context.Context, ref Ref, spec Spec) (running int, err error)
+}
+
+// Inspector is a provider that can complete the facts which are Partial.
+type Inspector interface {
+	// Inspect returns all facts. declared is nil for a resource that left Git.
+	Inspect(ctx context.Context, live Live, declared *Declaration) (Facts, error)
+}
+
+// Follower is a provider whose Watch reads only the resources that are wanted. Any
+// other is ErrNotRead.
+type Follower interface {
+	// Follow says what is wanted from now on. It is called before the first Watch, and
+	// again whenever that may have grown. It does no I/O.
+	Follow(wanted func() []Ref)
 }
 
 // Replaceable is a provider whose place can be replaced by another with the same ID,

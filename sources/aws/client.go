@@ -7,21 +7,25 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/url"
-	"strings"
+	"slices"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/aws/arn"
 	awsmiddleware "github.com/aws/aws-sdk-go-v2/aws/middleware"
 	"github.com/aws/aws-sdk-go-v2/aws/ratelimit"
 	"github.com/aws/aws-sdk-go-v2/aws/retry"
 	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
 	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/aws/aws-sdk-go-v2/credentials/stscreds"
+	"github.com/aws/aws-sdk-go-v2/service/applicationautoscaling"
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
 	"github.com/aws/aws-sdk-go-v2/service/cloudtrail"
+	"github.com/aws/aws-sdk-go-v2/service/cloudwatch"
+	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
+	"github.com/aws/aws-sdk-go-v2/service/ecs"
+	"github.com/aws/aws-sdk-go-v2/service/eks"
 	"github.com/aws/aws-sdk-go-v2/service/sts"
-	"github.com/aws/smithy-go"
 	"github.com/aws/smithy-go/logging"
 	"github.com/aws/smithy-go/middleware"
 )
@@ -33,9 +37,22 @@ const (
 	refreshMargin = 5 * time.Minute
 )
 
+// apis holds an SDK client for each service that we read and write.
+type apis struct {
+	scaling     *autoscaling.Client
+	application *applicationautoscaling.Client
+	alarms      *cloudwatch.Client
+	eks         *eks.Client
+}
+
 // client reaches one account and region as one principal.
 type client struct {
-	scaling         *autoscaling.Client
+	apis
+	// once sends a request again only after throttling. After any other failure a write
+	// may have been applied, and someone may have changed the resource since.
+	once            apis
+	ecs             *ecs.Client
+	tables          *dynamodb.Client
 	trail           *cloudtrail.Client
 	account, region string
 	arn             string
@@ -85,11 +102,35 @@ func newClient(ctx context.Context, options Options) (*client, error) {
 	if options.AccountID != "" && account != options.AccountID {
 		return nil, fmt.Errorf("the credentials are for account %s, but account_id is %s", account, options.AccountID)
 	}
+	writing := cfg.Copy()
+	writing.APIOptions = append(slices.Clip(cfg.APIOptions), keepRequestID)
+	writing.Retryer = func() aws.Retryer {
+		return newRetryer(func(o *retry.StandardOptions) {
+			o.Retryables = []retry.IsErrorRetryable{retry.RetryableErrorCode{Codes: retry.DefaultThrottleErrorCodes}}
+		})
+	}
 	return &client{
-		scaling: autoscaling.NewFromConfig(cfg, func(o *autoscaling.Options) { options.overrideEndpoint(&o.BaseEndpoint) }),
+		apis: newAPIs(cfg, options), once: newAPIs(writing, options),
+		ecs:     ecs.NewFromConfig(cfg, func(o *ecs.Options) { options.overrideEndpoint(&o.BaseEndpoint) }),
+		tables:  dynamodb.NewFromConfig(cfg, func(o *dynamodb.Options) { options.overrideEndpoint(&o.BaseEndpoint) }),
 		trail:   cloudtrail.NewFromConfig(cfg, func(o *cloudtrail.Options) { options.overrideEndpoint(&o.BaseEndpoint) }),
 		account: account, region: cfg.Region, arn: aws.ToString(identity.Arn),
 	}, nil
+}
+
+// partition is aws, or that of GovCloud or China.
+func (c *client) partition() string {
+	parsed, _ := arn.Parse(c.arn) // STS gave it
+	return parsed.Partition
+}
+
+func newAPIs(cfg aws.Config, options Options) apis {
+	return apis{
+		scaling:     autoscaling.NewFromConfig(cfg, func(o *autoscaling.Options) { options.overrideEndpoint(&o.BaseEndpoint) }),
+		application: applicationautoscaling.NewFromConfig(cfg, func(o *applicationautoscaling.Options) { options.overrideEndpoint(&o.BaseEndpoint) }),
+		alarms:      cloudwatch.NewFromConfig(cfg, func(o *cloudwatch.Options) { options.overrideEndpoint(&o.BaseEndpoint) }),
+		eks:         eks.NewFromConfig(cfg, func(o *eks.Options) { options.overrideEndpoint(&o.BaseEndpoint) }),
+	}
 }
 
 // ownBody gives net/http a request body of its own. The SDK closes its body once
@@ -122,18 +163,6 @@ func newRetryer(more ...func(*retry.StandardOptions)) aws.Retryer {
 	})...)
 }
 
-var throttles = retry.ThrottleErrorCode{Codes: retry.DefaultThrottleErrorCodes}
-
-func isThrottle(err error) bool { return throttles.IsErrorThrottle(err) == aws.TrueTernary }
-
-// once lets a write be sent again only after throttling. After any other failure
-// it may have been applied, and someone may have changed the resource since.
-func once(o *autoscaling.Options) {
-	o.Retryer = newRetryer(func(o *retry.StandardOptions) {
-		o.Retryables = []retry.IsErrorRetryable{retry.RetryableErrorCode{Codes: retry.DefaultThrottleErrorCodes}}
-	})
-}
-
 // observing reports each attempt, retries too.
 func observing(observe func(operation string, throttled bool)) func(*middleware.Stack) error {
 	handle := func(ctx context.Context, in middleware.FinalizeInput, next middleware.FinalizeHandler) (middleware.FinalizeOutput, middleware.Metadata, error) {
@@ -144,55 +173,4 @@ func observing(observe func(operation string, throttled bool)) func(*middleware.
 	return func(stack *middleware.Stack) error {
 		return stack.Finalize.Add(middleware.FinalizeMiddlewareFunc("Observe", handle), middleware.After)
 	}
-}
-
-func errorCode(err error) string {
-	if apiErr, ok := errors.AsType[smithy.APIError](err); ok {
-		return apiErr.ErrorCode()
-	}
-	return ""
-}
-
-func isBadCredential(err error) bool {
-	code := errorCode(err)
-	return strings.HasPrefix(code, "ExpiredToken") || code == "InvalidClientTokenId" || code == "SignatureDoesNotMatch"
-}
-
-func isNotFound(err error) bool {
-	return errorCode(err) == "ValidationError" && strings.Contains(err.Error(), "not found")
-}
-
-// explained is an SDK error in few words that stay the same from call to call.
-type explained struct {
-	text string
-	err  error
-}
-
-func (e explained) Error() string { return e.text }
-func (e explained) Unwrap() error { return e.err }
-
-func explain(err error) error {
-	operation, ok := errors.AsType[*smithy.OperationError](err)
-	if !ok {
-		return err
-	}
-	// The innermost operation is the one that failed: AssumeRole, say.
-	for inner := operation; ok; inner, ok = errors.AsType[*smithy.OperationError](inner.Err) {
-		operation = inner
-	}
-	text := operation.Err.Error()
-	if apiErr, ok := errors.AsType[smithy.APIError](err); ok {
-		text = apiErr.ErrorCode() + ": " + apiErr.ErrorMessage()
-	} else if urlErr, ok := errors.AsType[*url.Error](err); ok {
-		text = fmt.Sprintf("no answer from %s: %v", urlErr.URL, urlErr.Err)
-	} else if response, ok := errors.AsType[*awshttp.ResponseError](err); ok {
-		text = fmt.Sprintf("HTTP %d with a reply that could not be read", response.HTTPStatusCode())
-	}
-	switch {
-	case isBadCredential(err):
-		text = "the credentials have expired or are wrong: " + text
-	case strings.Contains(operation.Err.Error(), "get credentials") && operation.OperationName == "GetCallerIdentity":
-		text = "no AWS credentials could be had; set aws.profile, or the SDK's variables: " + text
-	}
-	return explained{operation.OperationName + ": " + text, err}
 }

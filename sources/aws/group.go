@@ -45,12 +45,17 @@ var groupKind = &policy.Kind{
 	},
 }
 
-var groupFormat = newFormat[declaredGroup, groupSpec]("AutoScalingGroup", groupKind, func(declared *policy.Declaration, c policy.Checker) {
+var groupFormat = newFormat[declaredGroup, groupSpec]("AutoScalingGroup", groupField, groupKind, func(declared *policy.Declaration, c policy.Checker) {
 	takeName(declared, groupField, c)
 	if at := c.At("desiredCapacity"); at.Node() != nil {
 		at.Fault("is never managed, since scaling moves it; remove it")
 	}
-	for _, field := range []string{"minSize", "maxSize", "defaultCooldown", warmupField} {
+	manageOnlyWritten(declared, c, "minSize", "maxSize", "defaultCooldown", warmupField)
+})
+
+// manageOnlyWritten ignores those of some fields that a document leaves out.
+func manageOnlyWritten(declared *policy.Declaration, c policy.Checker, fields ...string) {
+	for _, field := range fields {
 		switch written := c.At(field).Node(); {
 		case written == nil:
 			declared.Ignore = append(declared.Ignore, policy.Path{{Name: field}})
@@ -58,7 +63,7 @@ var groupFormat = newFormat[declaredGroup, groupSpec]("AutoScalingGroup", groupK
 			c.At(field).Fault("cannot be unset; give it a number, or remove the line to leave it unmanaged")
 		}
 	}
-})
+}
 
 // checkSizes checks that the sizes which are set are in rising order.
 func checkSizes(spec policy.Spec, c policy.Checker, fields ...string) {
@@ -95,7 +100,7 @@ func ownerOf(ref policy.Ref, group *record) (owner string, boundsOnly bool) {
 	switch {
 	case group.operator != "":
 		return "the AWS service " + group.operator, false
-	case isBeanstalk || strings.HasPrefix(groupOf(ref), "awseb-"):
+	case isBeanstalk || strings.HasPrefix(group.group, "awseb-"):
 		return "Elastic Beanstalk", false
 	case ref.Kind == policyKind.Name && strings.HasPrefix(ref.Name, "ECSManagedAutoScalingPolicy-"):
 		return "an ECS capacity provider", false

@@ -1,12 +1,13 @@
-// Package aws is all that EC2 Auto Scaling means to scalesync: scaling policies,
-// scheduled actions and group limits, how they are read and written, and what
-// CloudTrail says of who changed them.
+// Package aws is all that AWS means to scalesync: the kinds of EC2 Auto Scaling,
+// Application Auto Scaling (app_*.go), CloudWatch (alarm*.go) and EKS (nodegroup*.go), how
+// they are read and written, and what CloudTrail says of who changed them.
 package aws
 
 import (
 	"errors"
 	"fmt"
 	"maps"
+	"path"
 	"reflect"
 	"strings"
 	"time"
@@ -19,13 +20,15 @@ import (
 // Platform describes the AWS kinds and their documents.
 var Platform = &policy.Platform{
 	Name:    "aws",
-	Kinds:   autoScaling{}.Kinds(),
-	Formats: []*policy.Format{policyFormat, scheduleFormat, groupFormat},
+	Kinds:   kinds,
+	Formats: []*policy.Format{policyFormat, scheduleFormat, groupFormat, appTargetFormat, appPolicyFormat, appScheduleFormat, alarmFormat, nodeGroupFormat},
 	Export:  export,
 	CheckTogether: func(declarations []*policy.Declaration) []policy.Problem {
-		return checkTogether(declarations, time.Now())
+		return append(checkTogether(declarations, time.Now()), checkAlarmPolicies(declarations)...)
 	},
 }
+
+var kinds = []*policy.Kind{groupKind, policyKind, scheduleKind, appTargetKind, appPolicyKind, appScheduleKind, alarmKind, nodeGroupKind}
 
 const (
 	apiVersion = "aws.scalesync.io/v1"
@@ -59,36 +62,54 @@ var leaves = policy.Leaves{
 }
 
 // newFormat returns the format of a kind whose Spec has the shape S, in documents
-// whose spec has the shape D. finish turns the one into the other.
-func newFormat[D, S any](name string, kind *policy.Kind, finish func(*policy.Declaration, policy.Checker)) *policy.Format {
+// whose spec has the shape D. finish turns the one into the other. telltale is as in
+// policy.Format.
+func newFormat[D, S any](name, telltale string, kind *policy.Kind, finish func(*policy.Declaration, policy.Checker)) *policy.Format {
 	return &policy.Format{
-		APIVersion: apiVersion, Kind: name, Dialect: policy.Relaxed, Telltale: groupField,
-		Schema:     policy.SchemaOf[document[D]](leaves).WithFreeText("annotations", "label"), // CloudWatch fills in a label's ${LAST}
+		APIVersion: apiVersion, Kind: name, Dialect: policy.Relaxed, Telltale: telltale,
+		Schema:     policy.SchemaOf[document[D]](leaves).WithFreeText("annotations", "label", "alarmDescription"), // CloudWatch fills in a label's ${LAST}
 		SpecSchema: policy.SchemaOf[S](leaves),
 		Declare: func(document policy.Spec, c policy.Checker) (*policy.Declaration, *policy.Kind) {
 			declared := &policy.Declaration{
 				Ref:  policy.Ref{Kind: kind.Name, Name: policy.Dig[string](document, "metadata", "name")},
 				Spec: pruned(policy.Dig[policy.Spec](document, "spec")),
 			}
-			checkName(declared.Ref.Name, c.At("metadata", "name"))
+			checkOwnName(declared.Ref, c.At("metadata", "name"))
 			finish(declared, c.At("spec"))
 			return declared, kind
 		},
 	}
 }
 
-func checkName(name string, c policy.Checker) {
-	const longest = 255
+const longestName, longestAppName = 255, 256
+
+func checkOwnName(ref policy.Ref, c policy.Checker) {
+	switch ref.Kind {
+	case appTargetKindName: // its name is only a label
+	case appPolicyKindName:
+		checkName(ref.Name, longestAppName, c)
+	case appScheduleKindName:
+		checkName(ref.Name, longestAppName, c)
+		checkActionName(ref.Name, c)
+	case alarmKindName:
+		checkName(ref.Name, longestName, c)
+		checkAlarmName(ref.Name, c)
+	default:
+		checkName(ref.Name, longestName, c)
+	}
+}
+
+func checkName(name string, longest int, c policy.Checker) {
 	if c.Require(name != "") && (utf8.RuneCountInString(name) > longest || strings.ContainsFunc(name, unicode.IsControl)) {
 		c.Fault("must be at most %d characters, with no control characters", longest)
 	}
 }
 
-// takeGroup moves the group's name from the spec to the ID.
-func takeGroup(declared *policy.Declaration, c policy.Checker) {
-	declared.Ref.Scope = policy.Dig[string](declared.Spec, groupField)
-	checkName(declared.Ref.Scope, c.At(groupField))
-	delete(declared.Spec, groupField)
+// takeScope moves the name of a group or a cluster from the spec to the ID.
+func takeScope(declared *policy.Declaration, field string, c policy.Checker) {
+	declared.Ref.Scope = policy.Dig[string](declared.Spec, field)
+	checkName(declared.Ref.Scope, longestName, c.At(field))
+	delete(declared.Spec, field)
 }
 
 // takeName drops the name that a block pasted from the AWS CLI repeats.
@@ -112,7 +133,11 @@ func pruned(object policy.Spec) policy.Spec {
 		case []any:
 			items := make([]any, len(v))
 			for i, item := range v {
-				items[i] = pruned(policy.Dig[policy.Spec](item))
+				if _, isText := item.(string); isText {
+					items[i] = item
+				} else {
+					items[i] = pruned(policy.Dig[policy.Spec](item))
+				}
 			}
 			if len(items) > 0 {
 				result[policy.LowerFirst(name)] = items
@@ -151,16 +176,30 @@ func export(live policy.Live) (*policy.Format, policy.Spec) {
 		if start, deferred := deferredStart(live, time.Now()); deferred {
 			spec["startTime"] = start
 		}
+	case appTargetKindName:
+		format, metadata["name"] = appTargetFormat, path.Base(targetOf(live.Ref).resourceID)
+	case appPolicyKindName:
+		format = appPolicyFormat
+	case appScheduleKindName:
+		format = appScheduleFormat
+	case alarmKindName:
+		format = alarmFormat
+	case nodeGroupKindName:
+		format, spec[clusterField] = nodeGroupFormat, live.Ref.Scope
+	}
+	if kindOf(live.Ref).Subscoped {
+		target := targetOf(live.Ref)
+		spec[resourceField], spec[dimensionField] = target.resourceID, string(target.dimension)
 	}
 	return format, policy.Spec{"apiVersion": apiVersion, "kind": format.Kind, "metadata": metadata, "spec": spec}
 }
 
+// kindOf returns nil for a kind that is not ours.
 func kindOf(ref policy.Ref) *policy.Kind {
-	switch ref.Kind {
-	case policyKind.Name:
-		return policyKind
-	case scheduleKind.Name:
-		return scheduleKind
+	for _, kind := range kinds {
+		if kind.Name == ref.Kind {
+			return kind
+		}
 	}
-	return groupKind
+	return nil
 }

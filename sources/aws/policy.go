@@ -77,18 +77,17 @@ var policyKind = &policy.Kind{
 	Check:        checkPolicy,
 	AddsHeadroom: turnsScaleInOff,
 	Parent:       parentOf,
-	ExclusiveKey: trackedMetric,
+	ExclusiveKey: func(spec policy.Spec) string { return trackedMetric(policy.Dig[policy.Spec](spec, trackingField)) },
 	ScheduledBounds: func(ref policy.Ref, spec policy.Spec) []policy.ScheduledBound {
-		forecast := policy.Dig[policy.Spec](spec, predictiveField)
-		if spec["enabled"] == false || forecast["mode"] != "ForecastAndScale" || forecast["maxCapacityBreachBehavior"] != "IncreaseMaxCapacity" {
+		if spec["enabled"] == false || !raisesMaximum(policy.Dig[policy.Spec](spec, predictiveField)) {
 			return nil
 		}
 		return []policy.ScheduledBound{{By: ref, Of: parentOf(ref), Bound: policy.Path{{Name: "maxSize"}}}}
 	},
 }
 
-var policyFormat = newFormat[declaredPolicy, policySpec]("ScalingPolicy", policyKind, func(declared *policy.Declaration, c policy.Checker) {
-	takeGroup(declared, c)
+var policyFormat = newFormat[declaredPolicy, policySpec]("ScalingPolicy", groupField, policyKind, func(declared *policy.Declaration, c policy.Checker) {
+	takeScope(declared, groupField, c)
 	takeName(declared, "policyName", c)
 	switch step := declared.Spec[oldStepField]; {
 	case step == nil || step == declared.Spec[magnitudeField]:
@@ -100,6 +99,11 @@ var policyFormat = newFormat[declaredPolicy, policySpec]("ScalingPolicy", policy
 	}
 	delete(declared.Spec, oldStepField)
 })
+
+// raisesMaximum reports whether a predictive configuration may do that by itself.
+func raisesMaximum(forecast policy.Spec) bool {
+	return forecast["mode"] == "ForecastAndScale" && forecast["maxCapacityBreachBehavior"] == "IncreaseMaxCapacity"
+}
 
 func policyDefault(path policy.Path) any { return policyDefaults[path.Last()] }
 
@@ -130,17 +134,29 @@ func sendable(spec policy.Spec) policy.Spec {
 	spec = maps.Clone(spec)
 	policyType := typeOf(spec)
 	maps.DeleteFunc(spec, func(field string, _ any) bool { return !goesWith(policyType, field) })
-	if spec["adjustmentType"] != percentChange || spec[magnitudeField] == 0.0 {
-		delete(spec, magnitudeField)
-	}
-	if forecast, set := spec[predictiveField].(policy.Spec); set && forecast["maxCapacityBreachBehavior"] != "IncreaseMaxCapacity" {
-		spec[predictiveField] = without(forecast, "maxCapacityBuffer")
+	spec = withoutIdleMagnitude(spec)
+	if forecast, set := spec[predictiveField].(policy.Spec); set {
+		spec[predictiveField] = withoutIdleBuffer(forecast)
 	}
 	if custom := policy.Dig[policy.Spec](spec, trackingField, customField); custom["metrics"] != nil && custom["period"] == defaultPeriod {
 		tracking := maps.Clone(policy.Dig[policy.Spec](spec, trackingField))
 		tracking[customField], spec[trackingField] = without(custom, "period"), tracking
 	}
 	return spec
+}
+
+func withoutIdleMagnitude(steps policy.Spec) policy.Spec {
+	if steps["adjustmentType"] != percentChange || steps[magnitudeField] == 0.0 {
+		return without(steps, magnitudeField)
+	}
+	return steps
+}
+
+func withoutIdleBuffer(forecast policy.Spec) policy.Spec {
+	if forecast["maxCapacityBreachBehavior"] != "IncreaseMaxCapacity" {
+		return without(forecast, "maxCapacityBuffer")
+	}
+	return forecast
 }
 
 func describedPolicy(described types.ScalingPolicy) policy.Spec {
@@ -155,10 +171,9 @@ func turnsScaleInOff(field policy.Field) bool {
 	return field.Path.Last() == "disableScaleIn" && field.From == true || field.Path.Is("enabled") && field.From == false
 }
 
-// trackedMetric names the metric of a target-tracking policy. A group takes only
-// one such policy for each metric.
-func trackedMetric(spec policy.Spec) string {
-	tracking := policy.Dig[policy.Spec](spec, trackingField)
+// trackedMetric names the metric of a target-tracking configuration. A group or a scalable
+// target takes only one such policy for each metric.
+func trackedMetric(tracking policy.Spec) string {
 	if predefined := policy.Dig[policy.Spec](tracking, predefinedField); predefined != nil {
 		if label := policy.Dig[string](predefined, "resourceLabel"); label != "" {
 			return policy.Dig[string](predefined, "predefinedMetricType") + " of " + label

@@ -165,7 +165,7 @@ func checkTracking(tracking policy.Spec, c policy.Checker) {
 	if period := custom["period"]; period != nil && (period != defaultPeriod || c.At("period").Node() != nil) {
 		c.At("period").Fault("does not go with metrics; move it into each query's metricStat")
 	}
-	checkQueries(queries, c.At("metrics"))
+	checkQueries(queries, c.At("metrics"), checkPeriod)
 	checkSamePeriods(queries, c.At("metrics"))
 }
 
@@ -235,7 +235,7 @@ func checkPeriod(object policy.Spec, c policy.Checker) {
 
 var queryID = regexp.MustCompile(`^[a-z][A-Za-z0-9_]{0,254}$`)
 
-func checkQueries(queries []any, c policy.Checker) {
+func checkQueries(queries []any, c policy.Checker, checkPeriod func(policy.Spec, policy.Checker)) {
 	seen := map[string]bool{}
 	returning := 0
 	for i, item := range queries {
@@ -294,7 +294,7 @@ func checkPredictive(forecast policy.Spec, c policy.Checker) {
 		if strings.HasPrefix(field, "predefined") {
 			checkPredefined(policy.Dig[policy.Spec](metrics, field), c.At(field))
 		} else if strings.HasPrefix(field, "customized") {
-			checkQueries(policy.Dig[[]any](metrics, field, "metricDataQueries"), c.At(field, "metricDataQueries"))
+			checkQueries(policy.Dig[[]any](metrics, field, "metricDataQueries"), c.At(field, "metricDataQueries"), checkPeriod)
 		}
 	}
 }

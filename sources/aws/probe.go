@@ -10,59 +10,87 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/cloudtrail"
 
 	"github.com/scalesync/scalesync/internal/policy"
-	"github.com/scalesync/scalesync/sources/internal/poll"
 )
 
-var operations = map[string]struct{ describe, put, remove string }{
-	groupKind.Name:    {"DescribeAutoScalingGroups", "UpdateAutoScalingGroup", ""},
-	policyKind.Name:   {"DescribePolicies", "PutScalingPolicy", "DeletePolicy"},
-	scheduleKind.Name: {"DescribeScheduledActions", "PutScheduledUpdateGroupAction", "DeleteScheduledAction"},
+// prober collects what the services find out about their permissions.
+type prober struct {
+	policy.Needs
+	// nowhere is a name that nothing has.
+	nowhere  string
+	findings []policy.Finding
 }
 
-// Probe aims its writes at a group that does not exist, since Auto Scaling has no
-// dry run. AWS checks the permission first, and then finds no group.
+// Probe implements policy.Provider. It tries only the services that the refs belong to.
 func (p *provider) Probe(ctx context.Context, needs policy.Needs) []policy.Finding {
-	client, nowhere := p.client.Load(), "scalesync-doctor-"+rand.Text()
-	var kinds []string
-	for _, ref := range needs.Refs {
-		kinds = append(kinds, ref.Kind)
-	}
-	var findings []policy.Finding
-	for _, kind := range (autoScaling{}).Related(kinds) {
-		ref := policy.Ref{Kind: kind, Scope: nowhere, Name: nowhere}
-		findings = append(findings, finding("autoscaling:"+operations[kind].describe, client.describe(ctx, ref, poll.Listing{})))
-		if !needs.Write || !slices.Contains(kinds, kind) {
-			continue
-		}
-		_, err := client.send(ctx, policy.Write{Action: policy.Update, Live: policy.Live{Ref: ref}}, policy.Spec{})
-		findings = append(findings, writeFinding(operations[kind].put, err))
-		// An emulator may store what AWS would refuse; deleting then tidies up.
-		if operations[kind].remove != "" && (needs.Prune || err == nil) {
-			_, err = client.send(ctx, policy.Write{Action: policy.Delete, Live: policy.Live{Ref: ref}}, nil)
-			findings = append(findings, writeFinding(operations[kind].remove, err))
+	prober := &prober{Needs: needs, nowhere: "scalesync-doctor-" + rand.Text()}
+	for i, service := range p.services {
+		if len(prober.kindsOf(service)) > 0 || len(needs.Refs) == 0 && i == 0 {
+			service.probe(ctx, prober)
 		}
 	}
 	_, err := p.lookup(ctx, &cloudtrail.LookupEventsInput{StartTime: new(time.Now()), MaxResults: new(int32(1))})
 	trail := finding("cloudtrail:LookupEvents", err)
 	trail.Optional = true
-	return append(findings, trail)
+	return append(prober.findings, trail)
+}
+
+// kindsOf returns those of the refs that are a service's.
+func (p *prober) kindsOf(s service) (kinds []string) {
+	for _, ref := range p.Refs {
+		if holds(s, ref) && !slices.Contains(kinds, ref.Kind) {
+			kinds = append(kinds, ref.Kind)
+		}
+	}
+	return kinds
+}
+
+// add keeps one finding for each permission, and of several a failure.
+func (p *prober) add(found policy.Finding) {
+	if i := slices.IndexFunc(p.findings, func(other policy.Finding) bool { return other.What == found.What }); i < 0 {
+		p.findings = append(p.findings, found)
+	} else if found.Err != nil {
+		p.findings[i] = found
+	}
+}
+
+// read takes the result of asking for something that does not exist.
+func (p *prober) read(permission string, err error) {
+	if isNotFound(err) {
+		err = nil
+	}
+	p.add(finding(permission, explain(err)))
+}
+
+// writes tries the writes that a kind needs, on something that does not exist. remove is
+// "" for a kind that is never deleted.
+func (p *prober) writes(kind, prefix, put, remove string, try func(policy.Action) error) {
+	if !p.Write || !slices.ContainsFunc(p.Refs, func(ref policy.Ref) bool { return ref.Kind == kind }) {
+		return
+	}
+	err := try(policy.Update)
+	p.add(writeFinding(prefix+put, err))
+	// An emulator may store what AWS would refuse; deleting then tidies up.
+	if remove != "" && (p.Prune || err == nil) {
+		p.add(writeFinding(prefix+remove, try(policy.Delete)))
+	}
 }
 
 func finding(permission string, err error) policy.Finding {
 	found := policy.Finding{What: permission, Err: err}
-	if strings.HasPrefix(errorCode(err), "AccessDenied") {
+	if isDenied(err) {
 		found.Mend = "allow " + permission + " in the principal's IAM policy"
 	}
 	return found
 }
 
-func writeFinding(operation string, err error) policy.Finding {
-	if errorCode(err) == "ValidationError" {
+// writeFinding takes a refusal of the request's content as proof of the permission.
+func writeFinding(permission string, err error) policy.Finding {
+	if code := errorCode(err); isNotFound(err) || strings.HasPrefix(code, "Validation") || strings.HasPrefix(code, "InvalidParameter") {
 		err = nil
 	}
-	found := finding("autoscaling:"+operation, explain(err))
+	found := finding(permission, explain(err))
 	if found.Mend != "" {
-		found.Mend += "; a grant that is limited to named or tagged groups shows as missing too"
+		found.Mend += "; a grant that is limited to named or tagged resources shows as missing too"
 	}
 	return found
 }

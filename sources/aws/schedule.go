@@ -32,6 +32,8 @@ type declaredSchedule struct {
 
 const utc = "Etc/UTC"
 
+func isUTC(zone string) bool { return zone == utc || zone == "UTC" }
+
 var scheduleKind = &policy.Kind{
 	Name:   "schedule",
 	Parent: parentOf,
@@ -43,7 +45,7 @@ var scheduleKind = &policy.Kind{
 	},
 	Same: func(path policy.Path, a, b string) bool {
 		if path.Is("timeZone") {
-			return "Etc/"+a == utc && b == utc || a == utc && "Etc/"+b == utc
+			return isUTC(a) && isUTC(b)
 		}
 		return path.Is("recurrence") && sameRecurrence(a, b)
 	},
@@ -68,8 +70,8 @@ var scheduleKind = &policy.Kind{
 	Expires: lastRun,
 }
 
-var scheduleFormat = newFormat[declaredSchedule, scheduleSpec]("ScheduledAction", scheduleKind, func(declared *policy.Declaration, c policy.Checker) {
-	takeGroup(declared, c)
+var scheduleFormat = newFormat[declaredSchedule, scheduleSpec]("ScheduledAction", groupField, scheduleKind, func(declared *policy.Declaration, c policy.Checker) {
+	takeScope(declared, groupField, c)
 	takeName(declared, "scheduledActionName", c)
 })
 
@@ -151,14 +153,16 @@ func checkSchedule(spec policy.Spec, c policy.Checker) {
 	} else if spec["startTime"] == nil && !c.At("startTime").Skipped() && !c.At("recurrence").Skipped() {
 		c.Fault("needs recurrence, or startTime to run once")
 	}
-	if zone, set := spec["timeZone"].(string); set {
-		if _, err := time.LoadLocation(zone); err != nil || zone == "Local" {
-			c.At("timeZone").Fault("cannot be %q; use an IANA name such as Europe/Berlin", zone)
-		}
-	}
+	checkZone(policy.Dig[string](spec, "timeZone"), c.At("timeZone"))
 	if start, end := timeIn(spec, "startTime"), timeIn(spec, "endTime"); !end.IsZero() && !end.After(start) {
 		c.At("endTime").Fault("must be later than startTime")
 	} else if !end.IsZero() && !start.IsZero() && !recurs(spec) && !c.At("recurrence").Skipped() {
 		c.At("endTime").Warn("does not bring the old size back: an action with no recurrence runs once; remove it, and add a second action at that time")
+	}
+}
+
+func checkZone(zone string, c policy.Checker) {
+	if _, err := time.LoadLocation(zone); err != nil || zone == "Local" {
+		c.Fault("cannot be %q; use an IANA name such as Europe/Berlin", zone)
 	}
 }

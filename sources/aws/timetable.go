@@ -27,7 +27,7 @@ func timetableOf(spec policy.Spec) policy.Runs {
 	if t.recurrence, err = parseRecurrence(policy.Dig[string](spec, "recurrence")); err != nil {
 		return nil
 	}
-	if zone := policy.Dig[string](spec, "timeZone"); zone != "UTC" && zone != utc {
+	if zone := policy.Dig[string](spec, "timeZone"); !isUTC(zone) {
 		t.zone = zone
 	}
 	if _, err := time.LoadLocation(t.zone); err != nil {

@@ -15,12 +15,69 @@ import (
 	"github.com/scalesync/scalesync/internal/policy"
 )
 
-// trailEvents are the calls that change what we manage. Each is a query of its
-// own: one by event source would return every Describe call too.
-var trailEvents = []string{
-	"PutScalingPolicy", "DeletePolicy", "UpdateAutoScalingGroup",
-	"PutScheduledUpdateGroupAction", "BatchPutScheduledUpdateGroupAction",
-	"DeleteScheduledAction", "BatchDeleteScheduledAction",
+// trailEvents are, by kind, the calls that change it. Each is a query of its own: one by
+// event source would return every Describe call too. The two scalers share some names.
+var trailEvents = map[string][]string{
+	groupKind.Name:  {"UpdateAutoScalingGroup"},
+	policyKind.Name: {"PutScalingPolicy", "DeletePolicy"},
+	scheduleKind.Name: {
+		"PutScheduledUpdateGroupAction", "BatchPutScheduledUpdateGroupAction", "DeleteScheduledAction", "BatchDeleteScheduledAction",
+	},
+	appTargetKindName:   {"RegisterScalableTarget", "DeregisterScalableTarget"},
+	appPolicyKindName:   {"PutScalingPolicy", "DeleteScalingPolicy"},
+	appScheduleKindName: {"PutScheduledAction", "DeleteScheduledAction"},
+	alarmKindName:       {"PutMetricAlarm", "DeleteAlarms", "DisableAlarmActions", "EnableAlarmActions"},
+	nodeGroupKindName:   {"UpdateNodegroupConfig"},
+}
+
+// trailScope is what the trail is read for: as the polls, all of EC2 Auto Scaling if that is
+// in use, and elsewhere the families of the wanted resources.
+type trailScope struct {
+	events   []string
+	groups   bool
+	families map[policy.Ref][]policy.Ref
+}
+
+func (p *provider) trailScope() trailScope {
+	var wanted []policy.Ref
+	if follow := p.wanted.Load(); follow != nil {
+		wanted = (*follow)()
+	}
+	scope := trailScope{families: map[policy.Ref][]policy.Ref{}}
+	for _, ref := range wanted {
+		parent := kindOf(ref).ParentOf(ref)
+		scope.families[parent], scope.groups = append(scope.families[parent], ref), scope.groups || parent.Kind == groupKindName
+	}
+	scope.groups = scope.groups || len(wanted) == 0
+	for i, service := range p.services {
+		if i == 0 && scope.groups || slices.ContainsFunc(wanted, func(ref policy.Ref) bool { return holds(service, ref) }) {
+			for _, kind := range service.Kinds() {
+				scope.events = append(scope.events, trailEvents[kind.Name]...)
+			}
+		}
+	}
+	slices.Sort(scope.events)
+	scope.events = slices.Compact(scope.events)
+	return scope
+}
+
+// calls returns those of an event's calls that are in the scope. Deregistering a target
+// deletes its children too.
+func (s trailScope) calls(all []policy.Call) (calls []policy.Call) {
+	for _, call := range all {
+		parent := kindOf(call.Ref).ParentOf(call.Ref)
+		if s.families[parent] == nil && (parent.Kind != groupKindName || !s.groups) {
+			continue
+		}
+		calls = append(calls, call)
+		for _, child := range s.families[call.Ref] {
+			if call.Spec == nil && child != parent {
+				call.Ref = child
+				calls = append(calls, call)
+			}
+		}
+	}
+	return calls
 }
 
 // trailPace keeps LookupEvents under its two requests a second, with room for
@@ -36,9 +93,9 @@ func (*provider) Reach() (delay, history time.Duration) { return 30 * time.Minut
 
 // Calls implements policy.Trail.
 func (p *provider) Calls(ctx context.Context, from, to time.Time) ([]policy.Call, error) {
-	client := p.client.Load()
+	scope, reader := p.trailScope(), eventReader{client: p.client.Load(), view: p}
 	var calls []policy.Call
-	for _, name := range trailEvents {
+	for _, name := range scope.events {
 		input := &cloudtrail.LookupEventsInput{
 			StartTime: &from, EndTime: &to, MaxResults: aws.Int32(50),
 			LookupAttributes: []types.LookupAttribute{{AttributeKey: types.LookupAttributeKeyEventName, AttributeValue: &name}},
@@ -54,7 +111,7 @@ func (p *provider) Calls(ctx context.Context, from, to time.Time) ([]policy.Call
 					var event trailEvent
 					err := json.Unmarshal([]byte(aws.ToString(found.CloudTrailEvent)), &event)
 					if err == nil {
-						calls = append(calls, event.calls(client.arn)...)
+						calls = append(calls, scope.calls(reader.calls(event))...)
 					}
 					return err
 				})

@@ -25,25 +25,39 @@ type trailEvent struct {
 	RequestParameters, ResponseElements, AdditionalEventData policy.Spec
 }
 
-// calls returns what the event did to resources of our kinds. ownARN is the
-// principal that we act as.
-func (e trailEvent) calls(ownARN string) []policy.Call {
-	// Application Auto Scaling logs under the same source, with the same names.
-	isApplication := e.AdditionalEventData["service"] == "application-autoscaling" || e.RequestParameters["serviceNamespace"] != nil
-	if e.ErrorCode != "" || e.EventSource != "autoscaling.amazonaws.com" || isApplication {
-		return nil
+// eventReader turns events into calls.
+type eventReader struct {
+	client *client
+	// view tells which policies the actions of an alarm are.
+	view policy.View
+}
+
+// calls returns what an event did to resources of our kinds.
+func (r eventReader) calls(e trailEvent) (calls []policy.Call) {
+	// Application Auto Scaling logs under the source of EC2's, with some of the same names.
+	isApplication := e.AdditionalEventData["service"] == "application-autoscaling" || e.RequestParameters[namespaceField] != nil
+	switch source := strings.TrimSuffix(e.EventSource, ".amazonaws.com"); {
+	case e.ErrorCode != "":
+	case source == "application-autoscaling", source == "autoscaling" && isApplication:
+		calls = e.applicationChanges()
+	case source == "autoscaling":
+		calls = slices.DeleteFunc(e.groupChanges(), func(call policy.Call) bool { return groupOf(call.Ref) == "" })
+	case source == "monitoring":
+		calls = r.alarmChanges(e)
+	case source == "eks":
+		calls = e.nodeGroupChanges()
 	}
-	calls := slices.DeleteFunc(e.changes(), func(call policy.Call) bool { return call.Ref.Name == "" || groupOf(call.Ref) == "" })
+	calls = slices.DeleteFunc(calls, func(call policy.Call) bool { return call.Ref.Name == "" })
 	for i := range calls {
 		calls[i].Actor, calls[i].RequestID = e.actor(), e.RequestID
-		calls[i].Self = principalOf(e.UserIdentity.ARN) == principalOf(ownARN) && strings.Contains(e.UserAgent, "app/"+appID)
+		calls[i].Self = principalOf(e.UserIdentity.ARN) == principalOf(r.client.arn) && strings.Contains(e.UserAgent, "app/"+appID)
 	}
 	return calls
 }
 
 var policyARN = regexp.MustCompile(`^arn:.*?:autoScalingGroupName/(.+):policyName/(.+)$`)
 
-func (e trailEvent) changes() (calls []policy.Call) {
+func (e trailEvent) groupChanges() (calls []policy.Call) {
 	sent := e.RequestParameters
 	group := policy.Dig[string](sent, groupField)
 	policyRef := policy.Ref{Kind: policyKind.Name, Scope: group, Name: policy.Dig[string](sent, "policyName")}

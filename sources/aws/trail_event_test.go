@@ -21,7 +21,7 @@ func callsIn(t *testing.T, members string) []policy.Call {
 			t.Fatal(err)
 		}
 	}
-	return policy.As[trailEvent](record).calls(ownARN)
+	return eventReader{&client{arn: ownARN, account: "111122223333", region: "us-east-1"}, New(Options{})}.calls(policy.As[trailEvent](record))
 }
 
 func TestIdentityForms(t *testing.T) {

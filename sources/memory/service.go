@@ -77,7 +77,7 @@ func (s service) List(ctx context.Context, _ []string) (found poll.Listing, err 
 	return found, err
 }
 
-func (s service) Read(ctx context.Context, ref policy.Ref) (item *poll.Item, err error) {
+func (s service) Read(ctx context.Context, ref policy.Ref, _ poll.Listing) (item *poll.Item, err error) {
 	err = s.client.cloud.ask(ctx, s.client.call(Read, ref, nil), func(state State) error {
 		item = itemOf(state, ref)
 		return nil
@@ -106,9 +106,7 @@ func itemOf(state State, ref policy.Ref) *poll.Item {
 	case GroupKind:
 		facts.Running = load.Running[Instances]
 	case RuleKind:
-		for _, follower := range state.Followers(ref) {
-			facts.Dependents = append(facts.Dependents, follower.String())
-		}
+		facts.Dependents = state.Followers(ref)
 	case PoolKind:
 		facts.Usage = map[string]float64{Cores: float64(load.Running[Cores]), Gigabytes: float64(load.Running[Gigabytes])}
 	}

@@ -83,8 +83,10 @@ func conform(t *testing.T, w *e2e.World, s e2e.Subject, writes func() int) {
 	syncOnce()
 	w.Commit("subject.yaml", s.Declare(70, true))
 	declared := changeOnly(s.Field, audit.CauseGit)
-	w.Commit("subject.yaml", s.Declare(70, false))
-	changeOnly(s.Optional, audit.CauseGit)
+	if s.Optional != "" {
+		w.Commit("subject.yaml", s.Declare(70, false))
+		changeOnly(s.Optional, audit.CauseGit)
+	}
 	s.Edit(w, 55)
 	require.Equal(t, changeOnly(s.Field, audit.CauseDrift), declared)
 	require.Equal(t, last(t, w.Records(audit.DriftEnd)).Reason, audit.Reverted)

@@ -144,7 +144,7 @@ func TestPolicyThatAlarmsPointAtIsNotPruned(t *testing.T) {
 	w.Commit("out.yaml", "")
 	change := w.Plan(1, "sync", "--force").Changes[0]
 	require.Equal(t, change.Held, "conflict")
-	w.Contains(change.Message, "the alarm queue-is-long")
+	w.Contains(change.Message, "aws/alarm/queue-is-long")
 }
 
 func TestMoveBetweenTargetsOfOneClusterDeletesNothing(t *testing.T) {

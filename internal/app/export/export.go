@@ -18,7 +18,7 @@ import (
 // valid, and means exactly what is live.
 func Render(platform *policy.Platform, live policy.Live, now time.Time) ([]byte, error) {
 	if live.Spec == nil {
-		return nil, errors.New(cmp.Or(live.Obstacle, "it no longer exists"))
+		return nil, errors.New(cmp.Or(live.Ambiguous, live.Obstacle, "it no longer exists"))
 	}
 	if live.Owner != "" {
 		return nil, fmt.Errorf("%s generates it", live.Owner)

@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
-	"github.com/aws/aws-sdk-go-v2/credentials"
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
 	"go.yaml.in/yaml/v3"
@@ -67,11 +65,7 @@ func (w *World) isProgram(accessKey string) bool {
 
 // Scaling returns a client of the simulator that calls with an access key.
 func (w *World) Scaling(accessKey string) *autoscaling.Client {
-	w.outsiders.Store(accessKey, true)
-	return autoscaling.New(autoscaling.Options{
-		Region: awssim.DefaultRegion, BaseEndpoint: &w.SimURL, Retryer: aws.NopRetryer{},
-		Credentials: credentials.NewStaticCredentialsProvider(accessKey, "dummy", ""),
-	})
+	return autoscaling.NewFromConfig(w.awsConfig(accessKey))
 }
 
 // Input reads YAML as one of the SDK's request types.
@@ -115,6 +109,12 @@ func (w *World) TagGroup(group, key, value string) {
 	tag := types.Tag{ResourceType: new("auto-scaling-group"), ResourceId: &group, Key: &key, Value: &value, PropagateAtLaunch: new(false)}
 	_, err := w.Scaling(Operator).CreateOrUpdateTags(context.Background(), &autoscaling.CreateOrUpdateTagsInput{Tags: []types.Tag{tag}})
 	w.Must(err)
+}
+
+// AddNamedGroup seeds a group that has a Name tag, as one with a generated name does.
+func (w *World) AddNamedGroup(name, value string, least, most int) {
+	w.groupNameTags[name] = value
+	w.Sim.AddGroup(awssim.Group{Name: name, MinSize: least, MaxSize: most, Tags: map[string]string{"Name": value}})
 }
 
 // Schedule returns a live scheduled action, or nil if it does not exist.
@@ -167,8 +167,8 @@ func (w *World) AwaitCPUTarget(target float64) {
 // refused ones too, without pauses and doctor's probes.
 func (w *World) AWSWrites() []awssim.Request {
 	return slices.DeleteFunc(w.Sim.Requests(), func(request awssim.Request) bool {
-		isProbe := strings.HasPrefix(request.Params.Get("AutoScalingGroupName"), "scalesync-doctor-")
-		return !request.Write || !w.isProgram(request.AccessKey) || strings.HasSuffix(request.Action, "Tags") || isProbe
+		isProbe, isPause := strings.Contains(string(request.Input), "scalesync-doctor-"), strings.Contains(strings.ToLower(request.Action), "tag")
+		return !request.Write || !w.isProgram(request.AccessKey) || isPause || isProbe
 	})
 }
 

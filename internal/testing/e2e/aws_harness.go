@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"sync/atomic"
 
@@ -16,7 +17,7 @@ import (
 // AWS is a simulator of the world's own, as the target "aws". Its scaler is the
 // group "web", which exists from the start, of 2 to 20 instances with 3 running. Its
 // items are simple policies of that group.
-var AWS = &Platform{Model: aws.Platform, Subjects: awsSubjects, Notation: awsNotation, start: startAWS, quicken: quickenAWS}
+var AWS = &Platform{Model: aws.Platform, Subjects: slices.Concat(awsSubjects, serviceSubjects), Notation: awsNotation, start: startAWS, quicken: quickenAWS}
 
 type awsHarness struct{ w *World }
 
@@ -27,7 +28,7 @@ func startAWS(w *World) Harness {
 		w.Sim.ClearFaults()
 		server.Close()
 	})
-	w.SimURL = server.URL
+	w.SimURL, w.groupNameTags = server.URL, map[string]string{}
 	w.Sim.AddGroup(awssim.Group{Name: "web", MinSize: 2, MaxSize: 20, DesiredCapacity: 3})
 	w.AWS = Map{"name": "aws", "mode": "enforce", "grace": "0s", "settle": "1s", "write_rate": 100, "aws": Map{
 		"region": awssim.DefaultRegion, "endpoint": w.SimURL, "interval": "1s", "cloudtrail_interval": "1s",
@@ -46,7 +47,7 @@ func (h awsHarness) Target() Map { return h.w.AWS }
 
 func (h awsHarness) Received() (writes []Write) {
 	for _, request := range h.w.AWSWrites() {
-		writes = append(writes, readAWSWrite(request))
+		writes = append(writes, h.w.readAWSWrite(request))
 	}
 	return writes
 }
@@ -106,9 +107,20 @@ func (h awsHarness) Tunables() []Tunable {
 }
 
 func (h awsHarness) MarkPaused(id policy.ID, until string) {
+	w := h.w
 	ref, err := id.Ref()
-	h.w.Must(err)
-	h.w.TagGroup(cmp.Or(ref.Scope, ref.Name), policy.PauseUntilKey, until)
+	w.Must(err)
+	tags := fmt.Sprintf("tags: {%s: %q}", policy.PauseUntilKey, until)
+	switch ref.Kind {
+	case "app-target", "app-policy", "app-schedule":
+		Call(w, w.Application().TagResource, "resourceARN: "+*w.LiveTarget(WebService).ScalableTargetARN, tags)
+	case "alarm":
+		Call(w, w.CloudWatch().TagResource, "resourceARN: "+*w.Alarm(ref.Name).AlarmArn, fmt.Sprintf("tags: [{key: %s, value: %q}]", policy.PauseUntilKey, until))
+	case "nodegroup":
+		Call(w, w.EKS().TagResource, "resourceArn: "+*w.NodeGroup().NodegroupArn, tags)
+	default:
+		w.TagGroup(cmp.Or(ref.Scope, ref.Name), policy.PauseUntilKey, until)
+	}
 }
 
 func (h awsHarness) OnNextUpdate(at Moment, hook func()) {
@@ -116,8 +128,8 @@ func (h awsHarness) OnNextUpdate(at Moment, hook func()) {
 	h.w.Sim.OnRequest(func(r awssim.Request) {
 		due := r.Write
 		if at == BeforeRequest || at == InsteadOfRequest {
-			// A write begins with a fresh read, which unlike a poll names a group.
-			due = strings.HasPrefix(r.Action, "Describe") && (r.Params.Has("AutoScalingGroupName") || r.Params.Has("AutoScalingGroupNames.member.1"))
+			// A write begins with a fresh read, which unlike a poll names a group or a dimension.
+			due = strings.HasPrefix(r.Action, "Describe") && slices.ContainsFunc([]string{"AutoScalingGroupName", "AutoScalingGroupNames.member.1", "ScalableDimension"}, r.Params.Has)
 		}
 		if !due || !h.w.isProgram(r.AccessKey) || called.Swap(true) {
 			return
@@ -130,6 +142,10 @@ func (h awsHarness) OnNextUpdate(at Moment, hook func()) {
 }
 
 func (h awsHarness) ReadOutage(kind string) (begin, end func()) {
-	action := map[string]string{"asg": "DescribeAutoScalingGroups", "policy": "DescribePolicies", "schedule": "DescribeScheduledActions"}[kind]
+	action := map[string]string{
+		"asg": "DescribeAutoScalingGroups", "policy": "DescribePolicies", "schedule": "DescribeScheduledActions",
+		"app-target": "DescribeScalableTargets", "app-policy": "DescribeScalingPolicies", "app-schedule": "DescribeScheduledActions",
+		"alarm": "DescribeAlarms", "nodegroup": "DescribeNodegroup",
+	}[kind]
 	return func() { h.w.Sim.Inject(awssim.Fault{Kind: awssim.AccessDenied, Action: action, AccessKey: ProgramKey}) }, h.w.Sim.ClearFaults
 }

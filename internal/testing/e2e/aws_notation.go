@@ -11,12 +11,14 @@ import (
 
 var awsNotation = Notation{key: awsItemKey, spell: spellAWS}
 
-// awsDefaults holds the constant defaults of the EC2 Auto Scaling API reference,
+// awsDefaults holds the constant defaults of AWS's API references,
 // and the warmup that stands for none.
 var awsDefaults = map[string]string{
 	"policyType": "SimpleScaling", "enabled": "true", "metricAggregationType": "Average", "disableScaleIn": "false",
 	"period": "60", "returnData": "true", "mode": "ForecastOnly", "schedulingBufferTime": "300",
 	"maxCapacityBreachBehavior": "HonorMaxCapacity", "timeZone": "UTC", "defaultInstanceWarmup": "-1",
+	"timezone": "UTC", "stepScalingPolicyConfiguration.cooldown": "300", "actionsEnabled": "true", "treatMissingData": "missing",
+	"dynamicScalingInSuspended": "false", "dynamicScalingOutSuspended": "false", "scheduledScalingSuspended": "false",
 }
 
 func awsItemKey(list string, item Map) string {
@@ -43,7 +45,7 @@ func showAWS(value any) string {
 func spellAWS(at policy.Path, value any) string {
 	text, _ := value.(string)
 	switch at.Last() {
-	case "timeZone":
+	case "timeZone", "timezone":
 		value = strings.TrimPrefix(text, "Etc/")
 	case "recurrence":
 		value = strings.Join(strings.Fields(text), " ")
@@ -58,16 +60,17 @@ func spellAWS(at policy.Path, value any) string {
 		value = instant.UTC().Format(time.RFC3339)
 	}
 	// The SDK gives an absent enum as empty text.
-	return when(value != "" && showAWS(value) != awsDefaults[at.Last()], showAWS(value))
+	return when(value != "" && showAWS(value) != cmp.Or(awsDefaults[at.String()], awsDefaults[at.Last()]), showAWS(value))
 }
 
-// AWSSettings returns a policy, a schedule or a group's update, in the API's JSON,
+// AWSSettings returns a resource or a request, in the API's JSON,
 // without what names the resource and what AWS adds to it.
 func AWSSettings(resource any) Map {
 	settings := policy.As[Map](resource)
 	maps.DeleteFunc(settings, func(name string, value any) bool {
 		switch name {
-		case "AutoScalingGroupName", "PolicyName", "ScheduledActionName", "PolicyARN", "ScheduledActionARN", "Alarms", "Time":
+		case "AutoScalingGroupName", "PolicyName", "ScheduledActionName", "PolicyARN", "ScheduledActionARN", "Alarms", "Time",
+			"ServiceNamespace", "ResourceId", "ScalableDimension", "AlarmName":
 			return true
 		}
 		return value == nil

@@ -1,21 +1,41 @@
 package e2e
 
 import (
+	"strings"
+
 	"github.com/scalesync/scalesync/audit"
 	"github.com/scalesync/scalesync/internal/policy"
 	"github.com/scalesync/scalesync/internal/testing/awssim"
 )
 
-func readAWSWrite(request awssim.Request) Write {
+var awsWriteReaders = map[string]func(*Write, awssim.Request){
+	"autoscaling": readGroupWrite, "application-autoscaling": readApplicationWrite, "cloudwatch": readAlarmWrite, "eks": readNodeGroupWrite,
+}
+
+func (w *World) readAWSWrite(request awssim.Request) Write {
+	passing := request.ErrorCode == "ConcurrentUpdateException" || request.ErrorCode == "FailedResourceAccessException"
+	write := Write{Time: request.Time, Outcome: audit.Failed, Resendable: passing || strings.HasPrefix(request.ErrorCode, "Throttling")}
+	if request.Applied {
+		write.Outcome = audit.Applied
+	}
+	awsWriteReaders[request.Service](&write, request)
+	if value, tagged := w.groupNameTags[request.Params.Get("AutoScalingGroupName")]; tagged {
+		if write.Alias = write.Ref; write.Ref.Scope == "" {
+			write.Alias.Name = value
+		} else {
+			write.Alias.Scope = value
+		}
+	}
+	return write
+}
+
+func readGroupWrite(write *Write, request awssim.Request) {
 	group := request.Params.Get("AutoScalingGroupName")
-	write := Write{Ref: policy.Ref{Kind: "asg", Name: group}, Time: request.Time, Outcome: audit.Failed, Resendable: request.ErrorCode == "Throttling"}
+	write.Ref = policy.Ref{Kind: "asg", Name: group}
 	if name := request.Params.Get("PolicyName"); name != "" {
 		write.Ref = policy.Ref{Kind: "policy", Scope: group, Name: name}
 	} else if name := request.Params.Get("ScheduledActionName"); name != "" {
 		write.Ref = policy.Ref{Kind: "schedule", Scope: group, Name: name}
-	}
-	if request.Applied {
-		write.Outcome = audit.Applied
 	}
 	switch request.Action {
 	case "DeletePolicy", "DeleteScheduledAction":
@@ -27,12 +47,15 @@ func readAWSWrite(request awssim.Request) Write {
 			write.Sets[at.String()] = spellAWS(at, value)
 		}
 	case "PutScalingPolicy", "PutScheduledUpdateGroupAction":
-		write.Action = policy.Update
-		if request.Replaces == nil {
-			write.Action = policy.Create
-		}
-		write.Whole = awsNotation.Leaves(AWSSettings(request.Input))
-		write.Sets = awsNotation.Leaves(AWSSettings(request.Replaces)).changesTo(write.Whole)
+		write.replaces(request, AWSSettings(request.Replaces), AWSSettings(request.Input))
 	}
-	return write
+}
+
+// replaces fills in a write that creates a resource, or takes it from some settings to others.
+func (w *Write) replaces(request awssim.Request, before, after Map) {
+	if w.Action = policy.Update; request.Replaces == nil {
+		w.Action = policy.Create
+	}
+	w.Whole = awsNotation.Leaves(after)
+	w.Sets = awsNotation.Leaves(before).changesTo(w.Whole)
 }

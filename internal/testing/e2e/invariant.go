@@ -14,7 +14,9 @@ import (
 // Write is a request of the program's, as its server recorded it.
 type Write struct {
 	// Ref has no name for a creation that was refused unread.
-	Ref    policy.Ref
+	Ref policy.Ref
+	// Alias is another ref that a record may have for the resource.
+	Alias  policy.Ref
 	Action policy.Action
 	// Time is when the server received it.
 	Time time.Time
@@ -107,7 +109,7 @@ func (n Notation) announces(record audit.Record, write Write) bool {
 	if write.Ref.Name == "" {
 		ref.Name = ""
 	}
-	if ref != write.Ref || record.Action != write.Action {
+	if ref != write.Ref && ref != write.Alias || record.Action != write.Action {
 		return false
 	}
 	if write.Sets == nil {

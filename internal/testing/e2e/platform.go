@@ -96,7 +96,7 @@ type Subject struct {
 	// Declare returns the manifest with one field at a value, and with or without
 	// another field, which is optional.
 	Declare func(value int, withOptional bool) string
-	// Field and Optional are those fields' paths in a plan.
+	// Field and Optional are those fields' paths in a plan. A kind may have no optional field.
 	Field, Optional string
 	// Prepare, if set, makes what scalesync never creates.
 	Prepare func(*World)

@@ -104,6 +104,8 @@ type World struct {
 	proxy   *httptest.Server
 	// outsiders holds the access keys of the test's own AWS calls.
 	outsiders sync.Map
+	// groupNameTags holds the Name tag of each group that has one.
+	groupNameTags map[string]string
 	// nodePools holds the names of the world's own, as they have no namespace.
 	nodePools sync.Map
 }

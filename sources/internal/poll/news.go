@@ -2,7 +2,6 @@ package poll
 
 import (
 	"maps"
-	"slices"
 
 	"github.com/scalesync/scalesync/internal/policy"
 )
@@ -16,9 +15,9 @@ type news struct {
 
 type changedResource struct{ before, after policy.Live }
 
-// news tells of every member of some kinds in the families that changed, since
-// members share their facts. The lock is held.
-func (v *view) news(changes []change, kinds []string, refreshed bool) news {
+// news tells of every member of the families that changed, since members share their
+// facts. What starts or stops being polled has not changed for that. The lock is held.
+func (v *view) news(changes []change, earlier extent, refreshed bool) news {
 	n := news{observer: v.observer, refreshed: refreshed}
 	if n.observer == nil {
 		return n
@@ -28,7 +27,7 @@ func (v *view) news(changes []change, kinds []string, refreshed bool) news {
 		maps.Copy(members, c.before)
 		maps.Copy(members, c.after)
 		for ref := range members {
-			if !slices.Contains(kinds, ref.Kind) {
+			if parent := v.parentOf(ref); !earlier.covers(ref, parent) || !v.polled.covers(ref, parent) {
 				continue
 			}
 			before, errBefore := v.describe(ref, c.before)

@@ -21,8 +21,9 @@ type Service interface {
 	Related(kinds []string) []string
 	// List returns every page of some kinds, or an error.
 	List(ctx context.Context, kinds []string) (Listing, error)
-	// Read returns one resource, or nil if it does not exist.
-	Read(ctx context.Context, ref policy.Ref) (*Item, error)
+	// Read returns one resource, or nil if it does not exist. family is what was last
+	// known of its family, which may be nothing.
+	Read(ctx context.Context, ref policy.Ref, family Listing) (*Item, error)
 	// Live describes a resource, which may not exist, from what is known of its
 	// family: its parent and that parent's children. It is pure.
 	Live(ref policy.Ref, family Listing) (policy.Live, error)
@@ -30,6 +31,17 @@ type Service interface {
 	// update, spec is what should result. An error that does not wrap
 	// policy.ErrUnknown means that nothing changed.
 	Send(ctx context.Context, write policy.Write, spec policy.Spec) (requestID string, err error)
+}
+
+// Selective is a service that is too large, or too costly, to list whole on each poll.
+// It reads only the families that are wanted, unless everything is.
+type Selective interface {
+	Service
+	// Holds reports whether a ref of its kinds is its own. Several may share a kind.
+	Holds(ref policy.Ref) bool
+	// ListOnly is List for the families of some parents, of which there is at least one.
+	// It may return more.
+	ListOnly(ctx context.Context, kinds []string, parents []policy.Ref) (Listing, error)
 }
 
 // Item is one resource as it was read. It is never changed.

@@ -3,7 +3,6 @@ package poll
 import (
 	"context"
 	"math/rand/v2"
-	"slices"
 	"time"
 
 	"github.com/scalesync/scalesync/internal/policy"
@@ -16,30 +15,53 @@ type poller struct {
 	view    *view
 	// polling holds a token during a poll, and looping while a Watch runs the loop.
 	polling, looping chan struct{}
+	// nudged holds one if the next poll must not wait for its time.
+	nudged chan struct{}
 }
 
 func newPoller(service Service, options Options) *poller {
-	return &poller{service: service, options: options, view: newView(service), polling: make(chan struct{}, 1), looping: make(chan struct{}, 1)}
+	return &poller{
+		service: service, options: options, view: newView(service),
+		polling: make(chan struct{}, 1), looping: make(chan struct{}, 1), nudged: make(chan struct{}, 1),
+	}
 }
 
-// poll reads the watched kinds, and some more, into the view.
-func (p *poller) poll(ctx context.Context, more []string) error {
+// holds reports whether a resource is the service's.
+func (p *poller) holds(ref policy.Ref) bool {
+	selective, ok := p.service.(Selective)
+	return p.view.kinds[ref.Kind] != nil && (!ok || selective.Holds(ref))
+}
+
+// follow has later polls read what is wanted, at once if the last one lacks any of it.
+func (p *poller) follow(wanted func() []policy.Ref) {
+	if _, ok := p.service.(Selective); !ok {
+		return
+	}
+	if watched := p.view.follow(wanted); watched && !p.extentOf(policy.Interest{}).within(p.view.extent()) {
+		select {
+		case p.nudged <- struct{}{}:
+		default:
+		}
+	}
+}
+
+// poll reads what is watched, and some more, into the view.
+func (p *poller) poll(ctx context.Context, more policy.Interest) error {
 	select {
 	case p.polling <- struct{}{}:
 		defer func() { <-p.polling }()
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}
-	kinds := p.service.Related(slices.Concat(p.view.watchedKinds(), more))
 	err := policy.Recover(func() error {
-		started := time.Now()
-		found, err := p.service.List(ctx, kinds)
-		if err == nil && p.view.mayBeStale(found) {
+		started, extent := time.Now(), p.extentOf(more)
+		found, err := p.list(ctx, extent)
+		if err == nil && p.view.mayBeStale(extent, found) {
 			started = time.Now()
-			found, err = p.service.List(ctx, kinds)
+			found, err = p.list(ctx, extent)
 		}
 		if err == nil {
-			p.view.applyPoll(kinds, found, started)
+			p.view.applyPoll(extent, found, started)
 		}
 		return err
 	})
@@ -57,7 +79,7 @@ func (p *poller) watch(ctx context.Context, kinds []string, observer policy.Obse
 	if len(kinds) == 0 {
 		defer p.view.retire() // the next Watch may be for other services alone
 	}
-	err := p.poll(ctx, nil)
+	err := p.poll(ctx, policy.Interest{})
 	observer.Refreshed()
 	select {
 	case p.looping <- struct{}{}:
@@ -69,13 +91,14 @@ func (p *poller) watch(ctx context.Context, kinds []string, observer policy.Obse
 	// A cloud's rate limit is shared with cluster-autoscaler and the like, so polls
 	// are spread out, and slow down while they fail.
 	backoff := policy.Backoff{First: 2 * p.options.Interval, Longest: 8 * p.options.Interval}
-	for delay := p.options.Interval; ; err = p.poll(ctx, nil) {
+	for delay := p.options.Interval; ; err = p.poll(ctx, policy.Interest{}) {
 		if delay = backoff.After(delay); err == nil {
 			delay = p.options.Interval
 		}
 		select {
 		case <-ctx.Done():
 			return
+		case <-p.nudged:
 		case <-time.After(delay - time.Duration(float64(delay)*p.options.Jitter*rand.Float64())):
 		}
 	}

@@ -3,6 +3,7 @@ package poll
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"sync"
 	"time"
@@ -12,32 +13,36 @@ import (
 
 // Provider is the part of a policy.Provider that reads and writes. A platform
 // embeds it, and adds Connect, SetPause and Probe.
-type Provider struct {
-	pollers []*poller
-	byKind  map[string]*poller
-}
+type Provider struct{ pollers []*poller }
 
 // New returns a provider over some services. The first is the platform's main one.
 func New(options Options, services ...Service) *Provider {
-	p := &Provider{byKind: map[string]*poller{}}
+	p := &Provider{}
 	for _, service := range services {
-		poller := newPoller(service, options)
-		p.pollers = append(p.pollers, poller)
-		for _, kind := range service.Kinds() {
-			p.byKind[kind.Name] = poller
-		}
+		p.pollers = append(p.pollers, newPoller(service, options))
 	}
 	return p
 }
 
-// eachService calls work, side by side, for the services that some kinds belong
-// to, or for the main one if there are no kinds.
-func (p *Provider) eachService(kinds []string, work func(*poller, []string) error) error {
+// pollerOf fails for a ref that is no service's, as one that a user typed may be.
+func (p *Provider) pollerOf(ref policy.Ref) (*poller, error) {
+	for _, poller := range p.pollers {
+		if poller.holds(ref) {
+			return poller, nil
+		}
+	}
+	return nil, fmt.Errorf("%s is %w", ref, policy.ErrOutOfReach)
+}
+
+// eachService calls work, side by side, for each service with its part of an interest,
+// or for the main one if that has no kinds.
+func (p *Provider) eachService(interest policy.Interest, work func(*poller, policy.Interest) error) error {
 	failures := make([]error, len(p.pollers))
 	var working sync.WaitGroup
 	for i, poller := range p.pollers {
-		own := slices.DeleteFunc(slices.Clone(kinds), func(kind string) bool { return p.byKind[kind] != poller })
-		if len(own) > 0 || len(kinds) == 0 && i == 0 {
+		own := interest
+		own.Kinds = slices.DeleteFunc(slices.Clone(own.Kinds), func(kind string) bool { return poller.view.kinds[kind] == nil })
+		if len(own.Kinds) > 0 && (own.Refs == nil || slices.ContainsFunc(own.Refs, poller.holds)) || len(interest.Kinds) == 0 && i == 0 {
 			working.Go(func() { failures[i] = work(poller, own) })
 		}
 	}
@@ -47,32 +52,57 @@ func (p *Provider) eachService(kinds []string, work func(*poller, []string) erro
 
 // Load implements policy.Provider.
 func (p *Provider) Load(ctx context.Context, interest policy.Interest) error {
-	return p.eachService(interest.Kinds, func(poller *poller, kinds []string) error { return poller.poll(ctx, kinds) })
+	return p.eachService(interest, func(poller *poller, own policy.Interest) error { return poller.poll(ctx, own) })
+}
+
+// Follow implements policy.Follower.
+func (p *Provider) Follow(wanted func() []policy.Ref) {
+	for _, poller := range p.pollers {
+		poller.follow(wanted)
+	}
 }
 
 // Watch implements policy.Provider.
 func (p *Provider) Watch(ctx context.Context, kinds []string, observer policy.Observer) {
-	_ = p.eachService(kinds, func(poller *poller, kinds []string) error {
-		poller.watch(ctx, kinds, observer)
+	_ = p.eachService(policy.Interest{Kinds: kinds}, func(poller *poller, own policy.Interest) error {
+		poller.watch(ctx, own.Kinds, observer)
 		return nil
 	})
 }
 
 // Get implements policy.View.
-func (p *Provider) Get(ref policy.Ref) (policy.Live, error) { return p.byKind[ref.Kind].view.get(ref) }
+func (p *Provider) Get(ref policy.Ref) (policy.Live, error) {
+	poller, err := p.pollerOf(ref)
+	if err != nil {
+		return policy.Live{}, err
+	}
+	return poller.view.get(ref)
+}
 
 // List implements policy.View.
-func (p *Provider) List(kind string) []policy.Ref { return p.byKind[kind].view.list(kind) }
+func (p *Provider) List(kind string) (refs []policy.Ref) {
+	for _, poller := range p.pollers {
+		if poller.view.kinds[kind] != nil {
+			refs = append(refs, poller.view.list(kind)...)
+		}
+	}
+	return refs
+}
 
 // Claimants implements policy.View. Rivals are looked for within ref's family.
 func (p *Provider) Claimants(ref policy.Ref, key string) []policy.Ref {
-	return p.byKind[ref.Kind].view.claimants(ref, key)
+	poller, err := p.pollerOf(ref)
+	if err != nil {
+		return nil
+	}
+	return poller.view.claimants(ref, key)
 }
 
 // Parts implements policy.View, with a part for each service that is in use.
 func (p *Provider) Parts() (parts []policy.Part) {
-	for _, poller := range p.pollers {
+	for i, poller := range p.pollers {
 		if part, inUse := poller.view.part(); inUse {
+			part.Optional = i > 0
 			parts = append(parts, part)
 		}
 	}

@@ -23,12 +23,14 @@ type view struct {
 	// families are by parent. Each is replaced, never changed.
 	families map[policy.Ref]Listing
 	reads    map[policy.Ref]read
-	// polled are the kinds that the last good poll read.
-	polled   []string
+	// polled is what the last good poll read.
+	polled   extent
 	lastPoll time.Time
 	err      error
 
-	watched  []string
+	watched []string
+	// wanted is nil unless the service is selective, and has been told what to follow.
+	wanted   func() []policy.Ref
 	observer policy.Observer
 }
 
@@ -66,13 +68,34 @@ func (v *view) addWatch(kinds []string, observer policy.Observer) {
 func (v *view) retire() {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	v.polled, v.err, v.observer = nil, nil, nil
+	v.polled, v.err, v.observer = extent{}, nil, nil
 }
 
-func (v *view) watchedKinds() []string {
+// follow notes what is wanted, and reports whether a Watch has begun.
+func (v *view) follow(wanted func() []policy.Ref) (watched bool) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.wanted = wanted
+	return v.observer != nil
+}
+
+func (v *view) watches() (kinds []string, wanted func() []policy.Ref) {
 	v.mu.RLock()
 	defer v.mu.RUnlock()
-	return v.watched
+	return v.watched, v.wanted
+}
+
+func (v *view) extent() extent {
+	v.mu.RLock()
+	defer v.mu.RUnlock()
+	return v.polled
+}
+
+// family returns what is known of a parent's family. It must not be changed.
+func (v *view) family(parent policy.Ref) Listing {
+	v.mu.RLock()
+	defer v.mu.RUnlock()
+	return v.families[parent]
 }
 
 func (v *view) get(ref policy.Ref) (policy.Live, error) {
@@ -81,10 +104,11 @@ func (v *view) get(ref policy.Ref) (policy.Live, error) {
 	if v.err != nil {
 		return policy.Live{}, v.err
 	}
-	if !slices.Contains(v.polled, ref.Kind) {
+	parent := v.parentOf(ref)
+	if !v.polled.covers(ref, parent) {
 		return policy.Live{}, policy.ErrNotRead
 	}
-	live, err := v.describe(ref, v.families[v.parentOf(ref)])
+	live, err := v.describe(ref, v.families[parent])
 	if live.ReadAt, live.ChangedAfter = v.reads[ref].at, v.reads[ref].changedAfter; v.lastPoll.After(live.ReadAt) {
 		live.ReadAt = v.lastPoll
 	}
@@ -138,20 +162,24 @@ func (v *view) part() (part policy.Part, inUse bool) {
 	v.mu.RLock()
 	defer v.mu.RUnlock()
 	part = policy.Part{Name: v.service.Name(), LastRead: v.lastPoll, Err: v.err}
-	if v.err == nil && v.polled == nil {
+	if v.err == nil && v.polled.kinds == nil {
 		part.Err = policy.ErrNotRead
 	}
-	return part, v.observer != nil || v.polled != nil || v.err != nil
+	return part, v.observer != nil || v.polled.kinds != nil || v.err != nil
 }
 
 // mayBeStale reports whether a poll could be a stale or partial read: something is
 // gone, or back as it lately was, or what we have just written is not as we read
 // it back.
-func (v *view) mayBeStale(found Listing) bool {
+func (v *view) mayBeStale(e extent, found Listing) bool {
 	v.mu.RLock()
 	defer v.mu.RUnlock()
 	for ref, last := range v.reads {
-		known := v.families[v.parentOf(ref)][ref]
+		parent := v.parentOf(ref)
+		if !e.coversFamily(parent) {
+			continue
+		}
+		known := v.families[parent][ref]
 		gone := known != nil && found[ref] == nil
 		back := last.former != nil && v.sameSpec(ref, last.former, found[ref])
 		if gone || back || last.direct && !v.sameSpec(ref, known, found[ref]) {
@@ -169,7 +197,7 @@ func (v *view) sameSpec(ref policy.Ref, a, b *Item) bool {
 }
 
 // applyPoll makes a whole poll the view.
-func (v *view) applyPoll(kinds []string, found Listing, started time.Time) {
+func (v *view) applyPoll(e extent, found Listing, started time.Time) {
 	v.update(func() news {
 		byParent := map[policy.Ref]Listing{}
 		for _, ref := range slices.AppendSeq(slices.Collect(maps.Keys(v.reads)), maps.Keys(found)) {
@@ -183,17 +211,23 @@ func (v *view) applyPoll(kinds []string, found Listing, started time.Time) {
 		for parent, items := range byParent {
 			changes = append(changes, v.merge(parent, items, started, false)...)
 		}
-		// A kind that starts or stops being polled has not changed for that.
-		still := slices.DeleteFunc(slices.Clone(kinds), func(kind string) bool { return !slices.Contains(v.polled, kind) })
-		refreshed := v.err != nil || len(still) < len(kinds)
-		v.polled, v.lastPoll, v.err = kinds, started, nil
-		return v.news(changes, still, refreshed)
+		earlier, refreshed := v.polled, v.err != nil || !e.within(v.polled)
+		v.polled, v.lastPoll, v.err = e, started, nil
+		return v.news(changes, earlier, refreshed)
 	})
 }
 
 // applyDirect takes in a read of some resources of one family. A nil item is absent.
 func (v *view) applyDirect(parent policy.Ref, items Listing, started time.Time) {
-	v.update(func() news { return v.news(v.merge(parent, items, started, true), v.polled, false) })
+	v.update(func() news {
+		if item, read := items[parent]; read && item == nil {
+			items = maps.Clone(items)
+			for child := range v.families[parent] {
+				items[child] = nil // children go with their parent
+			}
+		}
+		return v.news(v.merge(parent, items, started, true), v.polled, false)
+	})
 }
 
 // fail makes the view unknown until the next good poll.
@@ -225,7 +259,7 @@ func (v *view) merge(parent policy.Ref, items Listing, started time.Time, direct
 		if last.at.After(started) {
 			continue // a later read has overtaken this one
 		}
-		if !known && slices.Contains(v.polled, ref.Kind) {
+		if !known && v.polled.covers(ref, parent) {
 			last.at = v.lastPoll
 		}
 		next := read{at: started, changedAfter: last.changedAfter, direct: direct}

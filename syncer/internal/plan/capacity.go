@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -70,9 +71,9 @@ func (p proposal) wordCut(count int, cut, wayOut string) string {
 		running, err := p.inUseForGuard(r)
 		switch {
 		case err != nil:
-			return fmt.Sprintf("the number of running %s is unknown (%v), and %s. %s", r.Unit, err, cut, wayOut)
+			return fmt.Sprintf("the number of running %s is unknown (%v), and %s. %s", p.unit(r), err, cut, wayOut)
 		case running > float64(count):
-			return fmt.Sprintf("%s %s are running, and %s. %s", policy.Show(running), r.Unit, cut, wayOut)
+			return fmt.Sprintf("%s %s are running, and %s. %s", policy.Show(running), p.unit(r), cut, wayOut)
 		}
 	}
 	return ""
@@ -92,7 +93,7 @@ func holdStall(p proposal, _ Field) string {
 		running, err := p.inUseForGuard(r)
 		if err == nil && running == 0 && in.Kind.Min(p.want, r) > 0 && (in.Count == nil || !in.Count.NoTarget) {
 			return fmt.Sprintf("no %s run, and %s would never scale up from there. It is held until some do; sync --force does not wait.",
-				r.Unit, in.Orphan.Successor.Ref.In(in.ID.Target()))
+				p.unit(r), in.Orphan.Successor.Ref.In(in.ID.Target()))
 		}
 	}
 	return ""
@@ -102,25 +103,27 @@ func (p proposal) wordUnknownUse(r policy.Range, err error) string {
 	maximum := showAmount(r, p.Input.Kind.Max(p.want, r))
 	switch {
 	case errors.Is(err, errNotCounted):
-		return fmt.Sprintf("the running %s are being counted, as Git's maximum of %s could shed some.", r.Unit, maximum)
+		return fmt.Sprintf("the running %s are being counted, as Git's maximum of %s could shed some.", p.unit(r), maximum)
 	case r.Show != nil:
-		return fmt.Sprintf("the use of %s is unknown, so Git's maximum of %s could be below it: %v. %s", r.Unit, maximum, err, p.wayOut())
+		return fmt.Sprintf("the use of %s is unknown, so Git's maximum of %s could be below it: %v. %s", p.unit(r), maximum, err, p.wayOut())
 	}
-	return fmt.Sprintf("the number of running %s is unknown, so Git's maximum of %s could shed some: %v. %s", r.Unit, maximum, err, p.wayOut())
+	return fmt.Sprintf("the number of running %s is unknown, so Git's maximum of %s could shed some: %v. %s", p.unit(r), maximum, err, p.wayOut())
 }
 
 // wordUse words a hold that ends once the use is below the maximum or, if inclusive, at it.
 func (p proposal) wordUse(r policy.Range, running float64, inclusive bool) string {
 	maximum := showAmount(r, p.Input.Kind.Max(p.want, r))
 	if r.Show != nil {
-		return fmt.Sprintf("the use of %s is %s, and Git's maximum is %s. It is held until the use is below that. %s", r.Unit, r.Show(running), maximum, p.wayOut())
+		return fmt.Sprintf("the use of %s is %s, and Git's maximum is %s. It is held until the use is below that. %s", p.unit(r), r.Show(running), maximum, p.wayOut())
 	}
 	limit := "fewer than"
 	if inclusive {
 		limit = "at most"
 	}
-	return fmt.Sprintf("%s %s are running, and Git's maximum is %s. It is held until %s %[3]s run. %[5]s", policy.Show(running), r.Unit, maximum, limit, p.wayOut())
+	return fmt.Sprintf("%s %s are running, and Git's maximum is %s. It is held until %s %[3]s run. %[5]s", policy.Show(running), p.unit(r), maximum, limit, p.wayOut())
 }
+
+func (p proposal) unit(r policy.Range) string { return cmp.Or(p.Input.Live.Unit, r.Unit) }
 
 func showAmount(r policy.Range, amount float64) string {
 	if r.Show != nil {

@@ -29,7 +29,10 @@ type Field struct {
 	// Committed is set if Git has changed the value since it was last in sync, whether
 	// or not it has drifted too.
 	Committed bool
-	Hold      Hold
+	// Entailed is set on a field that Git does not declare, and that the platform
+	// demands beside the others.
+	Entailed bool
+	Hold     Hold
 }
 
 // Hold is a reason not to write. Its zero value is none.
@@ -67,6 +70,17 @@ func (c *Change) Free() (fields []policy.Field, cause audit.Cause) {
 		}
 	}
 	return fields, cause
+}
+
+// entail adds the fields that the platform demands of the update which leads to next.
+func (c *Change) entail(kind *policy.Kind, live policy.Live, next policy.Spec) {
+	if kind.Entails == nil {
+		return
+	}
+	_, cause := c.Free()
+	for _, field := range kind.Entails(live, next) {
+		c.Fields = append(c.Fields, Field{Field: field, Cause: cause, Entailed: true})
+	}
 }
 
 // holds returns the first message of each reason. c may be nil.

@@ -37,6 +37,7 @@ var guards = []guard{
 	{reason: "dropped", check: holdServerAltered, forceable: true},
 	{reason: "prune-limit", check: holdMassDeletion, forceable: true},
 	{reason: scheduled, check: holdScheduled, forceable: true},
+	{reason: capacity, check: holdNeverShed},
 	{reason: capacity, check: holdCapacity, forceable: true},
 	{reason: capacity, check: holdPinned, forceable: true},
 	{reason: capacity, check: holdRestore, forceable: true},
@@ -91,7 +92,11 @@ func holdPaused(p proposal, _ Field) string {
 	if p.Result.Pause == nil {
 		return ""
 	}
-	return fmt.Sprintf("%s. To end it sooner: scalesync resume %s", p.Result.Pause, p.Input.ID.Quoted())
+	id := p.Input.ID
+	if with := p.Input.Live.PausedWith; with != (policy.Ref{}) {
+		id = with.In(id.Target())
+	}
+	return fmt.Sprintf("%s. To end it sooner: scalesync resume %s", p.Result.Pause, id.Quoted())
 }
 
 func holdOwned(p proposal, field Field) string {
@@ -103,10 +108,32 @@ func holdOwned(p proposal, field Field) string {
 }
 
 func holdConflict(p proposal, field Field) string {
-	if dependents := p.Input.Live.Dependents; p.action == policy.Delete && len(dependents) > 0 {
-		return fmt.Sprintf("deleting it would break %s. Delete that first, or declare this again.", strings.Join(dependents, " and "))
+	return cmp.Or(p.stillUsed(), p.conflict, p.immutable(), p.breakage(field), p.lostTarget(field))
+}
+
+// stillUsed says what a deletion would break, or is "".
+func (p proposal) stillUsed() string {
+	in := &p.Input
+	if p.action != policy.Delete {
+		return ""
 	}
-	return cmp.Or(p.conflict, p.breakage(field), p.lostTarget(field))
+	var staying []string
+	for _, dependent := range in.Live.Dependents {
+		if in.Orphan.Leaving[dependent] == "" {
+			staying = append(staying, string(dependent.In(in.ID.Target())))
+		}
+	}
+	if len(staying) > 0 {
+		return fmt.Sprintf("deleting it would break %s. Delete that first, or declare this again.", strings.Join(staying, " and "))
+	}
+	return in.Live.OtherUse
+}
+
+func (p proposal) immutable() string {
+	if p.action != policy.Update || p.Input.Kind.Immutable == nil {
+		return ""
+	}
+	return p.Input.Kind.Immutable(p.have, p.want)
 }
 
 // lostTarget says that a field would point a resource which scales something at nothing, or is "".

@@ -89,7 +89,7 @@ func TestGuards(t *testing.T) {
 		{"it is broken already", inSync(breaking, live("api", "older"), git("api", "old")), "", ""},
 		{"there is nothing to break", inSync(breaking, git("api", "old"), absent, noHistory), "", ""},
 		{"a file that is not understood", inSync(orphaned, func(in *Input) { in.Orphan.Removal.Doubt = "its file is a pointer" }), "conflict", "its file is a pointer"},
-		{"a deletion with dependents", inSync(orphaned, func(in *Input) { in.Live.Dependents = []string{"an alarm"} }), "conflict", "would break an alarm"},
+		{"a deletion with dependents", inSync(orphaned, func(in *Input) { in.Live.Dependents = []policy.Ref{{Kind: "alarm", Name: "high"}} }), "conflict", "/alarm/high. Delete that first"},
 
 		{"the server altered this write", inSync(git("max", 20.0), wroteMax(altered, 20)), "dropped", "we wrote 20, and the server kept 10"},
 		{"the server altered another write", inSync(git("max", 30.0), wroteMax(altered, 20)), "", ""},

@@ -32,13 +32,16 @@ type Input struct {
 	Rivals []Rival
 	// Missing are the declared resources that it comes after, and that do not exist.
 	Missing []policy.ID
-	Orphan  Orphan
+	// DeclaredTwice is set if Git declares the same object by its alias too.
+	DeclaredTwice bool
+	Orphan        Orphan
 
 	// These are answers that take an API call. They are nil until the platform has
 	// been asked.
-	Count     *Count
-	DryRun    *DryRun
-	Operation *Operation
+	Inspection *Inspection
+	Count      *Count
+	DryRun     *DryRun
+	Operation  *Operation
 }
 
 // Settings are those of the target that bear on a plan.
@@ -130,6 +133,11 @@ type Orphan struct {
 	Removal Removal
 	// Targets are the other targets of its platform, to which it may have moved.
 	Targets []OtherTarget
+	// DeclaredAs is set if Git declares the same object by its alias.
+	DeclaredAs policy.ID
+	// Leaving holds the dependents that are about to stop depending on it, each with
+	// what must happen to it.
+	Leaving map[policy.Ref]string
 	// OverLimit is set if more than PruneLimit deletions are pending.
 	OverLimit bool
 	// Successor, of SuccessorKind, is declared with its exclusive key: a rename.
@@ -151,6 +159,10 @@ type OtherTarget struct {
 	Read bool
 	UID  string
 }
+
+// Inspection is the platform's answer to Result.Inspect. With no error, the facts of
+// Live are complete.
+type Inspection struct{ Err error }
 
 // Count is the platform's answer to Result.CountOf. On error, it is unknown.
 type Count struct {

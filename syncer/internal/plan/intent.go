@@ -31,7 +31,17 @@ func (p *Plan) Intend(operation string) policy.Write {
 		record.Actor = authorOf(record.Commits)
 	}
 	if change.Action == policy.Update {
-		write.Fields, intent.Fields = fields, fields
+		for _, field := range change.Fields {
+			if field.Entailed {
+				write.Entailed = append(write.Entailed, field.Field)
+			} else if field.isFree() {
+				write.Fields = append(write.Fields, field.Field)
+			}
+		}
+		intent.Fields = write.Fields
+	}
+	if in.Count != nil && in.Count.Err == nil {
+		write.Counted = &in.Count.Running
 	}
 	if !in.Mode.Daemon {
 		p.Next.Fight = Fight{}

@@ -42,6 +42,9 @@ func (p *Plan) planOrphan() {
 		change.Hold = Hold{conflict, fmt.Sprintf("it stays, as %s could not take its place: %s", in.Orphan.Successor.Ref.In(in.ID.Target()), in.Orphan.SuccessorBlocked)}
 		return
 	}
+	if dependents := in.Live.Dependents; len(dependents) > 0 {
+		p.Result.WaitsFor = in.Orphan.Leaving[dependents[0]]
+	}
 	change.Effects = p.kindEffects(nil)
 }
 
@@ -129,6 +132,8 @@ func ReasonToKeep(in *Input, state *State) (keep, doubt string) {
 	switch {
 	case in.Live.Spec == nil:
 		return "it does not exist", ""
+	case in.Orphan.DeclaredAs != "":
+		return "it stays live, as Git declares it as " + string(in.Orphan.DeclaredAs), ""
 	case !in.Settings.Prune:
 		return "it stays live, as pruning is off", ""
 	case in.Kind.Fixed:

@@ -40,6 +40,8 @@ type Result struct {
 	// did not succeed.
 	Failure error
 
+	// Inspect is set if the plan needs the facts that the view leaves out.
+	Inspect bool
 	// CountOf is set if the plan needs to know what runs, and the object does not
 	// say: it is the spec to give a Counter. CountGuards is set if a guard needs
 	// that, and not only the description of effects.
@@ -59,7 +61,7 @@ func (r *Result) Writes() bool {
 	return r.Change != nil && r.Err == nil && r.WaitsFor == "" && r.Change.Writes()
 }
 
-// Deletes reports whether the resource's deletion is due, or has been sent.
+// Deletes reports whether the resource's deletion has been sent, or lacks nothing but its turn.
 func (p *Plan) Deletes() bool {
 	switch {
 	case p.Next.Intent != nil:
@@ -67,14 +69,15 @@ func (p *Plan) Deletes() bool {
 	case p.Next.Deleted:
 		return true
 	}
-	return p.Result.Writes() && p.Result.Change.Action == policy.Delete
+	change := p.Result.Change
+	return change != nil && p.Result.Err == nil && change.Action == policy.Delete && change.Writes()
 }
 
 // RestsOnCalls reports whether the plan may change with no event, as it rests on
 // what only a call to the platform tells.
 func (p *Plan) RestsOnCalls() bool {
 	in := &p.Input
-	return in.Count != nil || in.DryRun != nil || in.Orphan.SuccessorBlocked != "" || p.Next.Operation() != "" || p.Next.AwaitsRead(in.Now) && in.ReadErr == nil
+	return in.Inspection != nil || in.Count != nil || in.DryRun != nil || in.Orphan.SuccessorBlocked != "" || p.Next.Operation() != "" || p.Next.AwaitsRead(in.Now) && in.ReadErr == nil
 }
 
 // Skip returns a plan that changes and records nothing. err, if set, says why no
@@ -104,7 +107,12 @@ func Make(in Input) *Plan {
 		p.Next.Reset(in.Place)
 	}
 	p.readPause()
+	defer p.checkFacts()
 
+	if in.Live.Ambiguous != "" {
+		p.planAmbiguous()
+		return p
+	}
 	if p.Next.Intent != nil && !p.settle() {
 		p.recordPause() // it may be over before the write has settled
 		p.setWake()
@@ -147,6 +155,30 @@ func (p *Plan) readPause() {
 	}
 }
 
+// checkFacts asks for the facts that the view leaves out, where they matter, and lets
+// nothing be written without them.
+func (p *Plan) checkFacts() {
+	in, result := &p.Input, &p.Result
+	switch {
+	case !in.Live.Partial:
+	case in.Inspection == nil:
+		result.Inspect = result.Change != nil || p.Next.Pause != nil
+	case result.Change != nil && result.Err == nil:
+		result.Err = fmt.Errorf("it is not known whether it may be written: %w", in.Inspection.Err)
+	}
+}
+
+// planAmbiguous compares nothing and forgets nothing, as it is not known which object is meant.
+func (p *Plan) planAmbiguous() {
+	in := &p.Input
+	if in.Declared == nil && (!in.Settings.Prune || in.Kind.Fixed) {
+		p.release("it stays live")
+		return
+	}
+	p.Result.Change = &Change{Action: policy.Update, Cause: audit.CauseGit, Hold: Hold{conflict, in.Live.Ambiguous}}
+	p.recordStanding()
+}
+
 func (p *Plan) planCreation() {
 	in, spec := &p.Input, p.Input.Declared.Spec
 	if in.Kind.Expired(spec, in.Now) {
@@ -173,7 +205,7 @@ func (p *Plan) planCreation() {
 
 	proposed := proposal{Plan: p, action: policy.Create, want: spec, conflict: p.checkOthers()}
 	if change.Hold = proposed.hold(Field{Cause: cause}); change.Hold.Reason == "" {
-		change.Effects = slices.Concat(proposed.shedding(in.Kind.RangesOf(spec)), proposed.pinning(), p.kindEffects(spec))
+		change.Effects = slices.Concat(proposed.shedding(in.Kind.RangesOf(spec), spec), proposed.pinning(), p.kindEffects(spec))
 	}
 }
 
@@ -210,6 +242,7 @@ func (p *Plan) planUpdate() {
 		}
 	}
 	p.makeRoomBesideSchedules(have, change)
+	proposed.holdClamping(change)
 	free, _ := change.Free()
 	if len(free) == 0 {
 		return
@@ -218,8 +251,11 @@ func (p *Plan) planUpdate() {
 	switch faults := p.confirmed(in.Kind.NewFaults(have, next), free); {
 	case in.Kind.Expired(next, in.Now):
 		p.Result.Err = errors.New("the declared time has passed, so it cannot be written; adopt the live one, or delete it")
+	case in.Live.Obstacle != "" && len(in.Missing) == 0:
+		p.Result.Err = errors.New(in.Live.Obstacle)
 	case len(faults) == 0:
-		change.Effects = append(proposed.effects(free), p.kindEffects(next)...)
+		change.Effects = append(proposed.effects(free, next), p.kindEffects(next)...)
+		change.entail(in.Kind, in.Live, next)
 	case change.Hold.Reason != "":
 		change.holdRest(Hold{change.Hold.Reason, "it waits for the held field, since alone it would be invalid: " + faults[0]})
 	default:
@@ -252,8 +288,12 @@ func (p *Plan) confirmed(faults []string, fields []policy.Field) []string {
 func (p *Plan) checkOthers() string {
 	in := &p.Input
 	p.Result.DependsOnOthers = len(in.Missing)+len(in.Rivals) > 0
-	if len(in.Missing) > 0 {
+	if p.Result.WaitsFor = in.Live.Busy; len(in.Missing) > 0 {
 		p.Result.WaitsFor = fmt.Sprintf("%s to be created", in.Missing[0])
+	}
+	if in.DeclaredTwice {
+		p.Result.DependsOnOthers = true
+		return fmt.Sprintf("Git declares the same resource as %s too. Remove one of the two.", in.Live.Alias.In(in.ID.Target()))
 	}
 	if in.Live.RivalsUnknown != nil && in.NewKey() != "" {
 		p.Result.WaitsFor = fmt.Sprintf("a read of what else may scale on %s: %v", in.NewKey(), in.Live.RivalsUnknown)

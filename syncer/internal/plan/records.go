@@ -102,6 +102,9 @@ func namesOf(actors []policy.Actor) string {
 
 // recordPause records the start and the end of a pause.
 func (p *Plan) recordPause() {
+	if p.Input.Live.Partial {
+		return
+	}
 	current := p.Result.Pause
 	if recorded := p.Next.Pause; recorded != nil && !recorded.Same(current) {
 		switch {

@@ -1,6 +1,7 @@
 package aws
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -32,22 +33,39 @@ func (autoScaling) Related(kinds []string) []string {
 }
 
 func (s autoScaling) List(ctx context.Context, kinds []string) (poll.Listing, error) {
-	client, found := s.client.Load(), poll.Listing{}
-	for _, kind := range kinds {
-		if err := client.describe(ctx, policy.Ref{Kind: kind}, found); err != nil {
-			if isBadCredential(err) {
-				s.renew(ctx) // for the next poll
+	found, err := s.list(ctx, func(c *client, found poll.Listing) error {
+		for _, kind := range kinds {
+			if err := c.describe(ctx, policy.Ref{Kind: kind}, found); err != nil {
+				return err
 			}
-			return nil, err
 		}
-	}
-	return found, nil
+		return nil
+	})
+	return withTagNames(found, s.options.GroupNameTag), err
 }
 
-func (s autoScaling) Read(ctx context.Context, ref policy.Ref) (*poll.Item, error) {
-	found := poll.Listing{}
-	err := s.client.Load().describe(ctx, ref, found)
-	return found[ref], err
+// Read reads a child in the group that the name was last known to stand for. If it stands
+// for another by now, only a poll can bring that one's children.
+func (s autoScaling) Read(ctx context.Context, ref policy.Ref, family poll.Listing) (*poll.Item, error) {
+	c, known := s.client.Load(), realName(family[parentOf(ref)])
+	if ref.Kind != groupKindName {
+		found, inKnown := poll.Listing{}, inGroup(ref, cmp.Or(known, ref.Scope))
+		err := c.describe(ctx, inKnown, found)
+		return found[inKnown], err
+	}
+	item, err := c.readGroup(ctx, ref.Name, s.options.GroupNameTag)
+	if now := realName(item); now != "" && now != cmp.Or(known, ref.Name) || now != "" && family[ref] != nil && known == "" {
+		return nil, fmt.Errorf("%w: %q now stands for the group %s", policy.ErrStale, ref.Name, now)
+	}
+	return item, err
+}
+
+// realName returns that of a group's item, or "" if that stands for no one group.
+func realName(group *poll.Item) string {
+	if group == nil || group.Err != nil {
+		return ""
+	}
+	return group.Native.(*record).group
 }
 
 func (autoScaling) Live(ref policy.Ref, family poll.Listing) (policy.Live, error) {
@@ -57,9 +75,16 @@ func (autoScaling) Live(ref policy.Ref, family poll.Listing) (policy.Live, error
 		return live, nil
 	}
 	group := groupItem.Native.(*record)
+	if live.Ambiguous = group.ambiguous; live.Ambiguous != "" {
+		return live, nil
+	}
+	if group.alias != "" {
+		live.Alias, live.Secondary = inGroup(ref, group.alias), group.secondary
+	}
 	live.Pause = policy.PauseIn(group.tags)
 	live.Owner, live.OwnsBounds = ownerOf(ref, group)
 	if item == nil {
+		live.Native = &record{group: group.group}
 		return live, nil
 	}
 	own := item.Native.(*record)
@@ -70,20 +95,24 @@ func (autoScaling) Live(ref policy.Ref, family poll.Listing) (policy.Live, error
 		live.ScheduledBounds, err = scheduledBounds(family)
 	case policyKind.Name:
 		// Target tracking makes and removes its own alarms.
-		if policyType := typeOf(item.Spec); policyType != simpleScaling && policyType != stepScaling {
-			break
-		}
-		for _, alarm := range own.alarms {
-			live.Dependents = append(live.Dependents, "the alarm "+alarm)
-		}
-		if len(own.alarms) == 0 {
-			live.Warnings = []string{"no CloudWatch alarm points at this policy, so it never fires"}
+		if takesAlarms(item.Spec) {
+			dependOnAlarms(&live, own.alarms)
 		}
 	}
 	return live, err
 }
 
-// scheduledBounds returns what a group's schedules and forecasts do to its bounds.
+// dependOnAlarms notes the alarms that trigger a step or simple policy.
+func dependOnAlarms(live *policy.Live, alarms []string) {
+	for _, alarm := range alarms {
+		live.Dependents = append(live.Dependents, alarmRef(alarm))
+	}
+	if len(alarms) == 0 {
+		live.Warnings = []string{"no CloudWatch alarm points at this policy, so it never fires"}
+	}
+}
+
+// scheduledBounds returns what a parent's schedules and forecasts do to its bounds.
 func scheduledBounds(family poll.Listing) (bounds []policy.ScheduledBound, err error) {
 	for _, ref := range slices.SortedFunc(maps.Keys(family), policy.Ref.Compare) {
 		if item, of := family[ref], kindOf(ref).ScheduledBounds; item.Err != nil {

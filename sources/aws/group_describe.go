@@ -18,11 +18,17 @@ const pageSize = 100
 // record is what a read gave beside the spec.
 type record struct {
 	uid string
-	// Of a group.
-	tags     map[string]string
-	desired  int
-	operator string
+	// group is the real name of the group that it is, or belongs to.
+	group string
+	// Of a group: its other name, and as in policy.Facts.
+	alias     string
+	secondary bool
+	ambiguous string
+	tags      map[string]string
+	desired   int
+	operator  string
 	// Of a policy.
+	arn    string
 	alarms []string
 	// Of a schedule: its next run.
 	start time.Time
@@ -38,9 +44,9 @@ func (c *client) describe(ctx context.Context, ref policy.Ref, found poll.Listin
 	}
 	switch ref.Kind {
 	case groupKind.Name:
-		err = c.describeGroups(ctx, names, found)
+		err = c.describeGroups(ctx, &autoscaling.DescribeAutoScalingGroupsInput{AutoScalingGroupNames: names}, found)
 	case policyKind.Name:
-		err = c.describePolicies(ctx, group, names, found)
+		err = c.describePolicies(ctx, &pager{}, group, names, found)
 	case scheduleKind.Name:
 		err = c.describeSchedules(ctx, group, names, found)
 	}
@@ -50,25 +56,9 @@ func (c *client) describe(ctx context.Context, ref policy.Ref, found poll.Listin
 	return explain(err)
 }
 
-type paginator[Page any] interface {
-	HasMorePages() bool
-	NextPage(context.Context, ...func(*autoscaling.Options)) (*Page, error)
-}
-
-func eachPage[Page any](ctx context.Context, pages paginator[Page], each func(*Page)) error {
-	for pages.HasMorePages() {
-		page, err := pages.NextPage(ctx)
-		if err != nil {
-			return err
-		}
-		each(page)
-	}
-	return nil
-}
-
-func (c *client) describeGroups(ctx context.Context, names []string, found poll.Listing) error {
-	input := &autoscaling.DescribeAutoScalingGroupsInput{AutoScalingGroupNames: names, MaxRecords: aws.Int32(pageSize), IncludeInstances: new(false)}
-	return eachPage(ctx, autoscaling.NewDescribeAutoScalingGroupsPaginator(c.scaling, input), func(page *autoscaling.DescribeAutoScalingGroupsOutput) {
+func (c *client) describeGroups(ctx context.Context, input *autoscaling.DescribeAutoScalingGroupsInput, found poll.Listing) error {
+	input.MaxRecords, input.IncludeInstances = aws.Int32(pageSize), new(false)
+	return eachPage(ctx, &pager{}, autoscaling.NewDescribeAutoScalingGroupsPaginator(c.scaling, input), func(page *autoscaling.DescribeAutoScalingGroupsOutput) {
 		for _, group := range page.AutoScalingGroups {
 			if aws.ToString(group.Status) != "Delete in progress" {
 				found.Add(groupRef(aws.ToString(group.AutoScalingGroupName)), func() poll.Item { return groupItem(group) })
@@ -82,7 +72,10 @@ func groupItem(group types.AutoScalingGroup) poll.Item {
 	if spec[warmupField] == clearWarmup {
 		delete(spec, warmupField)
 	}
-	r := &record{uid: aws.ToString(group.AutoScalingGroupARN), desired: int(aws.ToInt32(group.DesiredCapacity)), tags: map[string]string{}}
+	r := &record{
+		uid: aws.ToString(group.AutoScalingGroupARN), group: aws.ToString(group.AutoScalingGroupName),
+		desired: int(aws.ToInt32(group.DesiredCapacity)), tags: map[string]string{},
+	}
 	for _, tag := range group.Tags {
 		r.tags[aws.ToString(tag.Key)] = aws.ToString(tag.Value)
 	}
@@ -92,12 +85,12 @@ func groupItem(group types.AutoScalingGroup) poll.Item {
 	return poll.Item{Spec: spec, Native: r}
 }
 
-func (c *client) describePolicies(ctx context.Context, group *string, names []string, found poll.Listing) error {
+func (c *client) describePolicies(ctx context.Context, p *pager, group *string, names []string, found poll.Listing) error {
 	input := &autoscaling.DescribePoliciesInput{AutoScalingGroupName: group, PolicyNames: names, MaxRecords: aws.Int32(pageSize)}
-	return eachPage(ctx, autoscaling.NewDescribePoliciesPaginator(c.scaling, input), func(page *autoscaling.DescribePoliciesOutput) {
+	return eachPage(ctx, p, autoscaling.NewDescribePoliciesPaginator(c.scaling, input), func(page *autoscaling.DescribePoliciesOutput) {
 		for _, described := range page.ScalingPolicies {
 			ref := policy.Ref{Kind: policyKind.Name, Scope: aws.ToString(described.AutoScalingGroupName), Name: aws.ToString(described.PolicyName)}
-			r := &record{uid: c.uid(ref)}
+			r := &record{uid: c.uid(ref), group: ref.Scope, arn: aws.ToString(described.PolicyARN)}
 			for _, alarm := range described.Alarms {
 				r.alarms = append(r.alarms, aws.ToString(alarm.AlarmName))
 			}
@@ -109,10 +102,10 @@ func (c *client) describePolicies(ctx context.Context, group *string, names []st
 
 func (c *client) describeSchedules(ctx context.Context, group *string, names []string, found poll.Listing) error {
 	input := &autoscaling.DescribeScheduledActionsInput{AutoScalingGroupName: group, ScheduledActionNames: names, MaxRecords: aws.Int32(pageSize)}
-	return eachPage(ctx, autoscaling.NewDescribeScheduledActionsPaginator(c.scaling, input), func(page *autoscaling.DescribeScheduledActionsOutput) {
+	return eachPage(ctx, &pager{}, autoscaling.NewDescribeScheduledActionsPaginator(c.scaling, input), func(page *autoscaling.DescribeScheduledActionsOutput) {
 		for _, described := range page.ScheduledUpdateGroupActions {
 			ref := policy.Ref{Kind: scheduleKind.Name, Scope: aws.ToString(described.AutoScalingGroupName), Name: aws.ToString(described.ScheduledActionName)}
-			r := &record{uid: c.uid(ref), start: aws.ToTime(described.StartTime).UTC()}
+			r := &record{uid: c.uid(ref), group: ref.Scope, start: aws.ToTime(described.StartTime).UTC()}
 			found.Add(ref, func() poll.Item { return poll.Item{Spec: describedSchedule(described), Native: r} })
 		}
 	})

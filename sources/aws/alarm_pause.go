@@ -1,0 +1,129 @@
+package aws
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/cloudwatch"
+	"github.com/aws/aws-sdk-go-v2/service/cloudwatch/types"
+
+	"github.com/scalesync/scalesync/internal/policy"
+	"github.com/scalesync/scalesync/sources/internal/poll"
+)
+
+// Inspect implements policy.Inspector. It finds out whether the declared policies exist, and
+// whether the alarm is paused: by its own tags, or with the group or target of a policy.
+func (s *cloudWatch) Inspect(ctx context.Context, live policy.Live, declared *policy.Declaration) (facts policy.Facts, err error) {
+	facts, policies := live.Facts, policiesOf(live.Spec)
+	facts.Partial = false
+	if declared != nil {
+		policies = append(policies, policiesOf(declared.Spec)...)
+		if facts.Obstacle, err = s.checkPolicies(ctx, live, declared); err != nil {
+			return facts, err
+		}
+	}
+	if own, exists := live.Native.(*alarmRecord); exists {
+		if facts.Pause, err = s.client.Load().alarmPause(ctx, own.arn); err != nil {
+			return facts, err
+		}
+	}
+	var parents []policy.Ref
+	for _, ref := range policies {
+		parent := kindOf(ref).ParentOf(ref)
+		if facts.Pause.Active(time.Now()) || slices.Contains(parents, parent) {
+			continue
+		}
+		parents = append(parents, parent)
+		if pause, err := s.parentPause(ctx, parent); err != nil {
+			return facts, err
+		} else if pause.Active(time.Now()) {
+			facts.Pause, facts.PausedWith = pause, parent
+		}
+	}
+	return facts, nil
+}
+
+// checkPolicies says why the alarm cannot be given a declared policy that it lacks, or is "".
+func (s *cloudWatch) checkPolicies(ctx context.Context, live policy.Live, declared *policy.Declaration) (obstacle string, err error) {
+	own, exists := live.Native.(*alarmRecord)
+	for _, ref := range policiesOf(declared.Spec) {
+		if exists && (ignores(declared, policiesField) || slices.ContainsFunc(own.links, func(l link) bool { return l.answersTo(ref) })) {
+			continue
+		}
+		_, err := s.readPolicy(ctx, ref)
+		if why, isUnusable := errors.AsType[unusable](err); isUnusable {
+			return string(why), nil
+		} else if err != nil {
+			return "", err
+		}
+	}
+	return "", nil
+}
+
+// parentPause returns that of a group or a scalable target, which may not exist.
+func (s *cloudWatch) parentPause(ctx context.Context, parent policy.Ref) (*policy.Pause, error) {
+	c := s.client.Load()
+	var item *poll.Item
+	var err error
+	if parent.Kind == groupKindName {
+		item, err = c.readGroup(ctx, parent.Name, s.options.GroupNameTag)
+	} else {
+		item, err = c.readApp(ctx, parent)
+	}
+	if err != nil || item == nil {
+		return nil, err
+	}
+	if item.Err != nil {
+		return nil, item.Err
+	}
+	read := item.Native.(*record)
+	if read.arn != "" {
+		return c.targetPause(ctx, read.arn)
+	}
+	return policy.PauseIn(read.tags), nil
+}
+
+func (c *client) alarmPause(ctx context.Context, arn string) (*policy.Pause, error) {
+	tagged, err := c.alarms.ListTagsForResource(ctx, &cloudwatch.ListTagsForResourceInput{ResourceARN: &arn})
+	if isNotFound(err) {
+		return nil, nil // it has just been deleted, which a write finds out
+	} else if err != nil {
+		return nil, explain(err)
+	}
+	tags := map[string]string{}
+	for _, tag := range tagged.Tags {
+		tags[aws.ToString(tag.Key)] = aws.ToString(tag.Value)
+	}
+	return policy.PauseIn(tags), nil
+}
+
+func (s *cloudWatch) setPause(ctx context.Context, ref policy.Ref, pause *policy.Pause) (covers string, former *policy.Pause, err error) {
+	c := s.client.Load()
+	alarms, err := c.describeAlarms(ctx, &pager{}, alarmsNamed(ref))
+	switch {
+	case err != nil:
+		return "", nil, explain(err)
+	case len(alarms) == 0:
+		return "", nil, fmt.Errorf("there is no alarm %q; to keep it from being created, pause its policy", ref.Name)
+	case alarmOwner(ref.Name) != "":
+		return "", nil, fmt.Errorf("%s generates this alarm, and scalesync never writes it; pause its policy", alarmOwner(ref.Name))
+	}
+	arn := alarms[0].AlarmArn
+	if former, err = c.alarmPause(ctx, aws.ToString(arn)); err != nil {
+		return "", nil, err
+	}
+	if pause == nil {
+		_, err = c.alarms.UntagResource(ctx, &cloudwatch.UntagResourceInput{ResourceARN: arn, TagKeys: pauseKeys})
+	} else {
+		input := &cloudwatch.TagResourceInput{ResourceARN: arn}
+		for _, key := range pauseKeys {
+			input.Tags = append(input.Tags, types.Tag{Key: &key, Value: new(pauseTags(pause)[key])})
+		}
+		_, err = c.alarms.TagResource(ctx, input)
+	}
+	return "the alarm " + ref.Name, former, explain(err)
+}

@@ -1,0 +1,108 @@
+package aws
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/eks"
+	"github.com/aws/aws-sdk-go-v2/service/eks/types"
+
+	"github.com/scalesync/scalesync/internal/policy"
+	"github.com/scalesync/scalesync/sources/internal/poll"
+)
+
+// longestUpdateWait is how long a write waits for its update, if the poll interval is no
+// shorter. After that its outcome is open, and the update is followed as an operation.
+const longestUpdateWait = 20 * time.Second
+
+var updateBackoff = policy.Backoff{First: time.Second / 4, Longest: 4 * time.Second}
+
+// update pairs the ID that we gave an operation with the one that EKS gave it.
+type update struct{ operation, id string }
+
+// Send sends the changed sizes only: this call is a true patch.
+func (s *nodeGroups) Send(ctx context.Context, write policy.Write, _ policy.Spec) (requestID string, err error) {
+	ref, sizes := write.Live.Ref, policy.Spec{}
+	for _, field := range slices.Concat(write.Fields, write.Entailed) {
+		sizes[field.Path.Last()] = field.To
+	}
+	reply, requestID, err := sendFor(ctx, s.client.Load().once.eks.UpdateNodegroupConfig, &eks.UpdateNodegroupConfigInput{
+		ClusterName: &ref.Scope, NodegroupName: &ref.Name, ClientRequestToken: &write.Operation, ScalingConfig: policy.As[*types.NodegroupScalingConfig](sizes),
+	})
+	if err != nil {
+		return "", err
+	}
+	started := update{write.Operation, aws.ToString(reply.Update.Id)}
+	s.updates.Store(ref, started)
+
+	operation, deadline := operationOf(reply.Update), time.Now().Add(min(longestUpdateWait, s.options.Interval))
+	for delay := updateBackoff.First; operation.Running; delay = updateBackoff.After(delay) {
+		if time.Now().After(deadline) || !sleep(ctx, delay) {
+			return requestID, fmt.Errorf("%w: EKS is still running its update %s", policy.ErrUnknown, started.id)
+		}
+		if operation, err = s.describeUpdate(ctx, ref, started.id); err != nil {
+			return requestID, fmt.Errorf("%w: %w", policy.ErrUnknown, err)
+		}
+	}
+	return requestID, operation.Failure
+}
+
+// Operation implements policy.OperationTracker.
+func (p *provider) Operation(ctx context.Context, ref policy.Ref, id string) (policy.Operation, error) {
+	return p.nodeGroups.operation(ctx, ref, id)
+}
+
+// operation goes by the node group's status where the reply was lost, or another process
+// got it: EKS cannot look an update up by our ID. It runs one at a time.
+func (s *nodeGroups) operation(ctx context.Context, ref policy.Ref, id string) (policy.Operation, error) {
+	if latest, _ := s.updates.Load(ref); latest != nil && latest.(update).operation == id {
+		if operation, err := s.describeUpdate(ctx, ref, latest.(update).id); !isNotFound(err) {
+			return operation, err
+		}
+	}
+	item, err := s.Read(ctx, ref, nil)
+	if err != nil || item == nil {
+		return policy.Operation{}, err
+	}
+	own, read := item.Native.(*nodeGroupRecord)
+	return policy.Operation{Running: read && own.status == types.NodegroupStatusUpdating}, item.Err
+}
+
+func (s *nodeGroups) describeUpdate(ctx context.Context, ref policy.Ref, id string) (policy.Operation, error) {
+	reply, err := s.client.Load().eks.DescribeUpdate(ctx, &eks.DescribeUpdateInput{Name: &ref.Scope, NodegroupName: &ref.Name, UpdateId: &id})
+	if err != nil {
+		return policy.Operation{}, explain(err)
+	}
+	return operationOf(reply.Update), nil
+}
+
+func operationOf(described *types.Update) policy.Operation {
+	if described.Status != types.UpdateStatusFailed && described.Status != types.UpdateStatusCancelled {
+		return policy.Operation{Running: described.Status != types.UpdateStatusSuccessful}
+	}
+	words := []string{fmt.Sprintf("EKS's update %s ended as %s", aws.ToString(described.Id), described.Status)}
+	for _, detail := range described.Errors {
+		words = append(words, aws.ToString(detail.ErrorMessage))
+	}
+	return policy.Operation{Failure: errors.New(strings.Join(words, ": "))}
+}
+
+// probe aims its write at a cluster that does not exist.
+func (s *nodeGroups) probe(ctx context.Context, p *prober) {
+	c, nowhere := s.client.Load(), policy.NewRef(nodeGroupKindName, p.nowhere, p.nowhere)
+	p.read("eks:DescribeNodegroup", c.describeNodeGroup(ctx, nowhere, poll.Listing{}))
+	p.read("autoscaling:DescribeAutoScalingGroups", c.describe(ctx, groupRef(p.nowhere), poll.Listing{}))
+	p.writes(nodeGroupKindName, "eks:", "UpdateNodegroupConfig", "", func(policy.Action) error {
+		_, err := s.Send(ctx, policy.Write{Live: policy.Live{Ref: nowhere}, Operation: p.nowhere}, nil)
+		return err
+	})
+	if p.Write {
+		_, err := s.describeUpdate(ctx, nowhere, p.nowhere)
+		p.add(writeFinding("eks:DescribeUpdate", err))
+	}
+}
