@@ -61,6 +61,7 @@ targets:
 #    profile: prod
 #    role_arn: arn:aws:iam::111122223333:role/scalesync
 #    external_id: scaling
+#    group_name_tag: Name         # know a group by this tag too, as its name is generated
 #    endpoint: http://127.0.0.1:4566
 #    interval: 30s
 #    cloudtrail_interval: 60s

@@ -130,7 +130,9 @@ var (
 
 // Needs says what a target will do, for Probe.
 type Needs struct {
-	Refs         []Ref
+	Refs []Ref
+	// After are the resources that those come after, declared or not.
+	After        []Ref
 	Write, Prune bool
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/cloudwatch/types"
 
 	"github.com/scalesync/scalesync/internal/policy"
+	"github.com/scalesync/scalesync/sources/internal/poll"
 )
 
 // Send puts the whole alarm, with all that it has beside the spec, as CloudWatch overwrites it.
@@ -77,6 +78,17 @@ func (s *cloudWatch) probe(ctx context.Context, p *prober) {
 	p.read("cloudwatch:DescribeAlarms", err)
 	_, err = c.alarmPause(ctx, fmt.Sprintf("arn:%s:cloudwatch:%s:%s:alarm:%s", c.partition(), c.region, c.account, p.nowhere))
 	p.read("cloudwatch:ListTagsForResource", err)
+	if i := slices.IndexFunc(p.After, func(ref policy.Ref) bool { return ref.Kind == appPolicyKindName }); i >= 0 {
+		for _, ref := range []policy.Ref{appParentOf(p.After[i]), p.After[i]} {
+			_, err = c.readApp(ctx, ref)
+			p.read(appPrefix+appOperations[ref.Kind].describe, err)
+		}
+		c.probeTargetTags(ctx, p)
+	}
+	if slices.ContainsFunc(p.After, func(ref policy.Ref) bool { return ref.Kind == policyKind.Name }) {
+		p.read("autoscaling:DescribeAutoScalingGroups", c.describe(ctx, groupRef(p.nowhere), poll.Listing{}))
+		p.read("autoscaling:DescribePolicies", c.describe(ctx, policy.NewRef(policyKind.Name, p.nowhere, p.nowhere), poll.Listing{}))
+	}
 	p.writes(alarmKindName, "cloudwatch:", "PutMetricAlarm", "DeleteAlarms", func(action policy.Action) error {
 		_, err := s.Send(ctx, policy.Write{Action: action, Live: policy.Live{Ref: nowhere}}, policy.Spec{})
 		return err

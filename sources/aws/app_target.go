@@ -1,6 +1,7 @@
 package aws
 
 import (
+	"path"
 	"slices"
 	"strings"
 
@@ -93,4 +94,10 @@ func (s scalable) unit() string {
 		return "write capacity units"
 	}
 	return ""
+}
+
+// labelOf returns a metadata.name for a target's file.
+func labelOf(target scalable) string {
+	label := []rune(path.Base(target.resourceID))
+	return string(label[:min(len(label), longestName)])
 }

@@ -6,7 +6,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/aws/aws-sdk-go-v2/service/applicationautoscaling"
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
+	"github.com/aws/aws-sdk-go-v2/service/cloudwatch"
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/scalesync/scalesync/internal/policy"
@@ -15,6 +17,7 @@ import (
 // On a write that replaces, a field that we do not know would be erased. So an
 // upgrade of the SDK that adds one must be looked at.
 func TestEveryRequestFieldIsSupportedOrLeftOutOnPurpose(t *testing.T) {
+	const identity = "ServiceNamespace ResourceId ScalableDimension "
 	for _, request := range []struct {
 		input   any
 		format  *policy.Format
@@ -23,6 +26,11 @@ func TestEveryRequestFieldIsSupportedOrLeftOutOnPurpose(t *testing.T) {
 		// The names are in the ID, and the other two are deprecated.
 		{autoscaling.PutScalingPolicyInput{}, policyFormat, "AutoScalingGroupName PolicyName MinAdjustmentStep"},
 		{autoscaling.PutScheduledUpdateGroupActionInput{}, scheduleFormat, "AutoScalingGroupName ScheduledActionName Time"},
+		{applicationautoscaling.PutScalingPolicyInput{}, appPolicyFormat, identity + "PolicyName"},
+		{applicationautoscaling.PutScheduledActionInput{}, appScheduleFormat, identity + "ScheduledActionName"},
+		{applicationautoscaling.RegisterScalableTargetInput{}, appTargetFormat, identity + "Tags"},
+		// An update ignores Tags, and the rest are carried over from the live alarm.
+		{cloudwatch.PutMetricAlarmInput{}, alarmFormat, "AlarmName Tags ActionConfiguration AlarmActions InsufficientDataActions OKActions"},
 		// This call is a true patch, and the rest of a group is another tool's.
 		{autoscaling.UpdateAutoScalingGroupInput{}, groupFormat, `AutoScalingGroupName AvailabilityZoneDistribution AvailabilityZoneIds
 			AvailabilityZoneImpairmentPolicy AvailabilityZones CapacityRebalance CapacityReservationSpecification Context DeletionProtection

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"path"
 	"reflect"
 	"strings"
 	"time"
@@ -85,7 +84,6 @@ const longestName, longestAppName = 255, 256
 
 func checkOwnName(ref policy.Ref, c policy.Checker) {
 	switch ref.Kind {
-	case appTargetKindName: // its name is only a label
 	case appPolicyKindName:
 		checkName(ref.Name, longestAppName, c)
 	case appScheduleKindName:
@@ -177,7 +175,7 @@ func export(live policy.Live) (*policy.Format, policy.Spec) {
 			spec["startTime"] = start
 		}
 	case appTargetKindName:
-		format, metadata["name"] = appTargetFormat, path.Base(targetOf(live.Ref).resourceID)
+		format, metadata["name"] = appTargetFormat, labelOf(targetOf(live.Ref))
 	case appPolicyKindName:
 		format = appPolicyFormat
 	case appScheduleKindName:

@@ -39,7 +39,7 @@ func main() {
 func heading(text string) { fmt.Printf("\n## %s\n", text) }
 
 func tour(ctx context.Context, s *stage) error {
-	for _, scene := range []func(context.Context, *stage) error{firstSync, commit, manualEdits, scaledObject, auditLog} {
+	for _, scene := range []func(context.Context, *stage) error{firstSync, commit, manualEdits, scaledObject, ecsService, auditLog} {
 		if err := scene(ctx, s); err != nil {
 			return err
 		}
@@ -55,7 +55,7 @@ func firstSync(ctx context.Context, s *stage) error {
 	if err := s.await(ctx, "Everything is as Git says", "status"); err != nil {
 		return err
 	}
-	return s.show(ctx, "status")
+	return s.show(ctx, 0, "status")
 }
 
 func commit(ctx context.Context, s *stage) error {
@@ -103,7 +103,7 @@ func auditLog(ctx context.Context, s *stage) error {
 	if err := s.await(ctx, "via console", "audit", "log"); err != nil {
 		return err
 	}
-	return errors.Join(s.show(ctx, "audit", "log", "--event", "drift,write", "--limit", "8"), s.show(ctx, "audit", "verify"))
+	return errors.Join(s.show(ctx, 0, "audit", "log", "--event", "drift,write", "--limit", "8"), s.show(ctx, 0, "audit", "verify"))
 }
 
 func stayUp(ctx context.Context, s *stage) error {

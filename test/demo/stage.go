@@ -53,6 +53,7 @@ type stage struct {
 	dir, binary string
 	cluster     *testenv.Cluster
 	client      *http.Client
+	aws         *awssim.Server
 	sim         *httptest.Server
 	console     *autoscaling.Client
 	repo        *testenv.Repo
@@ -67,7 +68,7 @@ func examples() (map[string]string, error) {
 			return err
 		}
 		content, err := fs.ReadFile(folder, name)
-		files[name] = string(content)
+		files[strings.Replace(name, "aws-ecs/", "aws/", 1)] = string(content)
 		return err
 	})
 }
@@ -85,9 +86,10 @@ func (s *stage) setUp(ctx context.Context) (err error) {
 	}
 	sim := awssim.New()
 	sim.AddGroup(awssim.Group{Name: "web", MinSize: 2, MaxSize: 20, DesiredCapacity: 3})
+	sim.AddService("prod", "checkout", 3)
 	sim.AddIdentity("console", awssim.Identity{ARN: consoleUser, Console: true})
 	sim.SetTrailDelay(2 * time.Second)
-	s.sim = httptest.NewServer(sim)
+	s.aws, s.sim = sim, httptest.NewServer(sim)
 	s.console = autoscaling.New(autoscaling.Options{
 		Region: awssim.DefaultRegion, BaseEndpoint: &s.sim.URL, Credentials: credentials.NewStaticCredentialsProvider("console", "dummy", ""),
 	})
@@ -173,11 +175,15 @@ func (s *stage) startDaemon() (err error) {
 	return s.daemon.Start()
 }
 
-func (s *stage) show(ctx context.Context, args ...string) error {
+// show runs a command, which must end with an exit code.
+func (s *stage) show(ctx context.Context, code int, args ...string) error {
 	fmt.Println("\n$ scalesync " + strings.Join(args, " "))
 	cmd := s.command(ctx, args...)
 	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
-	return cmd.Run()
+	if err := cmd.Run(); cmd.ProcessState.ExitCode() != code {
+		return errors.Join(err, fmt.Errorf("scalesync %s should have exited %d", args[0], code))
+	}
+	return nil
 }
 
 // await runs a command until the daemon's answer holds some text.

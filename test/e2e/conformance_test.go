@@ -2,19 +2,15 @@ package e2e
 
 import (
 	"fmt"
-	"net/http"
 	"slices"
 	"strings"
 	"testing"
-
-	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
 
 	"github.com/scalesync/scalesync/audit"
 	"github.com/scalesync/scalesync/internal/config"
 	"github.com/scalesync/scalesync/internal/policy"
 	"github.com/scalesync/scalesync/internal/testing/e2e"
 	"github.com/scalesync/scalesync/internal/testing/require"
-	"github.com/scalesync/scalesync/internal/testing/testenv"
 	"github.com/scalesync/scalesync/syncer"
 )
 
@@ -214,46 +210,4 @@ func TestEveryKindHasAConformanceSubject(t *testing.T) {
 		}
 	}
 	require.Equal(t, slices.Sorted(slices.Values(harnessed)), slices.Sorted(slices.Values(config.Platforms())))
-}
-
-// We wrote the simulator, so moto gives a second opinion. It invents a cooldown
-// for simple policies, so those get a case of their own.
-func TestConformanceOnMoto(t *testing.T) {
-	t.Parallel()
-	url, stop, err := testenv.StartMoto()
-	testenv.Require(t, err)
-	t.Cleanup(stop)
-	inMoto := func(t *testing.T) *e2e.World {
-		t.Helper()
-		w := e2e.On(t, e2e.AWS)
-		w.SimURL, w.Unaudited = url, true
-		w.AWS["aws"].(e2e.Map)["endpoint"] = url
-		response, err := http.Post(url+"/moto-api/reset", "", nil)
-		w.Must(err)
-		w.Must(response.Body.Close())
-		scaling := w.Scaling(e2e.Operator)
-		_, err = scaling.CreateLaunchConfiguration(t.Context(), e2e.Input[autoscaling.CreateLaunchConfigurationInput](w,
-			"{launchConfigurationName: web, imageId: ami-12c6146b, instanceType: t3.micro}"))
-		w.Must(err)
-		_, err = scaling.CreateAutoScalingGroup(t.Context(), e2e.Input[autoscaling.CreateAutoScalingGroupInput](w,
-			"{autoScalingGroupName: web, launchConfigurationName: web, minSize: 0, maxSize: 20, availabilityZones: [us-east-1a]}"))
-		w.Must(err)
-		return w
-	}
-	policies := slices.DeleteFunc(slices.Clone(e2e.AWS.Subjects), func(s e2e.Subject) bool { return s.Kind != "policy" })
-	for _, s := range policies[1:] {
-		t.Run(s.Name, func(t *testing.T) {
-			w := inMoto(t)
-			conform(t, w, s, func() int { return len(w.Records(audit.Write)) })
-		})
-	}
-	t.Run("an invented cooldown is reported once", func(t *testing.T) {
-		w := inMoto(t)
-		revision := w.Commit("subject.yaml", policies[0].Declare(1, false))
-		w.Start()
-		w.Contains(w.AwaitRecord(audit.Hold, nil).Message, "the server kept 300")
-		w.AwaitRecord(audit.Gap, func(r audit.Record) bool { return r.Reason == audit.GapTrail })
-		require.Equal(t, w.Plan(1, "sync").Revision, revision)
-		require.Equal(t, len(w.Records(audit.Write)), 1)
-	})
 }

@@ -11,6 +11,7 @@ import (
 	apptypes "github.com/aws/aws-sdk-go-v2/service/applicationautoscaling/types"
 	"github.com/aws/aws-sdk-go-v2/service/cloudwatch"
 	alarmtypes "github.com/aws/aws-sdk-go-v2/service/cloudwatch/types"
+	"github.com/aws/aws-sdk-go-v2/service/ecs"
 	"github.com/aws/aws-sdk-go-v2/service/eks"
 	ekstypes "github.com/aws/aws-sdk-go-v2/service/eks/types"
 
@@ -123,6 +124,9 @@ func (w *World) Application() *applicationautoscaling.Client {
 func (w *World) CloudWatch() *cloudwatch.Client {
 	return cloudwatch.NewFromConfig(w.awsConfig(Operator))
 }
+
+// ECS returns the operator's client of ECS.
+func (w *World) ECS() *ecs.Client { return ecs.NewFromConfig(w.awsConfig(Operator)) }
 
 // EKS returns the operator's client of EKS.
 func (w *World) EKS() *eks.Client { return eks.NewFromConfig(w.awsConfig(Operator)) }

@@ -73,6 +73,14 @@ var hints = map[string]hint{
 	"endTime":                               {description: "RFC 3339, with its zone. It ends a recurrence, and does not bring the old size back."},
 	"defaultInstanceWarmup":                 {description: "Seconds. Absent is not managed; null must be unset."},
 
+	"resourceId":                                    {required: true, description: "Such as service/CLUSTER/SERVICE or table/TABLE."},
+	"scalableDimension":                             {required: true},
+	"ScalableTarget.spec.minCapacity":               {required: true},
+	"ScalableTarget.spec.maxCapacity":               {required: true},
+	"ApplicationScalingPolicy.spec.policyType":      {required: true},
+	"stepScalingPolicyConfiguration.adjustmentType": {required: true},
+	"Alarm.spec.policies":                           {required: true, description: "The IDs, without the target's name, of the policies that it triggers."},
+
 	"state_dir":       {description: "The folder of the audit log, the Git cache and the daemon's socket."},
 	"listen":          {description: "Address of /metrics, /healthz and /readyz. Off when absent."},
 	"allow_sync":      {enum: []string{"owner", "group"}, description: "Who may sync through the daemon's socket: its user and root, or also its group. Default: group."},
@@ -144,7 +152,7 @@ func addMembers(result object, schema *policy.Schema, path string, dialect polic
 	var required []string
 	for _, member := range schema.Members {
 		at := path + "." + member.Name
-		if at == "AutoScalingGroup.spec.desiredCapacity" {
+		if at == "AutoScalingGroup.spec.desiredCapacity" || at == "NodeGroup.spec.desiredSize" {
 			continue // the type lists it only to refuse it
 		}
 		property := convert(member.Schema, at, dialect)
