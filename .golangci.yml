@@ -54,6 +54,8 @@ linters:
           deny:
           - {pkg: k8s.io, desc: this package names no platform}
           - {pkg: github.com/aws, desc: this package names no platform}
+          - {pkg: github.com/Azure, desc: this package names no platform}
+          - {pkg: golang.org/x/oauth2, desc: this package names no platform}
     forbidigo:
       analyze-types: true
       forbid:

@@ -189,7 +189,7 @@ var gapMeanings = map[string]string{
 	GapDaemon: "No daemon was watching",
 	GapTarget: "The target could not be read",
 	GapGit:    "Git could not be fetched",
-	GapTrail:  "CloudTrail could not be read",
+	GapTrail:  "the cloud's own log could not be read",
 	GapAudit:  "The audit log could not be written",
 }
 

@@ -42,7 +42,7 @@ targets:
 #  grace: 1h                   # how long an edit that looks like an incident fix stands
 #  prune: false                # delete what leaves Git
 #  prune_limit: 10             # more deletions than this at once are held
-#  write_rate: 500             # writes a second; 5 for AWS
+#  write_rate: 500             # writes a second; 5 for a cloud
 #  settle: 10s                 # the rest after a write whose outcome is unknown
   kubernetes:
     kubeconfig: kubeconfig
@@ -65,3 +65,20 @@ targets:
 #    endpoint: http://127.0.0.1:4566
 #    interval: 30s
 #    cloudtrail_interval: 60s
+
+#- name: gcp
+#  path: gcp/prod
+#  gcp:
+#    project: shop-prod
+#    credentials_file: key.json   # or token_file; when absent, Google's default credentials
+#    interval: 30s
+#    audit_log_interval: 60s
+
+#- name: azure
+#  path: azure/prod
+#  azure:
+#    subscription: 00000000-0000-0000-0000-000000000000
+#    resource_groups: [shop]      # when absent, all
+#    token_file: token            # when absent, Azure's default credentials
+#    interval: 30s
+#    audit_log_interval: 60s

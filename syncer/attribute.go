@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
@@ -23,7 +22,7 @@ func (r *trailReader) explain(ctx context.Context, call policy.Call) (records []
 		return nil, false, nil
 	}
 	if t.isTracked(call.Ref) {
-		t.loop.reconcile(ctx, t.loop.repairs, call.Ref, nil) // whatever the view shows is now on record
+		t.loop.reconcile(ctx, t.loop.lanes.repairs(call.Ref), call.Ref, nil) // whatever the view shows is now on record
 	}
 	id, kind := call.Ref.In(t.Name), t.Platform.Kind(call.Ref.Kind)
 	var around []audit.Record
@@ -97,11 +96,14 @@ func fit(kind *policy.Kind, record *audit.Record, call policy.Call) (fits, all b
 		same := record.Action == policy.Delete && call.Spec == nil
 		return same, same
 	}
+	if call.Opaque {
+		return true, true
+	}
 	all = true
 	for _, field := range record.Fields {
-		if _, sent := call.Spec[field.Path[0].Name]; !call.Knows(field.Path) {
+		if !call.Knows(field.Path) {
 			fits, all = true, false
-		} else if call.Partial && !sent {
+		} else if !call.Sets(field.Path) {
 			all = false
 		} else if fits = kind.Equal(field.Path, kind.Get(call.Spec, field.Path), field.To); !fits {
 			return false, false
@@ -153,14 +155,18 @@ func (r *trailReader) unseen(kind *policy.Kind, call policy.Call) []audit.Record
 		return []audit.Record{record}
 	}
 
+	if call.Opaque && call.Spec != nil {
+		record.Message = "no poll saw it make a difference, and the cloud's log does not say what it set"
+		return []audit.Record{record}
+	}
+
 	stands := live.Spec == nil
 	if call.Spec != nil {
 		// What else was read of the live resource says nothing of this call.
 		set := live
 		set.Native = nil
 		if set.Spec = call.Spec; call.Partial {
-			set.Spec = maps.Clone(declared.Spec)
-			maps.Copy(set.Spec, call.Spec)
+			set.Spec = policy.Merged(declared.Spec, call.Spec)
 		}
 		have, want, err := kind.Sides(declared.Declaration, set, t.syncer.now())
 		fields := slices.DeleteFunc(kind.Diff(want, have), func(field policy.Field) bool { return !call.Knows(field.Path) })

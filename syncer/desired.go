@@ -38,6 +38,8 @@ type desired struct {
 	scheduledBounds map[policy.Ref][]policy.ScheduledBound
 	byKey           map[exclusiveKey][]policy.Ref
 	children        map[policy.Ref][]policy.Ref
+	// needed holds the resources that a declaration comes after.
+	needed map[policy.Ref]bool
 }
 
 // Rejection is a revision that a target did not accept.
@@ -46,12 +48,15 @@ type Rejection struct {
 	Faults   []string `json:"faults"`
 }
 
-type exclusiveKey struct{ space, scope, subscope, key string }
+type exclusiveKey struct {
+	scope policy.Ref
+	key   string
+}
 
 // newDesired indexes some declarations. It fails if one of them makes its kind panic.
 func newDesired(platform *policy.Platform, revision string, declared map[policy.Ref]*plan.Declared) (d *desired, err error) {
 	d = &desired{
-		revision: revision, usable: true, declared: declared, kinds: map[string]bool{},
+		revision: revision, usable: true, declared: declared, kinds: map[string]bool{}, needed: map[policy.Ref]bool{},
 		scheduledBounds: map[policy.Ref][]policy.ScheduledBound{},
 		byKey:           make(map[exclusiveKey][]policy.Ref, len(declared)),
 		children:        map[policy.Ref][]policy.Ref{},
@@ -68,11 +73,16 @@ func (d *desired) index(kind *policy.Kind, ref policy.Ref) {
 	spec := d.declared[ref].Spec
 	d.kinds[ref.Kind] = true
 	if key := kind.ExclusiveKeyOf(spec); key != "" {
-		at := exclusiveKey{kind.KeySpace(), ref.Scope, ref.Subscope, key}
+		at := exclusiveKey{kind.KeyScope(ref), key}
 		d.byKey[at] = append(d.byKey[at], ref)
 	}
 	if parent := kind.ParentOf(ref); parent != ref {
 		d.children[parent] = append(d.children[parent], ref)
+	}
+	if kind.After != nil {
+		for _, first := range kind.After(ref, spec) {
+			d.needed[first] = true
+		}
 	}
 	if kind.ScheduledBounds != nil {
 		for _, bound := range kind.ScheduledBounds(ref, spec) {
@@ -84,7 +94,7 @@ func (d *desired) index(kind *policy.Kind, ref policy.Ref) {
 // withKey returns, in order, the declared resources that want an exclusive key of
 // a kind, in the scope of a ref.
 func (d *desired) withKey(kind *policy.Kind, beside policy.Ref, key string) []policy.Ref {
-	return d.byKey[exclusiveKey{kind.KeySpace(), beside.Scope, beside.Subscope, key}]
+	return d.byKey[exclusiveKey{kind.KeyScope(beside), key}]
 }
 
 // rejecting returns the same declarations, with a later revision that was refused.

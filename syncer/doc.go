@@ -10,8 +10,8 @@
 //
 //   - a supervisor, which connects, starts watches, and queues what events concern;
 //   - one Provider.Watch for each set of kinds that a revision added;
-//   - for each of its two lanes, workers that reconcile and workers that wait for
-//     the write gate;
+//   - for each of its lanes, two to a service, workers that reconcile and workers
+//     that wait for the write gate;
 //   - one that paces the rechecks which need an API call;
 //   - a reader of its trail, if it has one.
 //

@@ -13,9 +13,6 @@ import (
 )
 
 const (
-	bulkWorkers   = 16
-	repairWorkers = 4
-
 	// A plan that rests on an API call is made again after a time that doubles between
 	// these two. A target makes one such recheck per recheckSpacing at most.
 	firstRecheck, longestRecheck = time.Second, time.Minute
@@ -26,25 +23,11 @@ const (
 	dependentDelay = 200 * time.Millisecond
 )
 
-// lane is a pair of queues. A resource whose write must wait for the gate moves to
-// the second, so that the first goes on recording what it sees.
-type lane struct {
-	reconciles workqueue.TypedDelayingInterface[policy.Ref]
-	writes     workqueue.TypedInterface[policy.Ref]
-	priority   priority
-	workers    int
-}
-
-func newLane(p priority, workers int) *lane {
-	return &lane{workqueue.NewTypedDelayingQueueWithConfig(workqueue.TypedDelayingQueueConfig[policy.Ref]{}), workqueue.NewTyped[policy.Ref](), p, workers}
-}
-
-// loop is the daemon's queues for one target. Edits of live objects have a lane of
-// their own, so that a repair never waits behind a large commit.
+// loop is the daemon's queues for one target.
 type loop struct {
-	target        *target
-	bulk, repairs *lane
-	rechecks      workqueue.TypedRateLimitingInterface[policy.Ref]
+	target   *target
+	lanes    *lanes
+	rechecks workqueue.TypedRateLimitingInterface[policy.Ref]
 	// The supervisor hears of a new revision on accepted, and of Observer.Refreshed
 	// on refreshed.
 	accepted, refreshed chan struct{}
@@ -58,7 +41,7 @@ type loop struct {
 
 func newLoop(t *target) *loop {
 	return &loop{
-		target: t, bulk: newLane(commitPriority, bulkWorkers), repairs: newLane(repairPriority, repairWorkers),
+		target: t, lanes: newLanes(t.Provider),
 		rechecks: workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedItemExponentialFailureRateLimiter[policy.Ref](firstRecheck, longestRecheck)),
 		accepted: make(chan struct{}, 1), refreshed: make(chan struct{}, 1), dependents: map[policy.Ref]bool{},
 	}
@@ -77,7 +60,7 @@ func (l *loop) enqueue(refs ...policy.Ref) {
 		return
 	}
 	for _, ref := range refs {
-		l.bulk.reconciles.Add(ref)
+		l.lanes.bulk(ref).reconciles.Add(ref)
 	}
 }
 
@@ -94,7 +77,7 @@ func (l *loop) revised(changed []policy.Ref) {
 // startWorkers serves the queues until they are shut down.
 func (l *loop) startWorkers(ctx context.Context, workers *sync.WaitGroup) {
 	t := l.target
-	for _, ln := range []*lane{l.bulk, l.repairs} {
+	l.lanes.start(func(ln *lane) {
 		for range ln.workers {
 			workers.Go(func() { serve(ctx, ln.reconciles, func(ref policy.Ref) { l.reconcile(ctx, ln, ref, nil) }) })
 			workers.Go(func() {
@@ -105,7 +88,7 @@ func (l *loop) startWorkers(ctx context.Context, workers *sync.WaitGroup) {
 				})
 			})
 		}
-	}
+	})
 	workers.Go(func() {
 		serve(ctx, l.rechecks, func(ref policy.Ref) {
 			l.enqueue(ref)
@@ -115,9 +98,8 @@ func (l *loop) startWorkers(ctx context.Context, workers *sync.WaitGroup) {
 }
 
 func (l *loop) shutDown() {
-	for _, queue := range []workqueue.TypedInterface[policy.Ref]{l.bulk.reconciles, l.bulk.writes, l.repairs.reconciles, l.repairs.writes, l.rechecks} {
-		queue.ShutDown()
-	}
+	l.lanes.shutDown()
+	l.rechecks.ShutDown()
 }
 
 func serve(ctx context.Context, queue workqueue.TypedInterface[policy.Ref], work func(policy.Ref)) {
@@ -139,16 +121,16 @@ func (l *loop) reconcile(ctx context.Context, from *lane, ref policy.Ref, slot *
 	switch {
 	case !done.due:
 	// The events of our own writes come by the repairs lane too.
-	case done.fillsVacancy(), from == l.repairs && (done.change.Cause == audit.CauseDrift || done.change.Action == policy.Create):
-		l.repairs.writes.Add(ref)
+	case done.fillsVacancy(), from.priority == repairPriority && (done.change.Cause == audit.CauseDrift || done.change.Action == policy.Create):
+		l.lanes.repairs(ref).writes.Add(ref)
 	default:
-		l.bulk.writes.Add(ref)
+		l.lanes.bulk(ref).writes.Add(ref)
 	}
 	if done.successor != nil {
-		l.repairs.reconciles.Add(*done.successor)
+		l.lanes.repairs(*done.successor).reconciles.Add(*done.successor)
 	}
 	if done.wake > 0 {
-		l.bulk.reconciles.AddAfter(ref, done.wake)
+		l.lanes.bulk(ref).reconciles.AddAfter(ref, done.wake)
 	}
 	if done.recheck {
 		l.rechecks.AddRateLimited(ref)
@@ -157,7 +139,7 @@ func (l *loop) reconcile(ctx context.Context, from *lane, ref policy.Ref, slot *
 	}
 	// What cannot be read is queued when the view is refreshed.
 	if !done.recheck && !done.unread && done.condition() != InSync {
-		l.bulk.reconciles.AddAfter(ref, resync)
+		l.lanes.bulk(ref).reconciles.AddAfter(ref, resync)
 	}
 	if done.dependent && !done.due {
 		l.addDependent(ref, wakes)
@@ -178,7 +160,7 @@ func (l *loop) addDependent(ref policy.Ref, wakes uint64) {
 	if wakes == l.wakes {
 		l.dependents[ref] = true
 	} else {
-		l.bulk.reconciles.AddAfter(ref, dependentDelay)
+		l.lanes.bulk(ref).reconciles.AddAfter(ref, dependentDelay)
 	}
 }
 
@@ -187,7 +169,7 @@ func (l *loop) wakeDependents() {
 	defer l.mu.Unlock()
 	l.wakes++
 	for ref := range l.dependents {
-		l.bulk.reconciles.AddAfter(ref, dependentDelay)
+		l.lanes.bulk(ref).reconciles.AddAfter(ref, dependentDelay)
 	}
 	clear(l.dependents)
 }

@@ -28,7 +28,7 @@ func (o observer) Changed(before, after policy.Live) {
 	tracked := t.isTracked(ref)
 	if tracked {
 		t.resources.get(ref).changes.Add(1)
-		l.repairs.reconciles.Add(ref)
+		l.lanes.repairs(ref).reconciles.Add(ref)
 	}
 	// A child that does not exist gets no event of its own.
 	l.enqueue(t.desired().children[ref]...)

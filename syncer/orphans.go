@@ -21,6 +21,8 @@ func (pl planner) orphan(ref policy.Ref, in plan.Input, makePlan makePlan) plan.
 		in.Orphan.OverLimit, in.Orphan.Leaving = pl.overPruneLimit(), pl.leaving(in.Live, makePlan)
 		if successor := in.Orphan.Successor; successor != nil {
 			in.Orphan.SuccessorBlocked = pl.successorBlocked(successor.Ref, makePlan)
+		} else if in.Kind.MayReplace != nil {
+			in.Orphan.Replacement, in.Orphan.ReplacementBlocked = pl.replacement(ref, in.Kind, makePlan)
 		}
 	}
 	return in.Orphan
@@ -40,41 +42,6 @@ func (pl planner) orphanInGit(ref policy.Ref, in plan.Input) plan.Orphan {
 		orphan.SuccessorExists = err == nil && live.Spec != nil
 	}
 	return orphan
-}
-
-// leaving returns the dependents of an orphan that are about to be pruned, or pointed at
-// something else, each with what the orphan then waits for.
-func (pl planner) leaving(orphan policy.Live, makePlan makePlan) map[policy.Ref]string {
-	if len(orphan.Dependents) == 0 || slices.Contains(pl.dependedOn, orphan.Ref) {
-		return nil
-	}
-	pl.dependedOn = append(slices.Clip(pl.dependedOn), orphan.Ref)
-	leaving := map[policy.Ref]string{}
-	for _, ref := range orphan.Dependents {
-		id := ref.In(pl.target.Name)
-		if pl.isSelectedOrphan(ref) && pl.planUsing(ref, makePlan).Deletes() {
-			leaving[ref] = fmt.Sprintf("%s to be pruned", id)
-		} else if pl.only.Selects(id) && pl.letsGo(ref, orphan, makePlan) {
-			leaving[ref] = fmt.Sprintf("%s to be updated", id)
-		}
-	}
-	return leaving
-}
-
-// letsGo reports whether Git no longer has a dependent come after an orphan, and nothing
-// holds that update. Its rivals are left out, since they may plan for the orphan.
-func (pl planner) letsGo(ref policy.Ref, orphan policy.Live, makePlan makePlan) bool {
-	in := pl.input(ref)
-	if in.Declared == nil || in.Kind.After == nil {
-		return false
-	}
-	if first := in.Kind.After(ref, in.Declared.Spec); slices.Contains(first, orphan.Ref) || slices.Contains(first, orphan.Alias) {
-		return false
-	}
-	in.Live, in.ReadErr = pl.read(ref, in.Now)
-	in.Missing = pl.missing(ref, &in)
-	p, err := makePlan(ref, in)
-	return err == nil && p.Result.Err == nil && p.Result.Change != nil && (p.Result.Change.Hold.Reason == "" || p.Next.Intent != nil)
 }
 
 func (pl planner) otherTargets(ref, alias policy.Ref) (others []plan.OtherTarget) {

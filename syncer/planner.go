@@ -54,7 +54,7 @@ func (pl planner) planUsing(ref policy.Ref, makePlan makePlan) *plan.Plan {
 		case in.Declared == nil:
 			in.Orphan = pl.orphan(ref, in, makePlan)
 		default:
-			in.DeclaredTwice = d.declared[in.Live.Alias] != nil
+			in.DeclaredTwice, in.Needed = d.declared[in.Live.Alias] != nil, d.needed[ref] || d.needed[in.Live.Alias]
 			leftover := pl.passOverLeftover(&in)
 			in.Rivals, in.Missing = append(pl.rivals(ref, &in, makePlan), leftover...), pl.missing(ref, &in)
 		}

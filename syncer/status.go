@@ -37,6 +37,8 @@ type SourceStatus struct {
 
 // TrailStatus is how the reading of a target's record of calls stands.
 type TrailStatus struct {
+	// Name is what the platform calls it.
+	Name     string    `json:"name,omitempty"`
 	LastRead time.Time `json:"last_read,omitzero"`
 	Error    string    `json:"error,omitempty"`
 }

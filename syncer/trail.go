@@ -40,7 +40,7 @@ func (r *trailReader) run(ctx context.Context) {
 		t.syncer.options.Log.Warn("the trail is read as if for the first time", "target", t.Name, "error", err)
 	}
 	backoff := policy.Backoff{First: 2 * t.TrailInterval, Longest: 8 * t.TrailInterval}
-	var status TrailStatus
+	status := TrailStatus{Name: t.Platform.TrailName}
 	for delay := t.TrailInterval; ; {
 		started := time.Now()
 		err := policy.Recover(func() error { return r.read(ctx) })
@@ -48,7 +48,7 @@ func (r *trailReader) run(ctx context.Context) {
 			return
 		}
 		if err == nil {
-			status, delay = TrailStatus{LastRead: started}, t.TrailInterval
+			status, delay = TrailStatus{Name: status.Name, LastRead: started}, t.TrailInterval
 		} else {
 			err = fmt.Errorf("changes get no actor for now, and syncing goes on: %w", err)
 			status.Error, delay = err.Error(), backoff.After(delay)

@@ -15,8 +15,8 @@ func newDoctor() *cobra.Command {
 		Use:   "doctor",
 		Short: "Try Git, each target and each permission, and name what is missing",
 		Long: `Try Git, each target, and each permission that its mode needs. It changes nothing:
-Kubernetes is asked what you may do, and AWS is sent writes for a group that does
-not exist, which CloudTrail shows as failed calls.
+Kubernetes, Google Cloud and Azure are asked what you may do, and AWS is sent writes
+for resources that do not exist, which CloudTrail shows as failed calls.
 
 It uses your credentials, so run it as the daemon's user, with its environment.`,
 		Example: "  scalesync doctor\n  scalesync doctor --target aws -o json",

@@ -18,7 +18,8 @@ func newPause() *cobra.Command {
 		Long: `Make scalesync leave a resource alone for a time.
 
 It marks the live object with your own credentials, so it needs no daemon. On AWS
-the mark is a tag on the group, and covers its policies and schedules.`,
+the mark is a tag on the group or scalable target, and covers its policies and
+schedules. On Azure it is a tag, and on Google Cloud a line of the description.`,
 		Example: `  scalesync pause prod/hpa/shop/web --for 4h --reason "checkout incident"`,
 		Args:    cobra.ExactArgs(1),
 	}

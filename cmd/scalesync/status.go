@@ -117,7 +117,7 @@ func (p statusPrinter) target(t app.TargetStatus) {
 	}
 	printSkipped(p.printer, "  ", t.SkippedKinds)
 	if t.Trail != nil && t.Trail.Error != "" {
-		p.line(yellow, "  CloudTrail, last read %s: %s", p.ago(t.Trail.LastRead), t.Trail.Error)
+		p.line(yellow, "  %s, last read %s: %s", cmp.Or(t.Trail.Name, "CloudTrail"), p.ago(t.Trail.LastRead), t.Trail.Error)
 	}
 	if t.Rejected != nil {
 		p.line(red, "  commit %s is refused:", app.ShortRevision(t.Rejected.Revision))

@@ -39,7 +39,10 @@ func (a *app) forCallers() *control.Settings {
 
 // reachKeys are the settings of a target, or of its platform, that decide what it
 // plans. Callers may well differ from the daemon in others, such as credentials.
-var reachKeys = []string{"path", "exclude", "prune", "prune_limit", "namespaces", "default_namespace", "extra_kinds", "region", "account_id", "group_name_tag"}
+var reachKeys = []string{
+	"path", "exclude", "prune", "prune_limit", "namespaces", "default_namespace", "extra_kinds", "region", "account_id", "group_name_tag",
+	"project", "subscription", "resource_groups",
+}
 
 func reachOf(t config.Target) map[string]string {
 	tree, reach := policy.SpecOf(t), map[string]string{}

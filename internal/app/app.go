@@ -7,6 +7,7 @@ import (
 	"io"
 	"log/slog"
 	"os"
+	"strings"
 	"sync"
 	"time"
 
@@ -95,7 +96,19 @@ func TargetNames(options Options) (names []string, err error) {
 func Select(targets, prefixes []string) Selection {
 	selection := Selection{Targets: targets}
 	for _, prefix := range prefixes {
-		selection.IDs = append(selection.IDs, policy.ID(prefix))
+		selection.IDs = append(selection.IDs, typedID(prefix))
 	}
 	return selection
+}
+
+// typedID returns an ID or a prefix as it is stored.
+func typedID(text string) policy.ID {
+	target, rest, _ := strings.Cut(text, "/")
+	name, _, _ := strings.Cut(strings.ToLower(rest), "/")
+	for _, p := range platforms {
+		if kind := p.Kind(name); kind != nil && kind.AnyCase {
+			return policy.ID(target + "/" + strings.ToLower(rest))
+		}
+	}
+	return policy.ID(text)
 }

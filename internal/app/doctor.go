@@ -150,12 +150,8 @@ func examineTarget(ctx context.Context, t target, documents syncer.Documents, re
 	}
 	needs := policy.Needs{Write: t.Enforce, Prune: t.Prune}
 	for _, declaration := range documents.Declarations {
-		if !only.Selects(declaration.Ref.In(t.Name)) {
-			continue
-		}
-		needs.Refs = append(needs.Refs, declaration.Ref)
-		if after := t.Platform.Kind(declaration.Ref.Kind).After; after != nil {
-			needs.After = append(needs.After, after(declaration.Ref, declaration.Spec)...)
+		if only.Selects(declaration.Ref.In(t.Name)) {
+			needs.Refs, needs.Specs = append(needs.Refs, declaration.Ref), append(needs.Specs, declaration.Spec)
 		}
 	}
 	for _, prefix := range only {

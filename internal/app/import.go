@@ -48,7 +48,13 @@ type ImportEntry struct {
 	Reason string    `json:"reason,omitempty"`
 }
 
-const notTaken = "workloads are taken only with --container-resources, and custom autoscalers only with extra_kinds"
+// notTaken ends a message that nothing was found with what a platform has to be asked for.
+func notTaken(platform *policy.Platform) string {
+	if len(platform.OptInKinds()) == 0 {
+		return ""
+	}
+	return "; workloads are taken only with --container-resources, and custom autoscalers only with extra_kinds"
+}
 
 // importer is one run of Import.
 type importer struct {
@@ -144,12 +150,12 @@ func (im *importer) target(ctx context.Context, t target) error {
 		return err
 	}
 	if len(refs) == 0 && len(im.request.Selection.IDs) == 0 {
-		im.result.Warnings = append(im.result.Warnings, t.Name+": found nothing to import; "+notTaken)
+		im.result.Warnings = append(im.result.Warnings, t.Name+": found nothing to import"+notTaken(t.Platform))
 	}
 	for _, prefix := range im.request.Selection.IDs {
 		under := func(ref policy.Ref) bool { return ref.In(t.Name).Under(prefix) }
 		if prefix.Target() == t.Name && !slices.ContainsFunc(refs, under) {
-			im.result.Warnings = append(im.result.Warnings, fmt.Sprintf("found nothing to import under %s; %s", prefix, notTaken))
+			im.result.Warnings = append(im.result.Warnings, fmt.Sprintf("found nothing to import under %s%s", prefix, notTaken(t.Platform)))
 		}
 	}
 	var written []policy.Ref
@@ -201,8 +207,12 @@ func (im *importer) resource(t target, ref policy.Ref, inFolder map[policy.Ref]*
 		im.result.Skipped = append(im.result.Skipped, ImportEntry{ID: entry.ID, Reason: err.Error()})
 		return false, nil
 	}
-	for _, warning := range live.Warnings {
+	for _, warning := range slices.DeleteFunc(append(slices.Clone(live.Warnings), live.Unused), func(line string) bool { return line == "" }) {
 		im.result.Warnings = append(im.result.Warnings, fmt.Sprintf("%s: %s", entry.ID, warning))
+	}
+	if _, document := t.Platform.Export(live); policy.Dig[string](document, "metadata", "annotations", policy.IgnoreKey) != "" {
+		im.result.Warnings = append(im.result.Warnings, fmt.Sprintf("%s: its file leaves %s as it is live, by the annotation %s",
+			entry.ID, policy.Dig[string](document, "metadata", "annotations", policy.IgnoreKey), policy.IgnoreKey))
 	}
 	return im.write(entry, content)
 }

@@ -22,12 +22,12 @@ type PauseResult struct {
 
 // Pause marks a live resource as paused. It needs no daemon.
 func Pause(ctx context.Context, options Options, id string, until time.Time, reason string) (PauseResult, error) {
-	return setPause(ctx, options, policy.ID(id), &policy.Pause{Until: until.UTC().Format(time.RFC3339), Reason: reason})
+	return setPause(ctx, options, typedID(id), &policy.Pause{Until: until.UTC().Format(time.RFC3339), Reason: reason})
 }
 
 // Resume clears the mark of a pause.
 func Resume(ctx context.Context, options Options, id string) (PauseResult, error) {
-	return setPause(ctx, options, policy.ID(id), nil)
+	return setPause(ctx, options, typedID(id), nil)
 }
 
 func setPause(ctx context.Context, options Options, id policy.ID, pause *policy.Pause) (PauseResult, error) {

@@ -7,6 +7,8 @@ import (
 	"github.com/scalesync/scalesync/internal/config"
 	"github.com/scalesync/scalesync/internal/policy"
 	"github.com/scalesync/scalesync/sources/aws"
+	"github.com/scalesync/scalesync/sources/azure"
+	"github.com/scalesync/scalesync/sources/gcp"
 	"github.com/scalesync/scalesync/sources/kube"
 	"github.com/scalesync/scalesync/sources/manifest"
 )
@@ -45,6 +47,28 @@ var platforms = []platform{
 				parts.origin = []any{a.GroupNameTag}
 			}
 			return parts
+		},
+	},
+	{
+		Platform:   gcp.Platform,
+		accessHint: "check the network, gcp.project, and the credentials or gcp.credentials_file or gcp.token_file",
+		build: func(t config.Target, observe callObserver) targetParts {
+			g := t.GCP
+			options := gcp.Options{
+				Project: g.Project, CredentialsFile: g.CredentialsFile, TokenFile: g.TokenFile, Endpoint: g.Endpoint, Interval: g.Interval.Duration, Observe: observe,
+			}
+			return targetParts{provider: gcp.New(options), trailInterval: g.AuditLogInterval.Duration}
+		},
+	},
+	{
+		Platform:   azure.Platform,
+		accessHint: "check the network, azure.subscription, and the credentials or azure.token_file",
+		build: func(t config.Target, observe callObserver) targetParts {
+			a := t.Azure
+			options := azure.Options{
+				Subscription: a.Subscription, ResourceGroups: a.ResourceGroups, TokenFile: a.TokenFile, Endpoint: a.Endpoint, Interval: a.Interval.Duration, Observe: observe,
+			}
+			return targetParts{provider: azure.New(options), locate: options.Locate, trailInterval: a.AuditLogInterval.Duration}
 		},
 	},
 }

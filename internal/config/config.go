@@ -65,7 +65,7 @@ type Webhook struct {
 	Events []string `json:"events"`
 }
 
-// Target is one cluster, or one account and region. Its pointers to numbers are
+// Target is one cluster, account and region, project or subscription. Its pointers to numbers are
 // nil only until defaults are filled in.
 type Target struct {
 	Name       string      `json:"name"`
@@ -79,6 +79,8 @@ type Target struct {
 	Settle     *Duration   `json:"settle"`
 	Kubernetes *Kubernetes `json:"kubernetes"`
 	AWS        *AWS        `json:"aws"`
+	GCP        *GCP        `json:"gcp"`
+	Azure      *Azure      `json:"azure"`
 	// Implicit is set on the targets that stand in where the settings have none.
 	Implicit bool `json:"-"`
 }

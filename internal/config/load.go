@@ -66,7 +66,7 @@ func Load(file string, flags *pflag.FlagSet) (*Settings, error) {
 	inFile := len(c.Problems())
 	settings := &Settings{File: file}
 	err = errors.Join(err, v.MergeConfigMap(tree), v.UnmarshalExact(settings, func(decoder *mapstructure.DecoderConfig) {
-		decoder.TagName, decoder.DecodeHook = "json", mapstructure.TextUnmarshallerHookFunc()
+		decoder.TagName, decoder.Squash, decoder.DecodeHook = "json", true, mapstructure.TextUnmarshallerHookFunc()
 	}))
 	if err != nil {
 		return nil, fmt.Errorf("read the settings and SCALESYNC_* variables: %w", err)

@@ -124,7 +124,7 @@ var (
 	damaged    = describe("scalesync_audit_damaged", "Whether the audit log has been found damaged.")
 	gitRead    = describe("scalesync_git_last_read_timestamp_seconds", "When Git was last read well, or 0.")
 	targetRead = describe("scalesync_target_last_read_timestamp_seconds", "When the target was last read well, or 0.", "target")
-	trailRead  = describe("scalesync_cloudtrail_last_read_timestamp_seconds", "When CloudTrail was last read well, or 0.", "target")
+	trailRead  = describe("scalesync_cloudtrail_last_read_timestamp_seconds", "When CloudTrail, or another cloud's audit log, was last read well, or 0.", "target")
 )
 
 // gauges reads the syncer's status at each scrape.

@@ -51,6 +51,9 @@ type Call struct {
 	// left out kept their values, and a nil value cleared its field.
 	Spec    Spec
 	Partial bool
+	// Opaque is set where the trail does not keep what was sent. Spec is then empty, or
+	// nil for a deletion, and only the time ties the call to a change.
+	Opaque bool
 	// Unknown lists the fields that were sent with a value that cannot be read or
 	// compared. Spec leaves them out, but they were not absent.
 	Unknown   []Path
@@ -64,4 +67,20 @@ type Call struct {
 // Knows reports whether all that the call sent at and below a path is known.
 func (c Call) Knows(path Path) bool {
 	return !slices.ContainsFunc(c.Unknown, func(unknown Path) bool { return unknown.Contains(path) || path.Contains(unknown) })
+}
+
+// Sets reports whether the call gave a field a value, or cleared it.
+func (c Call) Sets(path Path) bool {
+	var tree any = c.Spec
+	for _, step := range path {
+		object, isObject := tree.(Spec)
+		if !isObject || !c.Partial {
+			break // a list is replaced whole
+		}
+		var sent bool
+		if tree, sent = object[step.Name]; !sent {
+			return false
+		}
+	}
+	return true
 }

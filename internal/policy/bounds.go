@@ -59,6 +59,8 @@ type ScheduledBound struct {
 	Bound Path `json:"bound"`
 	// To is the value that is set, or nil where it cannot be known.
 	To any `json:"to,omitempty"`
+	// Starts, if set, is a time before which it cannot have happened. It is not stored.
+	Starts time.Time `json:"-"`
 	// Ends is when it happens for the last time, if ever.
 	Ends time.Time `json:"ends,omitzero"`
 	// Runs, if set, says when it happens. It is not stored.

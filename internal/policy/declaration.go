@@ -24,7 +24,9 @@ type Declaration struct {
 	// Labels and Annotations are set at creation and not compared.
 	Labels      map[string]string `json:"labels,omitempty"`
 	Annotations map[string]string `json:"annotations,omitempty"`
-	Position    Position          `json:"position"`
+	// Spelling is the name as it is written, for the creation of a kind with AnyCase.
+	Spelling string   `json:"spelling,omitempty"`
+	Position Position `json:"position"`
 	// Inputs lists the files that a generated document was made from.
 	Inputs []string `json:"-"`
 	// Unmanaged holds the rest of the document's spec, where a kind is managed in part,
@@ -43,9 +45,11 @@ type Commit struct {
 
 // Platform is the offline half of a platform: its kinds and their documents.
 type Platform struct {
-	Name    string
-	Kinds   []*Kind
-	Formats []*Format
+	Name string
+	// TrailName is what the platform calls its Trail, if it has one.
+	TrailName string
+	Kinds     []*Kind
+	Formats   []*Format
 	// Export returns a live resource as a document, and the format that it has.
 	Export func(Live) (*Format, Spec)
 	// CheckTogether, if set, reports what is wrong only between the declarations of
@@ -85,7 +89,7 @@ func (p *Platform) CheckRef(ref Ref) error {
 	case kind.Unscoped && ref.Scope != "":
 		return fmt.Errorf("write its ID as TARGET/%s/NAME", ref.Kind)
 	case !kind.Unscoped && ref.Scope == "", !kind.Subscoped && ref.Subscope != "":
-		return fmt.Errorf("write its ID with the namespace or group, as TARGET/%s/SCOPE/NAME", ref.Kind)
+		return fmt.Errorf("write its ID with the namespace, group, cluster or zone, as TARGET/%s/SCOPE/NAME", ref.Kind)
 	}
 	return nil
 }

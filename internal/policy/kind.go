@@ -15,6 +15,8 @@ type Kind struct {
 	// Unscoped resources have no namespace or group in their ID. Subscoped ones may
 	// have further segments between that and their name.
 	Unscoped, Subscoped bool
+	// AnyCase is set where names are matched without case. IDs are then in lower case.
+	AnyCase bool
 	// OptIn kinds are skipped by every target that does not ask for them.
 	OptIn bool
 	// Optional kinds come with an add-on, so they may be ErrNotInstalled.
@@ -60,11 +62,15 @@ type Kind struct {
 
 	// Ranges lists the bounds that a spec has.
 	Ranges func(Spec) []Range
+	// InForce returns those of the ranges that may bound what runs at a time: none while
+	// scaling is off, and several where it cannot be told. Where it is nil, all always do.
+	InForce func(spec Spec, now time.Time) []Range
 	// StallsAtZero is set where it never scales up what runs nothing, unless its own
 	// minimum is zero.
 	StallsAtZero bool
 	// Clamps is set where every update moves what runs into the bounds, whichever field
-	// it changes. NeverSheds is set where a maximum below what runs is refused.
+	// it changes. NeverSheds is set where nothing may be written with a maximum below
+	// what runs.
 	Clamps, NeverSheds bool
 	// Entails returns the changes outside the spec that the platform demands of an
 	// update which leads to next.
@@ -91,17 +97,24 @@ type Kind struct {
 	ScheduledBounds func(Ref, Spec) []ScheduledBound
 	// Expires returns when the platform drops the resource by itself, if ever.
 	Expires func(Spec) time.Time
+	// OwnerOf names what manages the thing that a spec would scale, or is "".
+	OwnerOf func(Spec) string
 	// FieldOwners returns the tools that gave the fields their live values, which
 	// are in From. Complete is false if any field is unaccounted for.
 	FieldOwners func(Live, []Field) (tools []Actor, complete bool)
 
 	// ExclusiveKey names what only one resource of this kind and scope may scale on.
 	ExclusiveKey func(Spec) string
+	// KeysSpanScopes is set where that holds in the whole target.
+	KeysSpanScopes bool
 	// KeysSharedWith names a kind whose exclusive keys this one competes for too.
 	KeysSharedWith string
 	// TakesOver returns the holder of its exclusive key that a resource makes its own
 	// once it is created, or the zero Ref.
 	TakesOver func(*Declaration) Ref
+	// MayReplace reports whether a new resource of the kind may be meant to take an
+	// orphan's place, where no exclusive key tells. It is then created first.
+	MayReplace func(orphan, added Ref) bool
 	// Parent returns the resource that another belongs to, such as a policy's
 	// group. A parent and its children take one write at a time.
 	Parent func(Ref) Ref
@@ -166,6 +179,14 @@ func (k *Kind) TakenOverBy(declared *Declaration) Ref {
 
 // KeySpace is the same for the kinds that compete for exclusive keys.
 func (k *Kind) KeySpace() string { return cmp.Or(k.KeysSharedWith, k.Name) }
+
+// KeyScope returns what the resources that compete for exclusive keys have in common.
+func (k *Kind) KeyScope(ref Ref) Ref {
+	if k.KeysSpanScopes {
+		return Ref{Kind: k.KeySpace()}
+	}
+	return Ref{Kind: k.KeySpace(), Scope: ref.Scope, Subscope: ref.Subscope}
+}
 
 // ParentOf returns the resource's parent, or the resource itself if it has none.
 func (k *Kind) ParentOf(ref Ref) Ref {

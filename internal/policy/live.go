@@ -57,6 +57,9 @@ type Facts struct {
 	// Dependents would break if the resource were deleted. OtherUse says what else would.
 	Dependents []Ref
 	OtherUse   string
+	// Conflict says why it must not be written for now, and Unused what to warn of unless
+	// Git declares something that comes after it.
+	Conflict, Unused string
 	// Obstacle says why the resource cannot be created or updated, and Busy what a write
 	// must wait for.
 	Obstacle, Busy string

@@ -130,9 +130,9 @@ var (
 
 // Needs says what a target will do, for Probe.
 type Needs struct {
-	Refs []Ref
-	// After are the resources that those come after, declared or not.
-	After        []Ref
+	// Specs holds what is declared for each of the Refs.
+	Refs         []Ref
+	Specs        []Spec
 	Write, Prune bool
 }
 
@@ -165,6 +165,12 @@ type Follower interface {
 	// Follow says what is wanted from now on. It is called before the first Watch, and
 	// again whenever that may have grown. It does no I/O.
 	Follow(wanted func() []Ref)
+}
+
+// Divided is a provider with several services, of which one may hang while the others answer.
+type Divided interface {
+	// ServiceOf names the one that holds a resource. It does no I/O.
+	ServiceOf(ref Ref) string
 }
 
 // Replaceable is a provider whose place can be replaced by another with the same ID,

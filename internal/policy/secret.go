@@ -1,8 +1,14 @@
 package policy
 
 import (
+	"cmp"
 	"crypto/sha256"
+	"encoding/json"
+	"errors"
 	"fmt"
+	"iter"
+	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -49,4 +55,32 @@ func MaskAll(fields []Field) (masked []Field) {
 		masked = append(masked, field.Mask())
 	}
 	return masked
+}
+
+// ErrSecretNotStored means that a declaration came from the store, which has only digests.
+var ErrSecretNotStored = errors.New("the write needs a secret from its file, and those are not stored; it waits until Git has been read")
+
+// redactedError keeps its cause for errors.Is and errors.As.
+type redactedError struct {
+	message string
+	cause   error
+}
+
+func (e redactedError) Error() string { return e.message }
+func (e redactedError) Unwrap() error { return e.cause }
+
+// Redact returns a server's error under a message in which each of some secrets is masked,
+// also where it has been quoted.
+func Redact(cause error, message string, secrets iter.Seq[string]) error {
+	// One secret may be a part of another.
+	for _, secret := range slices.SortedFunc(secrets, func(a, b string) int { return cmp.Compare(len(b), len(a)) }) {
+		inJSON, _ := json.Marshal(secret) // any text can be encoded
+		for _, quoted := range []string{string(inJSON), strconv.Quote(secret), `"` + secret + `"`} {
+			message = strings.ReplaceAll(message, quoted[1:len(quoted)-1], Masked)
+		}
+	}
+	if message == cause.Error() {
+		return cause
+	}
+	return redactedError{message, cause}
 }

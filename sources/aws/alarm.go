@@ -86,6 +86,9 @@ var alarmKind = &policy.Kind{
 	// DisableAlarmActions is the switch that stops an alarm from scaling in.
 	AddsHeadroom: func(field policy.Field) bool { return field.Path.Is("actionsEnabled") && field.From == false },
 	After:        func(_ policy.Ref, spec policy.Spec) []policy.Ref { return policiesOf(spec) },
+	// A policy must not be left without an alarm between the two halves of a rename.
+	MayReplace: func(_, _ policy.Ref) bool { return true },
+	Effects:    alarmEffects,
 }
 
 var alarmFormat = newFormat[declaredAlarm, alarmSpec]("Alarm", "comparisonOperator", alarmKind, func(declared *policy.Declaration, c policy.Checker) {
@@ -153,6 +156,23 @@ func alignAlarm(declared policy.Spec, live policy.Live, _ time.Time) (have, want
 		have[policiesField] = ids
 	}
 	return have, declared, nil
+}
+
+// alarmEffects names what else an alarm triggers, and so is changed with it.
+func alarmEffects(live policy.Live, next policy.Spec) (lines []string) {
+	own, exists := live.Native.(*alarmRecord)
+	if !exists {
+		return nil
+	}
+	for _, l := range own.links {
+		if !slices.ContainsFunc(policiesOf(next), l.answersTo) {
+			lines = append(lines, fmt.Sprintf("%s is no longer triggered by it", l.ref))
+		}
+	}
+	if len(own.otherActions) > 0 && !policy.Identical(policy.Without(live.Spec, policiesField), policy.Without(next, policiesField)) {
+		lines = append(lines, "its other actions are kept, and follow the new settings: "+strings.Join(own.otherActions, ", "))
+	}
+	return lines
 }
 
 // checkAlarmPolicies reports the alarms that name a declared policy which takes none.

@@ -26,7 +26,7 @@ func checkAlarmName(name string, c policy.Checker) {
 
 func checkAlarm(spec policy.Spec, c policy.Checker) {
 	checkPolicyIDs(policy.Dig[[]any](spec, policiesField), c.At(policiesField))
-	exactlyOne(spec, c, "metricName", "metrics", criteriaField)
+	c.ExactlyOne(spec, "metricName", "metrics", criteriaField)
 	if value, set := spec["treatMissingData"].(string); set {
 		c.At("treatMissingData").OneOf(value, "breaching", "notBreaching", "ignore", "missing")
 	}
@@ -34,7 +34,7 @@ func checkAlarm(spec policy.Spec, c policy.Checker) {
 		c.At("evaluateLowSampleCountPercentile").OneOf(value, "evaluate", "ignore")
 	}
 	if warmUp, set := spec["warmUpConfiguration"].(policy.Spec); set {
-		require(warmUp, c.At("warmUpConfiguration"), "warmUpPeriodDurationInMinutes")
+		c.At("warmUpConfiguration").RequireIn(warmUp, "warmUpPeriodDurationInMinutes")
 	}
 	refuse := func(with string, fields ...string) {
 		for _, field := range fields {
@@ -54,9 +54,9 @@ func checkAlarm(spec policy.Spec, c policy.Checker) {
 		checkThreshold(spec, c)
 	case spec[criteriaField] != nil:
 		refuse(criteriaField, slices.Concat(singleMetricFields, thresholdFields, []string{datapointsField, windowField})...)
-		require(spec, c, "evaluationInterval")
+		c.RequireIn(spec, "evaluationInterval")
 		checkAlarmPeriod(spec["evaluationInterval"], c.At("evaluationInterval"))
-		require(policy.Dig[policy.Spec](spec, criteriaField, "promQLCriteria"), c.At(criteriaField, "promQLCriteria"), "query")
+		c.At(criteriaField, "promQLCriteria").RequireIn(policy.Dig[policy.Spec](spec, criteriaField, "promQLCriteria"), "query")
 	}
 }
 
@@ -79,9 +79,9 @@ func checkPolicyIDs(ids []any, c policy.Checker) {
 
 func checkSingleMetric(spec policy.Spec, c policy.Checker) {
 	checkMetric(spec, c)
-	require(spec, c, "period")
+	c.RequireIn(spec, "period")
 	checkAlarmPeriod(spec["period"], c.At("period"))
-	exactlyOne(spec, c, "statistic", "extendedStatistic")
+	c.ExactlyOne(spec, "statistic", "extendedStatistic")
 	if count := len(policy.Dig[[]any](spec, "dimensions")); count > maxDimensions {
 		c.At("dimensions").Fault("has %d items; the most allowed is %d", count, maxDimensions)
 	}
@@ -91,7 +91,7 @@ func checkAlarmQueries(queries []any, c policy.Checker) {
 	checkQueries(queries, c, func(object policy.Spec, c policy.Checker) { checkAlarmPeriod(object["period"], c.At("period")) })
 	for i, query := range queries {
 		if stat := policy.Dig[policy.Spec](query, "metricStat"); stat != nil {
-			require(stat, c.Item(i).At("metricStat"), "period")
+			c.Item(i).At("metricStat").RequireIn(stat, "period")
 		}
 	}
 }
@@ -107,7 +107,7 @@ func checkThreshold(spec policy.Spec, c policy.Checker) {
 		c.At("thresholdMetricId").Fault("makes an anomaly alarm, which cannot trigger a scaling policy; use threshold")
 		return
 	}
-	require(spec, c, thresholdFields...)
+	c.RequireIn(spec, thresholdFields...)
 	if operator := policy.Dig[string](spec, "comparisonOperator"); strings.Contains(operator, "Upper") || strings.Contains(operator, "Lower") {
 		c.At("comparisonOperator").Fault("is %s, which only anomaly alarms take; compare with the threshold, as GreaterThanThreshold does", operator)
 	}

@@ -7,7 +7,6 @@ import (
 	"maps"
 	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/applicationautoscaling/types"
@@ -185,5 +184,5 @@ func (c *client) samePolicyName(a, b string) bool {
 	return isPolicy && first.name == second.name
 }
 
-// isTrackingAction reports whether an action is one of those that target tracking gives its alarms.
-func isTrackingAction(arn string) bool { return strings.Contains(arn, ":createdBy/") }
+// trackingAction matches an action that target tracking gives its alarms.
+var trackingAction = regexp.MustCompile(`:createdBy/[0-9a-f-]{36}$`)

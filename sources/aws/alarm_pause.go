@@ -1,6 +1,7 @@
 package aws
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,17 +21,22 @@ import (
 func (s *cloudWatch) Inspect(ctx context.Context, live policy.Live, declared *policy.Declaration) (facts policy.Facts, err error) {
 	facts, policies := live.Facts, policiesOf(live.Spec)
 	facts.Partial = false
-	if declared != nil {
-		policies = append(policies, policiesOf(declared.Spec)...)
-		if facts.Obstacle, err = s.checkPolicies(ctx, live, declared); err != nil {
-			return facts, err
-		}
-	}
 	if own, exists := live.Native.(*alarmRecord); exists {
 		if facts.Pause, err = s.client.Load().alarmPause(ctx, own.arn); err != nil {
 			return facts, err
 		}
 	}
+	if declared != nil {
+		policies = append(policies, policiesOf(declared.Spec)...)
+	}
+	if err = s.inheritFacts(ctx, policies, &facts); err == nil && declared != nil && facts.Conflict == "" {
+		facts.Obstacle, err = s.checkPolicies(ctx, live, declared)
+	}
+	return facts, err
+}
+
+// inheritFacts gives an alarm what holds the group or target of any of some policies.
+func (s *cloudWatch) inheritFacts(ctx context.Context, policies []policy.Ref, facts *policy.Facts) error {
 	var parents []policy.Ref
 	for _, ref := range policies {
 		parent := kindOf(ref).ParentOf(ref)
@@ -38,13 +44,15 @@ func (s *cloudWatch) Inspect(ctx context.Context, live policy.Live, declared *po
 			continue
 		}
 		parents = append(parents, parent)
-		if pause, err := s.parentPause(ctx, parent); err != nil {
-			return facts, err
-		} else if pause.Active(time.Now()) {
+		pause, ambiguous, err := s.readParent(ctx, parent)
+		if err != nil {
+			return err
+		}
+		if facts.Conflict = cmp.Or(facts.Conflict, ambiguous); pause.Active(time.Now()) {
 			facts.Pause, facts.PausedWith = pause, parent
 		}
 	}
-	return facts, nil
+	return nil
 }
 
 // checkPolicies says why the alarm cannot be given a declared policy that it lacks, or is "".
@@ -64,27 +72,27 @@ func (s *cloudWatch) checkPolicies(ctx context.Context, live policy.Live, declar
 	return "", nil
 }
 
-// parentPause returns that of a group or a scalable target, which may not exist.
-func (s *cloudWatch) parentPause(ctx context.Context, parent policy.Ref) (*policy.Pause, error) {
+// readParent returns those facts of a group or a scalable target, which may not exist.
+func (s *cloudWatch) readParent(ctx context.Context, parent policy.Ref) (pause *policy.Pause, ambiguous string, err error) {
 	c := s.client.Load()
 	var item *poll.Item
-	var err error
 	if parent.Kind == groupKindName {
 		item, err = c.readGroup(ctx, parent.Name, s.options.GroupNameTag)
 	} else {
 		item, err = c.readApp(ctx, parent)
 	}
 	if err != nil || item == nil {
-		return nil, err
+		return nil, "", err
 	}
 	if item.Err != nil {
-		return nil, item.Err
+		return nil, "", item.Err
 	}
 	read := item.Native.(*record)
 	if read.arn != "" {
-		return c.targetPause(ctx, read.arn)
+		pause, err = c.targetPause(ctx, read.arn)
+		return pause, "", err
 	}
-	return policy.PauseIn(read.tags), nil
+	return policy.PauseIn(read.tags), read.ambiguous, nil
 }
 
 func (c *client) alarmPause(ctx context.Context, arn string) (*policy.Pause, error) {
@@ -116,7 +124,9 @@ func (s *cloudWatch) setPause(ctx context.Context, ref policy.Ref, pause *policy
 	if former, err = c.alarmPause(ctx, aws.ToString(arn)); err != nil {
 		return "", nil, err
 	}
-	if pause == nil {
+	if pause == nil && former == nil {
+		return "the alarm " + ref.Name, nil, s.checkNotPausedWithPolicy(ctx, ref)
+	} else if pause == nil {
 		_, err = c.alarms.UntagResource(ctx, &cloudwatch.UntagResourceInput{ResourceARN: arn, TagKeys: pauseKeys})
 	} else {
 		input := &cloudwatch.TagResourceInput{ResourceARN: arn}
@@ -126,4 +136,14 @@ func (s *cloudWatch) setPause(ctx context.Context, ref policy.Ref, pause *policy
 		_, err = c.alarms.TagResource(ctx, input)
 	}
 	return "the alarm " + ref.Name, former, explain(err)
+}
+
+// checkNotPausedWithPolicy fails where resuming an alarm would leave it paused. Someone who
+// may not read its policies is not told.
+func (s *cloudWatch) checkNotPausedWithPolicy(ctx context.Context, ref policy.Ref) error {
+	var facts policy.Facts
+	if item, _ := s.Read(ctx, ref, nil); item != nil && s.inheritFacts(ctx, policiesOf(item.Spec), &facts) == nil && facts.Pause != nil {
+		return fmt.Errorf("it has no pause of its own, and is paused with %s; resume that", facts.PausedWith)
+	}
+	return nil
 }

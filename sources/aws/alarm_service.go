@@ -132,7 +132,7 @@ func (c *client) alarmItem(alarm types.MetricAlarm, links links) poll.Item {
 			r.otherActions = append(r.otherActions, arn)
 		case links.failures[a.namespace] != nil:
 			return poll.Item{Err: unreadPolicies{"its policies cannot be read: " + links.failures[a.namespace].Error(), isDenied(links.failures[a.namespace])}}
-		case isTrackingAction(arn), isLive && !takesAlarms(policyLink.spec):
+		case trackingAction.MatchString(arn), isLive && !takesAlarms(policyLink.spec):
 			r.owner = alarmOwner(trackingPrefix)
 		case isLive && !slices.Contains(settings.Policies, policyLink.ref.String()):
 			policyLink.spec = nil

@@ -78,14 +78,18 @@ func (s *cloudWatch) probe(ctx context.Context, p *prober) {
 	p.read("cloudwatch:DescribeAlarms", err)
 	_, err = c.alarmPause(ctx, fmt.Sprintf("arn:%s:cloudwatch:%s:%s:alarm:%s", c.partition(), c.region, c.account, p.nowhere))
 	p.read("cloudwatch:ListTagsForResource", err)
-	if i := slices.IndexFunc(p.After, func(ref policy.Ref) bool { return ref.Kind == appPolicyKindName }); i >= 0 {
-		for _, ref := range []policy.Ref{appParentOf(p.After[i]), p.After[i]} {
+	var policies []policy.Ref
+	for _, spec := range p.Specs {
+		policies = append(policies, policiesOf(spec)...)
+	}
+	if i := slices.IndexFunc(policies, func(ref policy.Ref) bool { return ref.Kind == appPolicyKindName }); i >= 0 {
+		for _, ref := range []policy.Ref{appParentOf(policies[i]), policies[i]} {
 			_, err = c.readApp(ctx, ref)
 			p.read(appPrefix+appOperations[ref.Kind].describe, err)
 		}
 		c.probeTargetTags(ctx, p)
 	}
-	if slices.ContainsFunc(p.After, func(ref policy.Ref) bool { return ref.Kind == policyKind.Name }) {
+	if slices.ContainsFunc(policies, func(ref policy.Ref) bool { return ref.Kind == policyKind.Name }) {
 		p.read("autoscaling:DescribeAutoScalingGroups", c.describe(ctx, groupRef(p.nowhere), poll.Listing{}))
 		p.read("autoscaling:DescribePolicies", c.describe(ctx, policy.NewRef(policyKind.Name, p.nowhere, p.nowhere), poll.Listing{}))
 	}

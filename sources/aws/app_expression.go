@@ -1,6 +1,7 @@
 package aws
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -18,8 +19,8 @@ type expression struct {
 	minutes int64
 	// cron has the seven fields, seconds first, each in one spelling.
 	cron [7]string
-	// lastYear is the last that a cron names, or zero if it has no end.
-	lastYear int
+	// firstYear and lastYear are zero unless a cron lists its years.
+	firstYear, lastYear int
 	// doubt is a warning about a cron that AWS may refuse. Its own examples break its rules.
 	doubt string
 }
@@ -89,7 +90,8 @@ func parseCron(text string) (e expression, err error) {
 	if onlyYears.MatchString(fields[year]) {
 		for _, word := range cronWord.FindAllString(fields[year], -1) {
 			named, _ := strconv.Atoi(word) // one that is too large has been doubted
-			e.lastYear = max(e.lastYear, min(named, expressionFields[year].most))
+			named = min(named, expressionFields[year].most)
+			e.firstYear, e.lastYear = min(cmp.Or(e.firstYear, named), named), max(e.lastYear, named)
 		}
 	}
 	return e, nil

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/service/applicationautoscaling/types"
 
@@ -51,6 +52,7 @@ var appPolicyKind = &policy.Kind{
 	Check:        checkAppPolicy,
 	AddsHeadroom: turnsScaleInOff,
 	Parent:       appParentOf,
+	MayReplace:   hasSameName,
 	After:        afterTarget,
 	ExclusiveKey: func(spec policy.Spec) string { return trackedMetric(policy.Dig[policy.Spec](spec, appTrackingField)) },
 	// terraform-provider-aws#13710
@@ -64,7 +66,7 @@ var appPolicyKind = &policy.Kind{
 		if !raisesMaximum(policy.Dig[policy.Spec](spec, appPredictiveField)) {
 			return nil
 		}
-		return []policy.ScheduledBound{{By: ref, Of: appParentOf(ref), Bound: pathOf(maxCapacity)}}
+		return []policy.ScheduledBound{{By: ref, Of: appParentOf(ref), Bound: policy.PathOf(maxCapacity)}}
 	},
 }
 
@@ -81,6 +83,12 @@ var appPolicyFormat = newFormat[declaredAppPolicy, appPolicySpec]("ApplicationSc
 	}
 	if policyType := typeOf(declared.Spec); namespace != "" && lacking[policyType] {
 		c.At("policyType").Fault("cannot be %s, which AWS does not offer for %s; choose another type", policyType, namespace)
+	}
+	metric := policy.Dig[string](declared.Spec, appTrackingField, predefinedField, "predefinedMetricType")
+	for prefix, own := range map[string]types.ServiceNamespace{"ECS": types.ServiceNamespaceEcs, "DynamoDB": types.ServiceNamespaceDynamodb} {
+		if strings.HasPrefix(metric, prefix) && namespace != own && namespace != "" {
+			c.At(appTrackingField, predefinedField, "predefinedMetricType").Fault("is a metric of %s, and the target is in %s; choose one of its own", own, namespace)
+		}
 	}
 })
 
@@ -103,7 +111,7 @@ func checkAppPolicy(spec policy.Spec, c policy.Checker) {
 	}
 	switch policyType {
 	case stepScaling:
-		require(settings, c, "adjustmentType", "stepAdjustments")
+		c.RequireIn(settings, "adjustmentType", "stepAdjustments")
 		checkAdjustments(settings, c)
 	case targetTracking:
 		checkTracking(settings, c)

@@ -34,8 +34,9 @@ type declaredAppSchedule struct {
 
 var appScheduleKind = &policy.Kind{
 	Name: appScheduleKindName, Subscoped: true,
-	Parent: appParentOf,
-	After:  afterTarget,
+	Parent:     appParentOf,
+	MayReplace: hasSameName,
+	After:      afterTarget,
 	// AWS keeps a zone that is left out, so removing one takes sending this.
 	Default: func(path policy.Path) any {
 		if path.Is(zoneField) {
@@ -124,16 +125,21 @@ func lastAppRun(spec policy.Spec) time.Time {
 
 func appScheduledBounds(ref policy.Ref, spec policy.Spec) (bounds []policy.ScheduledBound) {
 	schedule, zone := expressionOf(spec)
-	ends := lastAppRun(spec)
+	starts, ends := timeIn(spec, "startTime"), lastAppRun(spec)
+	if first := time.Date(schedule.firstYear, 1, 1, 0, 0, 0, 0, zone).UTC(); first.After(starts) {
+		starts = first
+	}
 	var runs policy.Runs
 	if !schedule.at.IsZero() {
-		runs = timetable{start: ends.Unix(), end: time.Time{}.Unix()}
+		starts, runs = ends, timetable{start: ends.Unix(), end: time.Time{}.Unix()}
 	} else if over := time.Date(schedule.lastYear+1, 1, 1, 0, 0, 0, 0, zone); schedule.lastYear > 0 && (ends.IsZero() || over.Before(ends)) {
 		ends = over.UTC()
 	}
 	for _, name := range []string{minCapacity, maxCapacity} {
 		if to := policy.Dig[any](spec, actionField, name); to != nil {
-			bounds = append(bounds, policy.ScheduledBound{By: ref, Of: appParentOf(ref), Bound: pathOf(name), To: to, Ends: policy.ClampTime(ends), Runs: runs})
+			bounds = append(bounds, policy.ScheduledBound{
+				By: ref, Of: appParentOf(ref), Bound: policy.PathOf(name), To: to, Starts: starts, Ends: policy.ClampTime(ends), Runs: runs,
+			})
 		}
 	}
 	return bounds

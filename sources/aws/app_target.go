@@ -47,7 +47,7 @@ var appTargetKind = &policy.Kind{
 		return nil
 	},
 	Check: func(spec policy.Spec, c policy.Checker) {
-		require(spec, c, minCapacity, maxCapacity)
+		c.RequireIn(spec, minCapacity, maxCapacity)
 		checkSizes(spec, c, minCapacity, maxCapacity)
 	},
 	AddsHeadroom: func(field policy.Field) bool { return field.Path[0].Name == suspendedField && field.From == true },
@@ -80,7 +80,7 @@ func (s scalable) withoutIdleRole(spec policy.Spec) policy.Spec {
 	if s.takesRole() {
 		return spec
 	}
-	return without(spec, roleField)
+	return policy.Without(spec, roleField)
 }
 
 // unit words what a dimension counts, or is "" where no count is ever shown.

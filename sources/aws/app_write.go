@@ -34,7 +34,7 @@ func (s application) Send(ctx context.Context, write policy.Write, spec policy.S
 	}
 	fault := err
 	for _, delay := range resendDelays {
-		if !sleep(ctx, delay) || !s.isUndisturbed(ctx, write, spec) {
+		if !poll.Sleep(ctx, delay) || !s.isUndisturbed(ctx, write, spec) {
 			break
 		}
 		if requestID, err = s.sendOnce(ctx, write, spec); err == nil {
@@ -70,15 +70,6 @@ func (s application) isUndisturbed(ctx context.Context, write policy.Write, spec
 	})
 }
 
-func sleep(ctx context.Context, delay time.Duration) (whole bool) {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(delay):
-		return true
-	}
-}
-
 // appInput returns a request of type T for a resource, with some settings.
 func appInput[T any](ref policy.Ref, settings policy.Spec) *T {
 	target := targetOf(ref)
@@ -108,6 +99,11 @@ func (s application) sendOnce(ctx context.Context, write policy.Write, spec poli
 	if err == nil && hasOtherBound(write.Live.Spec, spec) {
 		return s.removeKeptBound(ctx, ref, spec, requestID)
 	}
+	// If AWS keeps the removed bound, it refuses a new one on the wrong side of that.
+	kept := policy.Dig[policy.Spec](policy.Merged(write.Live.Spec, spec), actionField)
+	if maximum, set := kept[maxCapacity].(float64); errorCode(err) == "ValidationException" && set && policy.Dig[float64](kept, minCapacity) > maximum {
+		return "", s.replaceAction(ctx, ref, spec)
+	}
 	return requestID, err
 }
 
@@ -115,16 +111,10 @@ func (s application) sendOnce(ctx context.Context, write policy.Write, spec poli
 // been deregistered is refused, and not half restored. It never sends tags, which AWS
 // refuses for a target that exists (terraform-provider-aws#31839).
 func (s application) register(ctx context.Context, write policy.Write, spec policy.Spec) (requestID string, err error) {
-	ref, settings := write.Live.Ref, spec
-	if write.Counted != nil {
-		running, err := s.Count(ctx, ref, spec)
-		if err != nil && !errors.Is(err, policy.ErrNoTarget) {
-			return "", err
-		}
-		if running > *write.Counted && float64(running) >= policy.Dig[float64](spec, maxCapacity) {
-			return "", policy.ErrStale
-		}
+	if err := poll.Recount(ctx, s, appTargetKind, write, spec); err != nil {
+		return "", err
 	}
+	ref, settings := write.Live.Ref, spec
 	if write.Action == policy.Update {
 		settings = policy.Spec{}
 		for _, field := range write.Fields {
@@ -172,7 +162,7 @@ func (s application) putAction(ctx context.Context, ref policy.Ref, spec policy.
 	put := s.client.Load().once.application.PutScheduledAction
 	requestID, err = send(ctx, put, appInput[applicationautoscaling.PutScheduledActionInput](ref, spec))
 	if errorCode(err) == "ValidationException" && hasStarted(spec, time.Now()) {
-		return send(ctx, put, appInput[applicationautoscaling.PutScheduledActionInput](ref, without(spec, "startTime")))
+		return send(ctx, put, appInput[applicationautoscaling.PutScheduledActionInput](ref, policy.Without(spec, "startTime")))
 	}
 	return requestID, err
 }
@@ -185,14 +175,22 @@ func (s application) removeKeptBound(ctx context.Context, ref policy.Ref, spec p
 	if err != nil || item == nil || !hasOtherBound(item.Spec, spec) {
 		return firstRequest, nil
 	}
-	if _, err = s.deleteAction(ctx, ref); isDenied(err) {
+	if err = s.replaceAction(ctx, ref, spec); isDenied(err) && !errors.Is(err, policy.ErrUnknown) {
 		return firstRequest, nil
-	} else if err == nil {
-		_, err = s.putAction(ctx, ref, spec)
+	} else if err != nil && !errors.Is(err, policy.ErrUnknown) {
+		err = fmt.Errorf("%w: %w", policy.ErrUnknown, err)
 	}
-	if err != nil {
-		return "", fmt.Errorf("%w: replace the action, to remove a bound: %w", policy.ErrUnknown, err)
+	return "", err
+}
+
+// replaceAction deletes an action and puts it again. Its write then has no request ID, so
+// that the trail's reader takes all its calls for ours.
+func (s application) replaceAction(ctx context.Context, ref policy.Ref, spec policy.Spec) error {
+	if _, err := s.deleteAction(ctx, ref); err != nil {
+		return fmt.Errorf("delete the action, to remove a bound: %w", err)
 	}
-	// With no request ID, the trail's reader takes all three calls for ours.
-	return "", nil
+	if _, err := s.putAction(ctx, ref, spec); err != nil {
+		return fmt.Errorf("%w: the action was deleted to remove a bound, and not put again: %w", policy.ErrUnknown, err)
+	}
+	return nil
 }

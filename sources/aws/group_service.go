@@ -108,7 +108,7 @@ func dependOnAlarms(live *policy.Live, alarms []string) {
 		live.Dependents = append(live.Dependents, alarmRef(alarm))
 	}
 	if len(alarms) == 0 {
-		live.Warnings = []string{"no CloudWatch alarm points at this policy, so it never fires"}
+		live.Unused = "no CloudWatch alarm points at this policy, so it never fires"
 	}
 }
 

@@ -47,5 +47,5 @@ func raisedDesiredSize(live policy.Live, next policy.Spec) []policy.Field {
 	if minimum <= desired {
 		return nil
 	}
-	return []policy.Field{{Path: pathOf(desiredField), From: desired, To: max(minimum, float64(live.Running))}}
+	return []policy.Field{{Path: policy.PathOf(desiredField), From: desired, To: max(minimum, float64(live.Running))}}
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/eks"
@@ -15,12 +14,6 @@ import (
 	"github.com/scalesync/scalesync/internal/policy"
 	"github.com/scalesync/scalesync/sources/internal/poll"
 )
-
-// longestUpdateWait is how long a write waits for its update, if the poll interval is no
-// shorter. After that its outcome is open, and the update is followed as an operation.
-const longestUpdateWait = 20 * time.Second
-
-var updateBackoff = policy.Backoff{First: time.Second / 4, Longest: 4 * time.Second}
 
 // update pairs the ID that we gave an operation with the one that EKS gave it.
 type update struct{ operation, id string }
@@ -39,17 +32,9 @@ func (s *nodeGroups) Send(ctx context.Context, write policy.Write, _ policy.Spec
 	}
 	started := update{write.Operation, aws.ToString(reply.Update.Id)}
 	s.updates.Store(ref, started)
-
-	operation, deadline := operationOf(reply.Update), time.Now().Add(min(longestUpdateWait, s.options.Interval))
-	for delay := updateBackoff.First; operation.Running; delay = updateBackoff.After(delay) {
-		if time.Now().After(deadline) || !sleep(ctx, delay) {
-			return requestID, fmt.Errorf("%w: EKS is still running its update %s", policy.ErrUnknown, started.id)
-		}
-		if operation, err = s.describeUpdate(ctx, ref, started.id); err != nil {
-			return requestID, fmt.Errorf("%w: %w", policy.ErrUnknown, err)
-		}
-	}
-	return requestID, operation.Failure
+	return requestID, poll.Await(ctx, s.options.Interval, "EKS's update "+started.id, operationOf(reply.Update), func() (policy.Operation, error) {
+		return s.describeUpdate(ctx, ref, started.id)
+	})
 }
 
 // Operation implements policy.OperationTracker.

@@ -6,8 +6,8 @@ package aws
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"reflect"
+	"strconv"
 	"strings"
 	"time"
 	"unicode"
@@ -18,10 +18,11 @@ import (
 
 // Platform describes the AWS kinds and their documents.
 var Platform = &policy.Platform{
-	Name:    "aws",
-	Kinds:   kinds,
-	Formats: []*policy.Format{policyFormat, scheduleFormat, groupFormat, appTargetFormat, appPolicyFormat, appScheduleFormat, alarmFormat, nodeGroupFormat},
-	Export:  export,
+	Name:      "aws",
+	TrailName: "CloudTrail",
+	Kinds:     kinds,
+	Formats:   []*policy.Format{policyFormat, scheduleFormat, groupFormat, appTargetFormat, appPolicyFormat, appScheduleFormat, alarmFormat, nodeGroupFormat},
+	Export:    export,
 	CheckTogether: func(declarations []*policy.Declaration) []policy.Problem {
 		return append(checkTogether(declarations, time.Now()), checkAlarmPolicies(declarations)...)
 	},
@@ -34,22 +35,13 @@ const (
 	groupField = "autoScalingGroupName"
 )
 
-type document[S any] struct {
-	APIVersion string `json:"apiVersion"`
-	Kind       string `json:"kind"`
-	Metadata   struct {
-		Name string
-		// Labels and Namespace are not read. Kustomize may add them.
-		Labels      any
-		Namespace   any
-		Annotations map[string]string
-	}
-	Spec S
-}
-
 var leaves = policy.Leaves{
 	reflect.TypeFor[time.Time](): {Type: policy.Text, Parse: func(text string) (string, error) {
 		at, err := time.Parse(time.RFC3339, strings.Replace(text, " ", "T", 1))
+		// Version 1 of the AWS CLI prints seconds since 1970. A smaller number is no such time.
+		if seconds, _ := strconv.ParseFloat(text, 64); seconds >= 1e9 && seconds < 1e10 {
+			at, err = time.Unix(int64(seconds), 0), nil
+		}
 		if err != nil {
 			return "", errors.New("write a time with its zone, such as 2030-03-02T07:00:00Z")
 		}
@@ -66,7 +58,7 @@ var leaves = policy.Leaves{
 func newFormat[D, S any](name, telltale string, kind *policy.Kind, finish func(*policy.Declaration, policy.Checker)) *policy.Format {
 	return &policy.Format{
 		APIVersion: apiVersion, Kind: name, Dialect: policy.Relaxed, Telltale: telltale,
-		Schema:     policy.SchemaOf[document[D]](leaves).WithFreeText("annotations", "label", "alarmDescription"), // CloudWatch fills in a label's ${LAST}
+		Schema:     policy.SchemaOf[policy.CloudDocument[D]](leaves).WithFreeText("annotations", "label", "alarmDescription"), // CloudWatch fills in a label's ${LAST}
 		SpecSchema: policy.SchemaOf[S](leaves),
 		Declare: func(document policy.Spec, c policy.Checker) (*policy.Declaration, *policy.Kind) {
 			declared := &policy.Declaration{
@@ -152,12 +144,6 @@ func pruned(object policy.Spec) policy.Spec {
 // specOf returns the fields of an SDK struct that the shape S has.
 func specOf[S any](described any) policy.Spec {
 	return pruned(policy.SpecOf(policy.As[S](described)))
-}
-
-func without(spec policy.Spec, field string) policy.Spec {
-	spec = maps.Clone(spec)
-	delete(spec, field)
-	return spec
 }
 
 func export(live policy.Live) (*policy.Format, policy.Spec) {

@@ -77,6 +77,7 @@ var policyKind = &policy.Kind{
 	Check:        checkPolicy,
 	AddsHeadroom: turnsScaleInOff,
 	Parent:       parentOf,
+	MayReplace:   hasSameName,
 	ExclusiveKey: func(spec policy.Spec) string { return trackedMetric(policy.Dig[policy.Spec](spec, trackingField)) },
 	ScheduledBounds: func(ref policy.Ref, spec policy.Spec) []policy.ScheduledBound {
 		if spec["enabled"] == false || !raisesMaximum(policy.Dig[policy.Spec](spec, predictiveField)) {
@@ -140,21 +141,21 @@ func sendable(spec policy.Spec) policy.Spec {
 	}
 	if custom := policy.Dig[policy.Spec](spec, trackingField, customField); custom["metrics"] != nil && custom["period"] == defaultPeriod {
 		tracking := maps.Clone(policy.Dig[policy.Spec](spec, trackingField))
-		tracking[customField], spec[trackingField] = without(custom, "period"), tracking
+		tracking[customField], spec[trackingField] = policy.Without(custom, "period"), tracking
 	}
 	return spec
 }
 
 func withoutIdleMagnitude(steps policy.Spec) policy.Spec {
 	if steps["adjustmentType"] != percentChange || steps[magnitudeField] == 0.0 {
-		return without(steps, magnitudeField)
+		return policy.Without(steps, magnitudeField)
 	}
 	return steps
 }
 
 func withoutIdleBuffer(forecast policy.Spec) policy.Spec {
 	if forecast["maxCapacityBreachBehavior"] != "IncreaseMaxCapacity" {
-		return without(forecast, "maxCapacityBuffer")
+		return policy.Without(forecast, "maxCapacityBuffer")
 	}
 	return forecast
 }

@@ -110,22 +110,6 @@ func checkSteps(steps []any, c policy.Checker) {
 	}
 }
 
-// exactlyOne reports an object that does not set exactly one of the fields.
-func exactlyOne(object policy.Spec, c policy.Checker, fields ...string) {
-	set := slices.DeleteFunc(slices.Clone(fields), func(field string) bool { return object[field] == nil && !c.At(field).Skipped() })
-	if len(set) == 0 {
-		c.Fault("needs %s", strings.Join(fields, " or "))
-	} else if len(set) > 1 {
-		c.Fault("sets %s; keep one", strings.Join(set, " and "))
-	}
-}
-
-func require(object policy.Spec, c policy.Checker, fields ...string) {
-	for _, field := range fields {
-		c.At(field).Require(object[field] != nil)
-	}
-}
-
 func checkTargetValue(object policy.Spec, c policy.Checker) {
 	if value, set := object["targetValue"].(float64); c.At("targetValue").Require(set) && value <= 0 {
 		c.At("targetValue").Fault("is %v; it must be above zero", value)
@@ -134,7 +118,7 @@ func checkTargetValue(object policy.Spec, c policy.Checker) {
 
 func checkTracking(tracking policy.Spec, c policy.Checker) {
 	checkTargetValue(tracking, c)
-	exactlyOne(tracking, c, predefinedField, customField)
+	c.ExactlyOne(tracking, predefinedField, customField)
 	predefined := policy.Dig[policy.Spec](tracking, predefinedField)
 	checkPredefined(predefined, c.At(predefinedField))
 	if metricType := policy.Dig[string](predefined, "predefinedMetricType"); strings.HasPrefix(metricType, "ASG") && predefined["resourceLabel"] != nil {
@@ -153,7 +137,7 @@ func checkTracking(tracking policy.Spec, c policy.Checker) {
 			checkPeriod(custom, c)
 		}
 		checkMetric(custom, c)
-		require(custom, c, "statistic")
+		c.RequireIn(custom, "statistic")
 		return
 	}
 	for _, field := range []string{"metricName", "namespace", "statistic", "dimensions", "unit"} {
@@ -209,16 +193,16 @@ func checkPredefined(metric policy.Spec, c policy.Checker) {
 	if metric == nil {
 		return
 	}
-	require(metric, c, "predefinedMetricType")
+	c.RequireIn(metric, "predefinedMetricType")
 	if metricType := policy.Dig[string](metric, "predefinedMetricType"); strings.HasPrefix(metricType, "ALB") && metric["resourceLabel"] == nil {
 		c.At("resourceLabel").Fault("is required with %s; add the load balancer's and target group's label", metricType)
 	}
 }
 
 func checkMetric(metric policy.Spec, c policy.Checker) {
-	require(metric, c, "metricName", "namespace")
+	c.RequireIn(metric, "metricName", "namespace")
 	for i, dimension := range policy.Dig[[]any](metric, "dimensions") {
-		require(policy.Dig[policy.Spec](dimension), c.At("dimensions").Item(i), "name", "value")
+		c.At("dimensions").Item(i).RequireIn(policy.Dig[policy.Spec](dimension), "name", "value")
 	}
 }
 
@@ -249,10 +233,10 @@ func checkQueries(queries []any, c policy.Checker, checkPeriod func(policy.Spec,
 		default:
 			seen[id] = true
 		}
-		exactlyOne(query, c, "expression", "metricStat")
+		c.ExactlyOne(query, "expression", "metricStat")
 		checkPeriod(query, c)
 		if stat, set := query["metricStat"].(policy.Spec); set {
-			require(stat, c.At("metricStat"), "metric", "stat")
+			c.At("metricStat").RequireIn(stat, "metric", "stat")
 			checkPeriod(stat, c.At("metricStat"))
 			if metric, set := stat["metric"].(policy.Spec); set {
 				checkMetric(metric, c.At("metricStat", "metric"))
@@ -271,7 +255,7 @@ func checkPredictive(forecast policy.Spec, c policy.Checker) {
 	c.At("schedulingBufferTime").Between(forecast["schedulingBufferTime"], 0, 3599)
 	c.At("maxCapacityBuffer").Between(forecast["maxCapacityBuffer"], 0, 100)
 	if forecast["maxCapacityBreachBehavior"] == "IncreaseMaxCapacity" {
-		require(forecast, c, "maxCapacityBuffer")
+		c.RequireIn(forecast, "maxCapacityBuffer")
 	} else if forecast["maxCapacityBuffer"] != nil && !c.At("maxCapacityBreachBehavior").Skipped() {
 		c.At("maxCapacityBuffer").Fault("goes with maxCapacityBreachBehavior IncreaseMaxCapacity only; remove it")
 	}
@@ -283,9 +267,9 @@ func checkPredictive(forecast policy.Spec, c policy.Checker) {
 	metrics, c := policy.Dig[policy.Spec](specifications[0]), c.Item(0)
 	checkTargetValue(metrics, c)
 	const pair, customLoad = "predefinedMetricPairSpecification", "customizedLoadMetricSpecification"
-	exactlyOne(metrics, c, pair, "predefinedScalingMetricSpecification", "customizedScalingMetricSpecification")
+	c.ExactlyOne(metrics, pair, "predefinedScalingMetricSpecification", "customizedScalingMetricSpecification")
 	if metrics[pair] == nil || metrics["predefinedLoadMetricSpecification"] != nil || metrics[customLoad] != nil {
-		exactlyOne(metrics, c, pair, "predefinedLoadMetricSpecification", customLoad)
+		c.ExactlyOne(metrics, pair, "predefinedLoadMetricSpecification", customLoad)
 	}
 	if metrics[capacityMetric] != nil && metrics[customLoad] == nil && !c.At(customLoad).Skipped() {
 		c.At(capacityMetric).Fault("goes with %s only; remove it, or use a customized load metric", customLoad)

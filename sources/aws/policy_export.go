@@ -12,14 +12,14 @@ import (
 func withoutRefused(spec policy.Spec) (_ policy.Spec, ignore string) {
 	var queryPeriods []policy.Path
 	for _, query := range policy.Dig[[]any](spec, trackingField, customField, "metrics") {
-		at := pathOf(trackingField, customField, "metrics").Item(policy.Dig[string](query, "id"))
+		at := policy.PathOf(trackingField, customField, "metrics").Item(policy.Dig[string](query, "id"))
 		queryPeriods = append(queryPeriods, at.Member("period"), at.Member("metricStat").Member("period"))
 	}
 	var ignored []string
 	for _, paths := range [][]policy.Path{
-		{pathOf(trackingField, predefinedField, "resourceLabel")},
-		{pathOf(trackingField, customField, "period")},
-		{pathOf(predictiveField, "metricSpecifications").Item("0").Member(capacityMetric)},
+		{policy.PathOf(trackingField, predefinedField, "resourceLabel")},
+		{policy.PathOf(trackingField, customField, "period")},
+		{policy.PathOf(predictiveField, "metricSpecifications").Item("0").Member(capacityMetric)},
 		queryPeriods,
 	} {
 		rest, names := spec, ignored

@@ -35,8 +35,9 @@ const utc = "Etc/UTC"
 func isUTC(zone string) bool { return zone == utc || zone == "UTC" }
 
 var scheduleKind = &policy.Kind{
-	Name:   "schedule",
-	Parent: parentOf,
+	Name:       "schedule",
+	Parent:     parentOf,
+	MayReplace: hasSameName,
 	Default: func(path policy.Path) any {
 		if path.Is("timeZone") {
 			return utc
@@ -61,7 +62,7 @@ var scheduleKind = &policy.Kind{
 			if spec[name] != nil {
 				bounds = append(bounds, policy.ScheduledBound{
 					By: ref, Of: parentOf(ref), Bound: policy.Path{{Name: name}}, To: spec[name],
-					Ends: policy.ClampTime(lastRun(spec)), Runs: timetableOf(spec),
+					Starts: timeIn(spec, "startTime"), Ends: policy.ClampTime(lastRun(spec)), Runs: timetableOf(spec),
 				})
 			}
 		}
@@ -105,7 +106,7 @@ func describedSchedule(described types.ScheduledUpdateGroupAction) policy.Spec {
 // since AWS would refuse it.
 func withoutPastStart(declared policy.Spec, now time.Time) policy.Spec {
 	if recurs(declared) && !timeIn(declared, "startTime").After(now) {
-		return without(declared, "startTime")
+		return policy.Without(declared, "startTime")
 	}
 	return declared
 }

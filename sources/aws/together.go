@@ -59,11 +59,11 @@ func startClaim(action *policy.Declaration, now time.Time) claim {
 		return claim{}
 	}
 	const what = "recur at the same times, so AWS may refuse the second; move one by a minute, or merge them"
-	return claim{action.Ref.Scope, what, timetableOf(without(without(action.Spec, "startTime"), "endTime"))}
+	return claim{action.Ref.Scope, what, timetableOf(policy.Without(policy.Without(action.Spec, "startTime"), "endTime"))}
 }
 
 func forecastClaim(declared *policy.Declaration) claim {
-	if valueOf(declared, predictiveField, "mode") != "ForecastAndScale" || policyKind.Get(declared.Spec, pathOf("enabled")) == false || ignores(declared, "enabled") {
+	if valueOf(declared, predictiveField, "mode") != "ForecastAndScale" || policyKind.Get(declared.Spec, policy.PathOf("enabled")) == false || ignores(declared, "enabled") {
 		return claim{}
 	}
 	return claim{group: declared.Ref.Scope, what: "have the mode ForecastAndScale, and AWS lets one policy of a group scale on a forecast; set one to ForecastOnly"}
@@ -105,12 +105,5 @@ func valueOf(declared *policy.Declaration, names ...string) any {
 }
 
 func ignores(declared *policy.Declaration, names ...string) bool {
-	return slices.ContainsFunc(declared.Ignore, func(ignored policy.Path) bool { return ignored.Contains(pathOf(names...)) })
-}
-
-func pathOf(names ...string) (path policy.Path) {
-	for _, name := range names {
-		path = path.Member(name)
-	}
-	return path
+	return slices.ContainsFunc(declared.Ignore, func(ignored policy.Path) bool { return ignored.Contains(policy.PathOf(names...)) })
 }

@@ -43,8 +43,11 @@ func (e trailEvent) applicationChanges() []policy.Call {
 		call.Ref = policyRef
 	case "PutScheduledAction":
 		call = sentCall(actionRef, appScheduleFormat, withPlainTimes(sent))
-		// It keeps what is left out, but for the times, which it erases.
+		// It keeps what is left out, but for the times and one of two bounds, which it erases.
 		call.Partial = true
+		if bounds, set := call.Spec[actionField].(policy.Spec); set {
+			call.Spec[actionField] = policy.Spec{minCapacity: bounds[minCapacity], maxCapacity: bounds[maxCapacity]}
+		}
 		for _, field := range []string{"startTime", "endTime"} {
 			if sent[field] == nil {
 				call.Spec[field] = nil
@@ -86,7 +89,7 @@ func (r eventReader) sentAlarm(sent policy.Spec) policy.Call {
 		}
 		i := slices.IndexFunc(links, func(l link) bool { return l.arn == arn && l.alias == policy.Ref{} })
 		if i < 0 {
-			call.Unknown = append(call.Unknown, pathOf(policiesField))
+			call.Unknown = append(call.Unknown, policy.PathOf(policiesField))
 			return call
 		}
 		ids = append(ids, links[i].ref.String())

@@ -67,7 +67,7 @@ func sentPolicy(ref policy.Ref, sent policy.Spec) policy.Call {
 func sentSchedule(ref policy.Ref, sent policy.Spec) policy.Call {
 	call := sentCall(ref, scheduleFormat, withPlainTimes(sent))
 	if call.Spec["startTime"] != nil && sent["recurrence"] != nil && sent["recurrence"] != "" {
-		call.Spec, call.Unknown = without(call.Spec, "startTime"), append(call.Unknown, pathOf("startTime"))
+		call.Spec, call.Unknown = policy.Without(call.Spec, "startTime"), append(call.Unknown, policy.PathOf("startTime"))
 	}
 	return call
 }

@@ -2,11 +2,9 @@ package kube
 
 import (
 	"cmp"
-	"errors"
 	"maps"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/scalesync/scalesync/internal/policy"
@@ -85,8 +83,6 @@ func (s secrets) reveal(tree any) any {
 	return policy.MapTexts(tree, func(text string) string { return cmp.Or(s[text], text) })
 }
 
-var errSecretNotStored = errors.New("the write needs a secret from its file, and those are not stored; it waits until Git has been read")
-
 // checkKnown fails where a declaration came from the store, which has only digests.
 func (s secrets) checkKnown(write policy.Write) (err error) {
 	var sent []any
@@ -98,7 +94,7 @@ func (s secrets) checkKnown(write policy.Write) (err error) {
 	}
 	policy.MapTexts(sent, func(text string) string {
 		if policy.IsDigest(text) && s[text] == "" {
-			err = errSecretNotStored
+			err = policy.ErrSecretNotStored
 		}
 		return text
 	})
@@ -108,29 +104,10 @@ func (s secrets) checkKnown(write policy.Write) (err error) {
 // echoedObject is where the server repeats all of a patched object that it cannot decode.
 var echoedObject = regexp.MustCompile(`(?s)^.*patch: Invalid value: ".*": (strict decoding error: )?|^.*strict decoding error: `)
 
-// redactedError keeps its cause for errors.Is and errors.As.
-type redactedError struct {
-	message string
-	cause   error
-}
-
-func (e redactedError) Error() string { return e.message }
-func (e redactedError) Unwrap() error { return e.cause }
-
 // redact takes the secrets out of an error of the server or of a webhook.
 func (s secrets) redact(err error) error {
 	if err == nil {
 		return nil
 	}
-	message := echoedObject.ReplaceAllString(err.Error(), "the installed CRD refuses it: ")
-	// One secret may be a part of another.
-	for _, secret := range slices.SortedFunc(maps.Values(s), func(a, b string) int { return cmp.Compare(len(b), len(a)) }) {
-		for _, quoted := range []string{string(jsonBody(secret)), strconv.Quote(secret), `"` + secret + `"`} {
-			message = strings.ReplaceAll(message, quoted[1:len(quoted)-1], policy.Masked)
-		}
-	}
-	if message == err.Error() {
-		return err
-	}
-	return redactedError{message, err}
+	return policy.Redact(err, echoedObject.ReplaceAllString(err.Error(), "the installed CRD refuses it: "), maps.Values(s))
 }

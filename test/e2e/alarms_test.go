@@ -10,6 +10,7 @@ import (
 
 	"github.com/scalesync/scalesync/audit"
 	"github.com/scalesync/scalesync/internal/policy"
+	"github.com/scalesync/scalesync/internal/testing/awssim"
 	"github.com/scalesync/scalesync/internal/testing/e2e"
 	"github.com/scalesync/scalesync/internal/testing/require"
 )
@@ -32,7 +33,7 @@ func syncedChain(t *testing.T) *e2e.World {
 	t.Helper()
 	w := pruning(t, e2e.AWS)
 	declareChain(w)
-	w.Run(0, "sync")
+	require.Equal(t, w.Plan(0, "sync").Warnings, []string{})
 	return w
 }
 
@@ -111,6 +112,24 @@ func TestRenamedStepPolicyKeepsItsAlarmThroughout(t *testing.T) {
 	converged(t, w)
 }
 
+func TestRenamedAlarmIsPrunedOnlyOnceItsReplacementExists(t *testing.T) {
+	w := syncedChain(t)
+	renamed := func(policyID string) string {
+		return strings.Replace(e2e.QueueAlarm(policyID, 100), "name: queue", "name: backlog", 1)
+	}
+	w.Commit("queue.yaml", renamed("policy/web/slip"))
+	require.Equal(t, w.Plan(2, "sync", "--force").Changes[0].Held, "conflict")
+
+	w.Commit("queue.yaml", renamed(outID))
+	w.Sim.Inject(awssim.Fault{Kind: awssim.AccessDenied, Action: "PutMetricAlarm", Times: 1})
+	w.Run(2, "sync")
+	require.Equal(t, w.Alarm("queue") != nil, true)
+
+	before := len(sent(w))
+	w.Contains(last(t, w.Plan(0, "sync").Changes).Effects[0], outID+" is no longer triggered")
+	require.Equal(t, sent(w)[before:], []string{"PutMetricAlarm", "DeleteAlarms"})
+}
+
 func TestAlarmWithOtherActionsIsNotPrunedNorIsWhatItNeeds(t *testing.T) {
 	w := syncedChain(t)
 	w.PutAlarm("queue", append(w.Alarm("queue").AlarmActions, topic), e2e.QueueMetric(100))
@@ -155,7 +174,9 @@ func TestAlarmKeepsAllThatAPutWouldErase(t *testing.T) {
 	_, err = w.CloudWatch().PutMetricAlarm(t.Context(), input)
 	w.Must(err)
 	before := w.Alarm("queue")
-	require.Equal(t, fields(w.Plan(0, "sync", "imported")), []string{"threshold 5 → 100"})
+	result := w.Plan(0, "sync", "imported")
+	require.Equal(t, fields(result), []string{"threshold 5 → 100"})
+	w.Contains(result.Changes[0].Effects[0], "follow the new settings", topic)
 	after := w.Alarm("queue")
 	before.Threshold, before.AlarmConfigurationUpdatedTimestamp = after.Threshold, after.AlarmConfigurationUpdatedTimestamp
 	require.Equal(t, policy.SpecOf(after), policy.SpecOf(before))
@@ -174,6 +195,7 @@ func TestDisabledAlarmIsAnIncidentFix(t *testing.T) {
 func TestPauseOfAPolicyCoversItsAlarm(t *testing.T) {
 	w := syncedChain(t)
 	w.Run(0, "pause", "aws/"+outID, "--reason", "an incident")
+	w.Contains(w.Run(2, "resume", string(queueID)).Stderr, "is paused with "+web.Below("app-target"))
 	e2e.Call(w, w.CloudWatch().DeleteAlarms, "alarmNames: [queue]")
 	w.Contains(w.Plan(1, "sync").Changes[0].Message, "an incident", "scalesync resume '"+string(web.ID("app-target"))+"'")
 	w.Run(0, "resume", string(web.ID("app-target")))

@@ -342,6 +342,10 @@ func TestActionsAreRightWhateverAWSDoesWithBoundsAndPastTimes(t *testing.T) {
 	w.Contains(w.Plan(0, "sync").Changes[0].Effects[0], "deleted and put again")
 	require.Equal(t, w.Action(web, "daily").ScalableTargetAction.MinCapacity, nil)
 	converged(t, w)
+
+	w.Commit("daily.yaml", web.Action("daily", when, "scalableTargetAction: {minCapacity: 9}"))
+	w.Run(0, "sync")
+	require.Equal(t, w.Action(web, "daily").ScalableTargetAction.MaxCapacity, nil)
 }
 
 func TestBoundThatAnActionHasSetIsInSync(t *testing.T) {
@@ -419,4 +423,36 @@ func TestDeniedServiceLeavesTheOthersWorking(t *testing.T) {
 	w.Sim.ClearFaults()
 	w.Sim.Inject(awssim.Fault{Kind: awssim.AccessDenied, Service: "autoscaling"})
 	w.Contains(w.Run(0, "import", "others").All(), "Wrote 3 files", "EC2 Auto Scaling may not be read")
+}
+
+func TestServiceThatHangsHoldsUpNoRepairInAnother(t *testing.T) {
+	w := newWorld(t, e2e.AWS)
+	files := []string{"group.yaml", e2e.GroupBounds(2, 20)}
+	for i := range 40 {
+		s := e2e.ECSService(fmt.Sprint("s", i))
+		w.AddTarget(s, 2, 10, 3)
+		files = append(files, fmt.Sprint(i, ".yaml"), s.Target(2, 10))
+	}
+	revision := w.Commit(files...)
+	w.StartInProcess()
+	w.AwaitSync(revision)
+	w.Sim.Inject(awssim.Fault{Kind: awssim.Hang, Service: "ecs"})
+	defer w.Sim.ClearFaults()
+	for i := range 40 {
+		w.Register(e2e.ECSService(fmt.Sprint("s", i)), "minCapacity: 1")
+	}
+	w.Eventually("the counts to hang", func() bool { return calls(w, 0)["ecs:DescribeServices"] >= 4 })
+	w.UpdateGroup(e2e.Operator, "web", "maxSize: 15")
+	w.Eventually("the group's repair", func() bool { return *w.Group("web").MaxSize == 20 })
+}
+
+func TestActionThatHasYetToStartExplainsNothing(t *testing.T) {
+	w := syncedTarget(t, web, 3)
+	w.Register(web, "minCapacity: 0", "maxCapacity: 0")
+	for _, when := range []string{"schedule: at(2199-01-01T00:00:00)", "schedule: rate(1 day)\nstartTime: 7226582400.0", "schedule: cron(0 7 * * ? 2199)"} {
+		w.Commit("later.yaml", web.Action("later", when, "scalableTargetAction: {minCapacity: 0, maxCapacity: 0}"))
+		require.Equal(t, last(t, w.Plan(1, "sync").Changes).Held, "scheduled")
+	}
+	w.Run(0, "sync", "--force")
+	require.Equal(t, w.TargetBounds(web), "2..10")
 }

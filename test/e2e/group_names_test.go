@@ -75,6 +75,13 @@ func TestChangingBetweenTheNameAndTheTagPrunesNothing(t *testing.T) {
 	require.Equal(t, w.Records(audit.Change), nil)
 }
 
+func TestSlipInTheNewNamePrunesNothing(t *testing.T) {
+	w := taggedWorld(t, "shop-1")
+	w.Commit("shop.yaml", shopDocuments("shpo", 20))
+	w.Contains(w.Plan(2, "sync", "--force").Changes[0].Message, "aws/policy/shpo/out may be meant to take its place")
+	require.Equal(t, len(w.Writes()), 1)
+}
+
 func TestResourceDeclaredByBothNamesIsHeld(t *testing.T) {
 	w := taggedWorld(t, "shop")
 	w.Commit("twice.yaml", shopDocuments("shop-1", 30))
@@ -105,9 +112,10 @@ func TestImportPauseAndAlarmsGoByTheTag(t *testing.T) {
 	w.Contains(w.Run(0, "import", "imported", "-o", "json").Stdout, `"aws/asg/shop"`, `"aws/policy/shop/out"`)
 	require.Equal(t, w.Plan(0, "diff", "imported").Targets[0].InSync, 4)
 
-	w.Commit("queue.yaml", e2e.QueueAlarm("policy/shop/out", 100))
-	deleteGroup(w, "shop-1")
+	w.Commit("queue.yaml", e2e.QueueAlarm("policy/shop/out", 200))
 	w.AddNamedGroup("shop-2", "shop", 2, 20)
+	require.Equal(t, w.Plan(1, "sync", "--id", "aws/alarm").Changes[0].Held, "conflict")
+	deleteGroup(w, "shop-1")
 	w.Contains(w.Run(0, "pause", "aws/policy/shop/out", "--reason", "x").Stdout, "shop-2")
 	w.Run(1, "sync")
 	w.Run(0, "resume", "aws/asg/shop")

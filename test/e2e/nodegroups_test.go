@@ -59,6 +59,19 @@ func TestDesiredSizeIsNeverLoweredThoughEKSLags(t *testing.T) {
 	require.Equal(t, *w.Group(group).DesiredCapacity, 7)
 }
 
+func TestNothingIsWrittenToANodeGroupThatRunsAboveItsMaximum(t *testing.T) {
+	w, group := syncedNodeGroup(t, 2)
+	w.Sim.SetUnverified(awssim.Unverified{DesiredSizeLags: true})
+	w.UpdateGroup(e2e.Operator, group, "maxSize: 30", "desiredCapacity: 25")
+	for _, bounds := range [][2]int{{0, 10}, {3, 12}} {
+		w.Commit("nodes.yaml", e2e.NodeGroupBounds(bounds[0], bounds[1]))
+		require.Equal(t, []any{w.Plan(1, "sync", "--force").Changes[0].Held, len(w.Writes())}, []any{"capacity", 0})
+	}
+	w.Commit("nodes.yaml", e2e.NodeGroupBounds(3, 30))
+	w.Run(0, "sync")
+	require.Equal(t, *w.Group(group).DesiredCapacity, 25)
+}
+
 func TestGroupBehindANodeGroupIsNotWritten(t *testing.T) {
 	w, group := syncedNodeGroup(t, 1)
 	w.Commit("group.yaml", strings.Replace(e2e.GroupBounds(2, 20), "name: web", "name: "+group, 1))

@@ -132,6 +132,8 @@ func TestWhatOnlyAFileCanGetWrongInTheFurtherServices(t *testing.T) {
 		"ApplicationScalingPolicy": {
 			{table + "policyType: StepScaling, stepScalingPolicyConfiguration: {adjustmentType: ChangeInCapacity, stepAdjustments: [{metricIntervalLowerBound: 0, scalingAdjustment: 1}]}",
 				"does not offer for dynamodb"},
+			{table + "policyType: TargetTrackingScaling, targetTrackingScalingPolicyConfiguration: {targetValue: 5, predefinedMetricSpecification: {predefinedMetricType: ECSServiceAverageCPUUtilization}}",
+				"is a metric of ecs"},
 		},
 		"Alarm": {
 			{metric + "policies: []", "only alarms that trigger a scaling policy"},

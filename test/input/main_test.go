@@ -12,6 +12,8 @@ import (
 
 	"github.com/scalesync/scalesync/internal/testing/e2e"
 	"github.com/scalesync/scalesync/sources/aws"
+	"github.com/scalesync/scalesync/sources/azure"
+	"github.com/scalesync/scalesync/sources/gcp"
 	"github.com/scalesync/scalesync/sources/kube"
 	"github.com/scalesync/scalesync/sources/manifest"
 )
@@ -25,7 +27,7 @@ func newWorld(t *testing.T, platforms ...*e2e.Platform) *e2e.World {
 }
 
 func decode(content string) manifest.Set {
-	return manifest.NewReader(kube.Platform, aws.Platform).Decode("f", []byte(content))
+	return manifest.NewReader(kube.Platform, aws.Platform, gcp.Platform, azure.Platform).Decode("f", []byte(content))
 }
 
 // verdict is a piece of a document, and a part of the one problem that it has.

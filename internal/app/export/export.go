@@ -23,11 +23,11 @@ func Render(platform *policy.Platform, live policy.Live, now time.Time) ([]byte,
 	if live.Owner != "" {
 		return nil, fmt.Errorf("%s generates it", live.Owner)
 	}
+	format, document := platform.Export(live)
 	leaves := platform.Kind(live.Ref.Kind).Leaves(live.Spec)
-	if secret := slices.IndexFunc(leaves, func(leaf policy.Field) bool { return policy.HoldsSecret(leaf.To) }); secret >= 0 {
+	if secret := slices.IndexFunc(leaves, func(leaf policy.Field) bool { return policy.HoldsSecret(leaf.To) }); secret >= 0 && policy.HoldsSecret(document) {
 		return nil, fmt.Errorf("%s seems to hold a secret, which must not go into Git; move it to a Secret, or write this file yourself", leaves[secret].Path)
 	}
-	format, document := platform.Export(live)
 	content, err := manifest.Render(format.Schema.Node(document))
 	if err != nil {
 		return nil, err

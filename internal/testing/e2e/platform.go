@@ -9,7 +9,7 @@ import (
 
 // Platforms lists every platform. The invariant, the conformance suite, the model
 // and the fault tests find them here, so a new platform needs only its harness.
-var Platforms = []*Platform{Kubernetes, AWS}
+var Platforms = []*Platform{Kubernetes, AWS, GCP, Azure}
 
 // Platform is what the tests know of a platform before its server runs.
 type Platform struct {

@@ -79,6 +79,8 @@ type World struct {
 	Namespace string
 	Sim       *awssim.Server
 	SimURL    string
+	Google    *Google
+	Azure     *Subscription
 	Repo      *testenv.Repo
 	// Dir is the program's working directory, where its settings file is written.
 	Dir, StateDir string

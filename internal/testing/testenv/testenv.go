@@ -33,6 +33,9 @@ func Env() []string {
 		// Nothing can listen on port 0, so a test that forgets its endpoint
 		// fails instead of calling AWS.
 		"AWS_ENDPOINT_URL=http://127.0.0.1:0",
+		// Each of these ends its cloud's default chain before that reaches the metadata address.
+		"GOOGLE_APPLICATION_CREDENTIALS="+os.DevNull,
+		"AZURE_TOKEN_CREDENTIALS=EnvironmentCredential",
 		"KUBECONFIG="+os.DevNull,
 		"GIT_CONFIG_NOSYSTEM=1",
 		"GIT_CONFIG_GLOBAL="+os.DevNull,
@@ -41,7 +44,7 @@ func Env() []string {
 
 func isUserSetting(variable string) bool {
 	name, _, _ := strings.Cut(strings.ToUpper(variable), "=")
-	for _, prefix := range []string{"AWS_", "SCALESYNC_", "GIT_", "KUBECONFIG", "KUBERNETES_"} {
+	for _, prefix := range []string{"AWS_", "GOOGLE_", "CLOUDSDK_", "AZURE_", "SCALESYNC_", "GIT_", "KUBECONFIG", "KUBERNETES_"} {
 		if strings.HasPrefix(name, prefix) {
 			return true
 		}

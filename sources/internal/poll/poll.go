@@ -19,7 +19,8 @@ type Service interface {
 	// Related returns the kinds to read for some that are wanted: those, and any
 	// that their facts come from. With none wanted, it returns the main ones.
 	Related(kinds []string) []string
-	// List returns every page of some kinds, or an error.
+	// List returns every page of some kinds, or an error. With a Partial one, it returns
+	// the rest too.
 	List(ctx context.Context, kinds []string) (Listing, error)
 	// Read returns one resource, or nil if it does not exist. family is what was last
 	// known of its family, which may be nothing.
@@ -42,6 +43,28 @@ type Selective interface {
 	// ListOnly is List for the families of some parents, of which there is at least one.
 	// It may return more.
 	ListOnly(ctx context.Context, kinds []string, parents []policy.Ref) (Listing, error)
+}
+
+// Partial is the error of a listing that lacks some scopes.
+type Partial []UnreadScope
+
+// UnreadScope is a zone, a resource group or the like, whose resources are unknown.
+type UnreadScope struct {
+	Name   string
+	Covers func(policy.Ref) bool
+	Err    error
+}
+
+func (p Partial) Error() string { return p[0].Err.Error() }
+
+// errFor returns why a resource is unknown, or nil.
+func (p Partial) errFor(ref policy.Ref) error {
+	for _, scope := range p {
+		if scope.Covers(ref) {
+			return scope.Err
+		}
+	}
+	return nil
 }
 
 // Item is one resource as it was read. It is never changed.
@@ -80,4 +103,6 @@ type Options struct {
 	Interval time.Duration
 	// Jitter is the share of the interval by which a wait may be shorter.
 	Jitter float64
+	// ConfirmAbsence has each wanted resource that a listing lacks read by itself.
+	ConfirmAbsence bool
 }

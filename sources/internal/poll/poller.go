@@ -2,6 +2,7 @@ package poll
 
 import (
 	"context"
+	"errors"
 	"math/rand/v2"
 	"time"
 
@@ -34,10 +35,8 @@ func (p *poller) holds(ref policy.Ref) bool {
 
 // follow has later polls read what is wanted, at once if the last one lacks any of it.
 func (p *poller) follow(wanted func() []policy.Ref) {
-	if _, ok := p.service.(Selective); !ok {
-		return
-	}
-	if watched := p.view.follow(wanted); watched && !p.extentOf(policy.Interest{}).within(p.view.extent()) {
+	_, selective := p.service.(Selective)
+	if watched := p.view.follow(wanted); watched && (selective && !p.extentOf(policy.Interest{}).within(p.view.extent()) || p.view.extent().unread != nil) {
 		select {
 		case p.nudged <- struct{}{}:
 		default:
@@ -53,21 +52,26 @@ func (p *poller) poll(ctx context.Context, more policy.Interest) error {
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}
+	var missed Partial
 	err := policy.Recover(func() error {
-		started, extent := time.Now(), p.extentOf(more)
-		found, err := p.list(ctx, extent)
+		started := time.Now()
+		extent, found, err := p.list(ctx, more)
 		if err == nil && p.view.mayBeStale(extent, found) {
 			started = time.Now()
-			found, err = p.list(ctx, extent)
+			extent, found, err = p.list(ctx, more)
 		}
 		if err == nil {
 			p.view.applyPoll(extent, found, started)
+			missed = extent.missed
 		}
 		return err
 	})
 	// A caller that gave up has learnt nothing about the service.
 	if err != nil && ctx.Err() == nil {
 		p.view.fail(err)
+	}
+	if len(missed) > 0 {
+		return missed
 	}
 	return err
 }
@@ -92,7 +96,9 @@ func (p *poller) watch(ctx context.Context, kinds []string, observer policy.Obse
 	// are spread out, and slow down while they fail.
 	backoff := policy.Backoff{First: 2 * p.options.Interval, Longest: 8 * p.options.Interval}
 	for delay := p.options.Interval; ; err = p.poll(ctx, policy.Interest{}) {
-		if delay = backoff.After(delay); err == nil {
+		if _, isPartial := errors.AsType[Partial](err); err != nil && !isPartial {
+			delay = backoff.After(delay)
+		} else {
 			delay = p.options.Interval
 		}
 		select {

@@ -34,6 +34,15 @@ func (p *Provider) pollerOf(ref policy.Ref) (*poller, error) {
 	return nil, fmt.Errorf("%s is %w", ref, policy.ErrOutOfReach)
 }
 
+// ServiceOf implements policy.Divided.
+func (p *Provider) ServiceOf(ref policy.Ref) string {
+	poller, err := p.pollerOf(ref)
+	if err != nil {
+		return ""
+	}
+	return poller.service.Name()
+}
+
 // eachService calls work, side by side, for each service with its part of an interest,
 // or for the main one if that has no kinds.
 func (p *Provider) eachService(interest policy.Interest, work func(*poller, policy.Interest) error) error {
@@ -89,7 +98,7 @@ func (p *Provider) List(kind string) (refs []policy.Ref) {
 	return refs
 }
 
-// Claimants implements policy.View. Rivals are looked for within ref's family.
+// Claimants implements policy.View. A child's rivals are in its own family.
 func (p *Provider) Claimants(ref policy.Ref, key string) []policy.Ref {
 	poller, err := p.pollerOf(ref)
 	if err != nil {
@@ -101,7 +110,7 @@ func (p *Provider) Claimants(ref policy.Ref, key string) []policy.Ref {
 // Parts implements policy.View, with a part for each service that is in use.
 func (p *Provider) Parts() (parts []policy.Part) {
 	for i, poller := range p.pollers {
-		if part, inUse := poller.view.part(); inUse {
+		for _, part := range poller.view.parts() {
 			part.Optional = i > 0
 			parts = append(parts, part)
 		}

@@ -1,6 +1,7 @@
 package poll
 
 import (
+	"cmp"
 	"maps"
 	"reflect"
 	"slices"
@@ -24,12 +25,13 @@ type view struct {
 	families map[policy.Ref]Listing
 	reads    map[policy.Ref]read
 	// polled is what the last good poll read.
-	polled   extent
-	lastPoll time.Time
-	err      error
+	polled extent
+	// lastWhole is when the last poll that missed no scope began.
+	lastPoll, lastWhole time.Time
+	err                 error
 
 	watched []string
-	// wanted is nil unless the service is selective, and has been told what to follow.
+	// wanted is nil until it has been told what to follow.
 	wanted   func() []policy.Ref
 	observer policy.Observer
 }
@@ -106,7 +108,7 @@ func (v *view) get(ref policy.Ref) (policy.Live, error) {
 	}
 	parent := v.parentOf(ref)
 	if !v.polled.covers(ref, parent) {
-		return policy.Live{}, policy.ErrNotRead
+		return policy.Live{}, cmp.Or(v.polled.unread.errFor(ref), policy.ErrNotRead)
 	}
 	live, err := v.describe(ref, v.families[parent])
 	if live.ReadAt, live.ChangedAfter = v.reads[ref].at, v.reads[ref].changedAfter; v.lastPoll.After(live.ReadAt) {
@@ -148,24 +150,39 @@ func (v *view) list(kind string) (refs []policy.Ref) {
 func (v *view) claimants(of policy.Ref, key string) (refs []policy.Ref) {
 	v.mu.RLock()
 	defer v.mu.RUnlock()
-	for ref, item := range v.families[v.parentOf(of)] {
-		if kind := v.kinds[ref.Kind]; kind.KeySpace() == v.kinds[of.Kind].KeySpace() && kind.ExclusiveKeyOf(item.Spec) == key {
-			refs = append(refs, ref)
+	families := v.families
+	if parent := v.parentOf(of); parent != of {
+		families = map[policy.Ref]Listing{parent: v.families[parent]}
+	}
+	for _, family := range families {
+		for ref, item := range family {
+			if kind := v.kinds[ref.Kind]; kind.KeyScope(ref) == v.kinds[of.Kind].KeyScope(of) && kind.ExclusiveKeyOf(item.Spec) == key {
+				refs = append(refs, ref)
+			}
 		}
 	}
 	slices.SortFunc(refs, policy.Ref.Compare)
 	return refs
 }
 
-// part returns how the service stands, and whether anything has asked for it.
-func (v *view) part() (part policy.Part, inUse bool) {
+// parts returns how the service stands, with each scope that it misses. It returns none
+// unless something has asked for the service.
+func (v *view) parts() []policy.Part {
 	v.mu.RLock()
 	defer v.mu.RUnlock()
-	part = policy.Part{Name: v.service.Name(), LastRead: v.lastPoll, Err: v.err}
-	if v.err == nil && v.polled.kinds == nil {
-		part.Err = policy.ErrNotRead
+	parts := []policy.Part{{Name: v.service.Name(), LastRead: v.lastPoll, Err: v.err}}
+	switch {
+	case v.err != nil:
+	case v.polled.kinds != nil:
+		for _, scope := range v.polled.missed {
+			parts = append(parts, policy.Part{Name: scope.Name, LastRead: v.lastWhole, Err: scope.Err})
+		}
+	case v.observer != nil:
+		parts[0].Err = policy.ErrNotRead
+	default:
+		return nil
 	}
-	return part, v.observer != nil || v.polled.kinds != nil || v.err != nil
+	return parts
 }
 
 // mayBeStale reports whether a poll could be a stale or partial read: something is
@@ -211,8 +228,10 @@ func (v *view) applyPoll(e extent, found Listing, started time.Time) {
 		for parent, items := range byParent {
 			changes = append(changes, v.merge(parent, items, started, false)...)
 		}
-		earlier, refreshed := v.polled, v.err != nil || !e.within(v.polled)
-		v.polled, v.lastPoll, v.err = e, started, nil
+		earlier, refreshed := v.polled, v.err != nil || !e.within(v.polled) || !e.lacksSame(v.polled)
+		if v.polled, v.lastPoll, v.err = e, started, nil; len(e.missed) == 0 {
+			v.lastWhole = started
+		}
 		return v.news(changes, earlier, refreshed)
 	})
 }

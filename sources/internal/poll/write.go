@@ -89,7 +89,7 @@ func (p *poller) read(ctx context.Context, refs ...policy.Ref) (policy.Live, err
 func specToSend(kind *policy.Kind, write policy.Write, fresh policy.Live) (spec policy.Spec, current bool) {
 	planned := write.Live
 	sameObject := fresh.UID == planned.UID && (fresh.Spec == nil) == (planned.Spec == nil)
-	if !sameObject || fresh.Obstacle+fresh.Busy+fresh.Ambiguous != "" || !fresh.Pause.Same(planned.Pause) || fresh.Owner != planned.Owner {
+	if !sameObject || fresh.Obstacle+fresh.Busy+fresh.Ambiguous+fresh.Conflict != "" || !fresh.Pause.Same(planned.Pause) || fresh.Owner != planned.Owner {
 		return nil, false
 	}
 	sameLoad := fresh.Running == planned.Running && fresh.Uncounted == planned.Uncounted && maps.Equal(fresh.Usage, planned.Usage)
@@ -104,7 +104,7 @@ func specToSend(kind *policy.Kind, write policy.Write, fresh policy.Live) (spec 
 		return nil, false
 	}
 	for _, field := range write.Fields {
-		setsMaximum := slices.ContainsFunc(kind.RangesOf(have), func(r policy.Range) bool { return field.Path.Contains(r.Max) })
+		setsMaximum := kind.InForce != nil || slices.ContainsFunc(kind.RangesOf(have), func(r policy.Range) bool { return field.Path.Contains(r.Max) })
 		if !kind.Equal(field.Path, kind.Get(have, field.Path), field.From) || setsMaximum && !sameLoad {
 			return nil, false
 		}

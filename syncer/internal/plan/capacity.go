@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/scalesync/scalesync/internal/policy"
@@ -20,7 +21,7 @@ func holdCapacity(p proposal, field Field) string {
 		return fmt.Sprintf("a revert %s. %s", kind.Destroys(p.want), p.wayOut())
 	}
 	takesOver := p.takesOver(field.Field)
-	for _, r := range kind.RangesOf(p.want) {
+	for _, r := range p.limits(p.want) {
 		if !takesOver && !p.lowersMaximum(field.Path, r) || !guarded && !p.outgrewPredecessor(r) {
 			continue
 		}
@@ -67,7 +68,7 @@ func holdRestore(p proposal, _ Field) string {
 // wordCut words a hold on something that sets what runs to a count, or is "" where no
 // more than that run.
 func (p proposal) wordCut(count int, cut, wayOut string) string {
-	for _, r := range p.Input.Kind.RangesOf(p.want) {
+	for _, r := range p.limits(p.want) {
 		running, err := p.inUseForGuard(r)
 		switch {
 		case err != nil:
@@ -190,8 +191,44 @@ func (p proposal) setsBound(path policy.Path) bool {
 	return slices.ContainsFunc(ranges, func(r policy.Range) bool { return path.Contains(r.Min) || path.Contains(r.Max) })
 }
 
+// limits returns the ranges of a spec that bound what runs now.
+func (p proposal) limits(spec policy.Spec) []policy.Range {
+	if kind := p.Input.Kind; kind.InForce != nil && spec != nil {
+		return kind.InForce(spec, p.Input.Now)
+	}
+	return p.Input.Kind.RangesOf(spec)
+}
+
+// lowersMaximum reports whether writing a field lowers the maximum of one of the wanted
+// limits. Where ranges take turns, any field may: alone, or together with the others.
 func (p proposal) lowersMaximum(path policy.Path, r policy.Range) bool {
-	return path.Contains(r.Max) && p.Input.Kind.Max(p.want, r) < p.Input.Kind.Max(p.have, r)
+	kind := p.Input.Kind
+	if kind.InForce == nil {
+		return path.Contains(r.Max) && kind.Max(p.want, r) < kind.Max(p.have, r)
+	}
+	if path == nil || p.have == nil {
+		return false
+	}
+	alone, others := kind.Set(p.have, path, kind.Get(p.want, path)), kind.Set(p.want, path, kind.Get(p.have, path))
+	return p.isLower(alone, p.have) || p.isLower(p.want, others)
+}
+
+// isLower reports whether the lowest or the highest maximum that may be in force is lower
+// in one spec than in another.
+func (p proposal) isLower(spec, than policy.Spec) bool {
+	extremes := func(spec policy.Spec) (lowest, highest float64) {
+		maximums := []float64{}
+		for _, r := range p.limits(spec) {
+			maximums = append(maximums, p.Input.Kind.Max(spec, r))
+		}
+		if len(maximums) == 0 {
+			return math.Inf(1), math.Inf(1)
+		}
+		return slices.Min(maximums), slices.Max(maximums)
+	}
+	lowest, highest := extremes(spec)
+	otherLowest, otherHighest := extremes(than)
+	return lowest < otherLowest || highest < otherHighest
 }
 
 func (p proposal) lowersMinimum(path policy.Path) bool {

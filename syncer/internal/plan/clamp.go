@@ -14,7 +14,7 @@ import (
 func (p proposal) holdClamping(change *Change) {
 	kind := p.Input.Kind
 	free, _ := change.Free()
-	if !kind.Clamps || p.Input.Mode.Force || len(free) == 0 {
+	if !kind.NeverSheds && (!kind.Clamps || p.Input.Mode.Force) || len(free) == 0 {
 		return
 	}
 	next, _ := kind.Apply(p.have, free)
@@ -22,6 +22,8 @@ func (p proposal) holdClamping(change *Change) {
 		running, err := p.inUseForGuard(r)
 		maximum := policy.Show(kind.Max(next, r))
 		switch {
+		case kind.NeverSheds && running > kind.Max(next, r):
+			change.holdRest(Hold{capacity, p.wordNeverShed(r, running, next)})
 		case slices.ContainsFunc(free, func(field policy.Field) bool { return p.lowersMaximum(field.Path, r) }), errors.Is(err, policy.ErrNoCount):
 		case err != nil:
 			change.holdRest(Hold{capacity, fmt.Sprintf("any write cuts the %s to the maximum of %s, and the number that run is unknown: %v. Mend that, or sync --force.",
@@ -41,9 +43,13 @@ func holdNeverShed(p proposal, field Field) string {
 	}
 	for _, r := range kind.RangesOf(p.want) {
 		if running, _ := p.Input.Live.InUse(r); p.lowersMaximum(field.Path, r) && running > kind.Max(p.want, r) {
-			return fmt.Sprintf("%s %s are running, and Git's maximum is %s. It is held until at most %[3]s run, even with --force: scale them down first.",
-				policy.Show(running), p.unit(r), policy.Show(kind.Max(p.want, r)))
+			return p.wordNeverShed(r, running, p.want)
 		}
 	}
 	return ""
+}
+
+func (p proposal) wordNeverShed(r policy.Range, running float64, next policy.Spec) string {
+	return fmt.Sprintf("%s %s are running, above the maximum of %s. It is held, even with --force, until at most %[3]s run or Git's maximum is raised.",
+		policy.Show(running), p.unit(r), policy.Show(p.Input.Kind.Max(next, r)))
 }

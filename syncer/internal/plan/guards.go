@@ -101,6 +101,9 @@ func holdPaused(p proposal, _ Field) string {
 
 func holdOwned(p proposal, field Field) string {
 	live := p.Input.Live
+	if ownerOf := p.Input.Kind.OwnerOf; live.Owner == "" && ownerOf != nil && p.want != nil {
+		live.Owner = ownerOf(p.want)
+	}
 	if live.Owner == "" || live.OwnsBounds && !p.setsBound(field.Path) {
 		return ""
 	}
@@ -108,7 +111,7 @@ func holdOwned(p proposal, field Field) string {
 }
 
 func holdConflict(p proposal, field Field) string {
-	return cmp.Or(p.stillUsed(), p.conflict, p.immutable(), p.breakage(field), p.lostTarget(field))
+	return cmp.Or(p.stillUsed(), p.Input.Live.Conflict, p.conflict, p.immutable(), p.breakage(field), p.lostTarget(field))
 }
 
 // stillUsed says what a deletion would break, or is "".

@@ -34,7 +34,9 @@ type Input struct {
 	Missing []policy.ID
 	// DeclaredTwice is set if Git declares the same object by its alias too.
 	DeclaredTwice bool
-	Orphan        Orphan
+	// Needed is set if Git declares something that comes after it.
+	Needed bool
+	Orphan Orphan
 
 	// These are answers that take an API call. They are nil until the platform has
 	// been asked.
@@ -138,6 +140,10 @@ type Orphan struct {
 	// Leaving holds the dependents that are about to stop depending on it, each with
 	// what must happen to it.
 	Leaving map[policy.Ref]string
+	// Replacement is set while one that Kind.MayReplace accepts has yet to be created, and
+	// ReplacementBlocked says why that cannot be done.
+	Replacement        policy.ID
+	ReplacementBlocked string
 	// OverLimit is set if more than PruneLimit deletions are pending.
 	OverLimit bool
 	// Successor, of SuccessorKind, is declared with its exclusive key: a rename.

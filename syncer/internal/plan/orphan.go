@@ -42,8 +42,14 @@ func (p *Plan) planOrphan() {
 		change.Hold = Hold{conflict, fmt.Sprintf("it stays, as %s could not take its place: %s", in.Orphan.Successor.Ref.In(in.ID.Target()), in.Orphan.SuccessorBlocked)}
 		return
 	}
+	if in.Orphan.ReplacementBlocked != "" {
+		change.Hold = Hold{conflict, fmt.Sprintf("%s may be meant to take its place, and cannot be created: %s", in.Orphan.Replacement, in.Orphan.ReplacementBlocked)}
+		return
+	}
 	if dependents := in.Live.Dependents; len(dependents) > 0 {
 		p.Result.WaitsFor = in.Orphan.Leaving[dependents[0]]
+	} else if in.Orphan.Replacement != "" {
+		p.Result.WaitsFor = fmt.Sprintf("%s to be created", in.Orphan.Replacement)
 	}
 	change.Effects = p.kindEffects(nil)
 }

@@ -145,7 +145,9 @@ func (p *Plan) warn(format string, args ...any) {
 
 func (p *Plan) readPause() {
 	live := p.Input.Live
-	p.Result.Warnings = live.Warnings
+	if p.Result.Warnings = live.Warnings; live.Unused != "" && !p.Input.Needed {
+		p.warn("%s", live.Unused)
+	}
 	if !live.Pause.Active(p.Input.Now) {
 		return
 	}
@@ -205,7 +207,7 @@ func (p *Plan) planCreation() {
 
 	proposed := proposal{Plan: p, action: policy.Create, want: spec, conflict: p.checkOthers()}
 	if change.Hold = proposed.hold(Field{Cause: cause}); change.Hold.Reason == "" {
-		change.Effects = slices.Concat(proposed.shedding(in.Kind.RangesOf(spec), spec), proposed.pinning(), p.kindEffects(spec))
+		change.Effects = slices.Concat(proposed.shedding(proposed.limits(spec), spec), proposed.pinning(), p.kindEffects(spec))
 	}
 }
 

@@ -28,7 +28,7 @@ func (d *Declared) AsPredecessor(kind *policy.Kind, state *State) *Predecessor {
 	maximums := map[string]float64{}
 	for _, r := range kind.RangesOf(spec) {
 		if maximum := kind.Max(spec, r); !math.IsInf(maximum, 0) {
-			maximums[r.Unit] = maximum
+			maximums[r.Unit] = max(maximums[r.Unit], maximum)
 		}
 	}
 	if len(maximums) == 0 {

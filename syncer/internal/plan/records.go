@@ -102,8 +102,8 @@ func namesOf(actors []policy.Actor) string {
 
 // recordPause records the start and the end of a pause.
 func (p *Plan) recordPause() {
-	if p.Input.Live.Partial {
-		return
+	if live := p.Input.Live; live.Partial && live.Pause == nil {
+		return // it has not been read
 	}
 	current := p.Result.Pause
 	if recorded := p.Next.Pause; recorded != nil && !recorded.Same(current) {

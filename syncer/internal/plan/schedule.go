@@ -20,10 +20,10 @@ func (p *Plan) scheduledBounds() []policy.ScheduledBound {
 	return slices.DeleteFunc(all, func(bound policy.ScheduledBound) bool { return bound.Over(p.Input.Now) })
 }
 
-// scheduledBy returns a schedule that sets the field to its live value.
+// scheduledBy returns a schedule that may have set the field to its live value.
 func (p *Plan) scheduledBy(field policy.Field) (by policy.Ref, found bool) {
 	for _, bound := range p.scheduledBounds() {
-		if field.Path.Equal(bound.Bound) && bound.To != nil && bound.To == field.From {
+		if field.Path.Equal(bound.Bound) && bound.To != nil && bound.To == field.From && !bound.Starts.After(p.Input.Now.Add(scheduleLag)) {
 			return bound.By, true
 		}
 	}

@@ -1,6 +1,7 @@
 package schemas
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -8,6 +9,8 @@ import (
 	"github.com/scalesync/scalesync/internal/notify"
 	"github.com/scalesync/scalesync/internal/policy"
 	"github.com/scalesync/scalesync/sources/aws"
+	"github.com/scalesync/scalesync/sources/azure"
+	"github.com/scalesync/scalesync/sources/gcp"
 	"github.com/scalesync/scalesync/sources/kube"
 )
 
@@ -81,6 +84,36 @@ var hints = map[string]hint{
 	"stepScalingPolicyConfiguration.adjustmentType": {required: true},
 	"Alarm.spec.policies":                           {required: true, description: "The IDs, without the target's name, of the policies that it triggers."},
 
+	"Autoscaler.spec.id":          {description: "Output only, and ignored."},
+	"Autoscaler.spec.description": {description: "Absent is not managed."},
+	"autoscalingPolicy":           {required: true},
+	"autoscalingPolicy.mode":      {enum: []string{"ON", "OFF", "ONLY_SCALE_OUT", "ONLY_UP"}, description: "Default: ON."},
+	"minNumReplicas":              {required: true},
+	"maxNumReplicas":              {required: true},
+
+	"AutoscaleSetting.spec.id":      {description: "Output only, and ignored."},
+	"AutoscaleSetting.spec.enabled": {required: true},
+	"resourceGroup":                 {required: true},
+	"location":                      {required: true},
+	"targetResourceUri":             {required: true, description: "The whole resource ID of what is scaled."},
+	"profiles":                      {required: true},
+	"profiles.name":                 {required: true},
+	"profiles.capacity":             {required: true},
+	"capacity.minimum":              {required: true},
+	"capacity.maximum":              {required: true},
+	"capacity.default":              {required: true, description: "The least that runs while metrics cannot be read."},
+	"metricTrigger":                 {required: true},
+	"metricTrigger.statistic":       {required: true, enum: []string{"Average", "Min", "Max", "Sum", "Count"}},
+	"timeAggregation":               {required: true, enum: []string{"Average", "Minimum", "Maximum", "Total", "Count", "Last"}},
+	"metricTrigger.operator":        {required: true, enum: []string{"Equals", "NotEquals", "GreaterThan", "GreaterThanOrEqual", "LessThan", "LessThanOrEqual"}},
+	"scaleAction":                   {required: true},
+	"scaleAction.direction":         {required: true, enum: []string{"Increase", "Decrease", "None"}},
+	"scaleAction.type":              {required: true, enum: []string{"ChangeCount", "PercentChangeCount", "ExactCount", "ServiceAllowedNextValue"}},
+	"scaleAction.cooldown":          {required: true, description: "An ISO 8601 duration, such as PT5M."},
+	"fixedDate.timeZone":            {description: "A Windows name such as W. Europe Standard Time. Default: UTC."},
+	"schedule.timeZone":             {required: true, description: "A Windows name such as W. Europe Standard Time."},
+	"profiles.recurrence":           {description: "It lasts until another recurrence begins."},
+
 	"state_dir":       {description: "The folder of the audit log, the Git cache and the daemon's socket."},
 	"listen":          {description: "Address of /metrics, /healthz and /readyz. Off when absent."},
 	"allow_sync":      {enum: []string{"owner", "group"}, description: "Who may sync through the daemon's socket: its user and root, or also its group. Default: group."},
@@ -101,7 +134,12 @@ var hints = map[string]hint{
 	"namespaces":      {description: "Default: all."},
 	"extra_kinds":     {enum: kube.Platform.OptInKinds(), description: "The custom autoscalers to manage. Default: none."},
 	"account_id":      {description: "Refuse the credentials of any other account."},
+	"resource_groups": {description: "Default: all."},
+	"token_file":      {description: "A file with a bearer token, read again for each request. It takes the place of the cloud's default credentials."},
 }
+
+// azureCount matches the counts that Azure itself prints as text.
+var azureCount = regexp.MustCompile(`^AutoscaleSetting\..*\.(capacity\.\w+|scaleAction\.value)$`)
 
 const inGroup = ".spec.autoScalingGroupName"
 
@@ -138,8 +176,10 @@ func convert(schema *policy.Schema, path string, dialect policy.Dialect) object 
 	case schema.Parse != nil && dialect == policy.Exact, schema.Type == policy.Text && schema.Parse == nil && dialect == policy.Relaxed:
 		// A quantity, or a name that looks like a number.
 		result["type"] = []policy.Type{policy.Text, policy.Number}
+	case azureCount.MatchString(path):
+		result["type"], result["pattern"] = []policy.Type{schema.Type, policy.Text}, `^[0-9]+$`
 	}
-	for _, nullable := range []string{".defaultInstanceWarmup", ".metadata.annotations", ".metadata.labels", "targets.kubernetes", "targets.aws"} {
+	for _, nullable := range []string{".defaultInstanceWarmup", ".metadata.annotations", ".metadata.labels"} {
 		if strings.HasSuffix(path, nullable) {
 			result["type"] = []policy.Type{schema.Type, policy.Null}
 		}
@@ -194,13 +234,21 @@ func policiesSchema() object {
 
 // currentFormats returns the first format of each kind, which is its newest version.
 func currentFormats() []*policy.Format {
-	return slices.CompactFunc(slices.Concat(kube.Platform.Formats, aws.Platform.Formats), func(a, b *policy.Format) bool { return a.Kind == b.Kind })
+	formats := slices.Concat(kube.Platform.Formats, aws.Platform.Formats, gcp.Platform.Formats, azure.Platform.Formats)
+	return slices.CompactFunc(formats, func(a, b *policy.Format) bool { return a.Kind == b.Kind })
 }
+
+var platformBlocks = []string{"kubernetes", "aws", "gcp", "azure"}
 
 func settingsSchema() object {
 	schema := convert(config.Schema, "settings", policy.Relaxed)
 	schema["$schema"], schema["title"] = draft, "scalesync settings"
 	targets := policy.Dig[object](schema, "properties", "targets", "items")
-	targets["oneOf"] = []object{{"required": []string{"kubernetes"}}, {"required": []string{"aws"}}}
+	var oneOf []object
+	for _, block := range platformBlocks {
+		oneOf = append(oneOf, object{"required": []string{block}})
+		policy.Dig[object](targets, "properties", block)["type"] = []policy.Type{policy.Object, policy.Null}
+	}
+	targets["oneOf"] = oneOf
 	return schema
 }

@@ -23,6 +23,8 @@ import (
 	"github.com/scalesync/scalesync/internal/config"
 	"github.com/scalesync/scalesync/internal/policy"
 	"github.com/scalesync/scalesync/sources/aws"
+	"github.com/scalesync/scalesync/sources/azure"
+	"github.com/scalesync/scalesync/sources/gcp"
 	"github.com/scalesync/scalesync/sources/kube"
 	"github.com/scalesync/scalesync/sources/manifest"
 )
@@ -132,7 +134,7 @@ func (a *agreement) check(document object, root string) {
 
 func TestSchemasAgreeWithTheProgram(t *testing.T) {
 	a := agreement{t: t, schema: resolved(policiesSchema()), tried: map[string]bool{}, faults: func(content []byte) string {
-		return config.Problems(manifest.NewReader(kube.Platform, aws.Platform).Decode("", content).With(kube.Platform.OptInKinds()).Problems).Error()
+		return config.Problems(manifest.NewReader(kube.Platform, aws.Platform, gcp.Platform, azure.Platform).Decode("", content).With(kube.Platform.OptInKinds()).Problems).Error()
 	}}
 	for _, document := range documentsIn(append(must(filepath.Glob(configs+"/policies/*/*.yaml")), "testdata/policies.yaml")...) {
 		a.check(document, policy.Dig[string](document, "kind"))

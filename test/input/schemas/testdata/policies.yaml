@@ -91,3 +91,22 @@ spec:
   limits: {cpu: 1000}
   disruption: {consolidationPolicy: WhenEmpty, budgets: [{nodes: 20%}]}
   template: {}
+---
+apiVersion: gcp.scalesync.io/v1
+kind: Autoscaler
+metadata: {name: web}
+spec: {id: "42", description: The shop, region: us-central1, target: web, autoscalingPolicy: {minNumReplicas: 0, maxNumReplicas: 5}}
+---
+apiVersion: azure.scalesync.io/v1
+kind: AutoscaleSetting
+metadata: {name: web}
+spec:
+  id: pasted
+  resourceGroup: shop
+  location: westeurope
+  targetResourceUri: /subscriptions/s/resourceGroups/shop/providers/Microsoft.Web/serverfarms/web
+  enabled: false
+  profiles:
+  - name: weekly
+    capacity: {minimum: "1", maximum: "3", default: "1"}
+    recurrence: {frequency: Week, schedule: {timeZone: UTC, days: [Monday], hours: [9], minutes: [0]}}

@@ -8,3 +8,5 @@ targets:
 - {name: prod, path: prod, exclude: [drafts], mode: enforce, grace: 0s, prune: true, kubernetes: {namespaces: [shop], extra_kinds: [vpa]}}
 - {name: bare, kubernetes: null}
 - {name: aws, write_rate: 0.5, aws: {account_id: 111122223333}}
+- {name: gcp, gcp: {project: shop-prod, token_file: token, audit_log_interval: 5m}}
+- {name: azure, azure: {subscription: 00000000-0000-0000-0000-000000000000, resource_groups: [shop]}}

@@ -1,0 +1,5 @@
+title: scalesync prune
+description: Delete autoscalers. Grant it beside enforce.
+stage: GA
+includedPermissions:
+- compute.autoscalers.delete

@@ -1,0 +1,76 @@
+package azure
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+
+	"github.com/scalesync/scalesync/internal/policy"
+)
+
+// apiError is a reply that is no success.
+type apiError struct {
+	status        int
+	code, message string
+}
+
+// readError knows Azure's shapes: with or without a wrapper, and with keys in either case.
+func readError(status int, content []byte) *apiError {
+	type detail struct{ Code, Message string }
+	var body struct {
+		detail
+		Error detail
+	}
+	_ = json.Unmarshal(content, &body) // the status is enough
+	return &apiError{status, cmp.Or(body.Error.Code, body.Code), cmp.Or(body.Error.Message, body.Message)}
+}
+
+func (e *apiError) Error() string {
+	switch {
+	case e.code+e.message == "":
+		return fmt.Sprintf("HTTP %d with a reply that could not be read", e.status)
+	case e.status == http.StatusUnauthorized:
+		return fmt.Sprintf("the credentials have expired or are wrong: %s: %s", e.code, e.message)
+	}
+	return fmt.Sprintf("HTTP %d %s: %s", e.status, e.code, e.message)
+}
+
+func (e *apiError) Is(target error) bool {
+	return target == policy.ErrForbidden && e.status == http.StatusForbidden
+}
+
+const (
+	noResource = "ResourceNotFound"
+	noGroup    = "ResourceGroupNotFound"
+)
+
+// notFoundAs returns the code of a 404, or "". Only the two above say that a resource is absent.
+func notFoundAs(err error) string {
+	if refusal, ok := errors.AsType[*apiError](err); ok && refusal.status == http.StatusNotFound {
+		return refusal.code
+	}
+	return ""
+}
+
+// noToken is the failure of a credential.
+type noToken struct{ err error }
+
+func (n noToken) Error() string {
+	return "no Azure credentials could be had; set azure.token_file, or the SDK's variables, or run az login: " + n.err.Error()
+}
+
+// outcomeOf returns the error of a write as poll.Service asks of Send.
+func outcomeOf(err error) error {
+	refusal, refused := errors.AsType[*apiError](err)
+	network, failed := errors.AsType[*net.OpError](err)
+	switch {
+	case err == nil, errors.As(err, new(noToken)), failed && network.Op == "dial":
+	case refused && refusal.status >= http.StatusBadRequest && refusal.status < http.StatusInternalServerError && refusal.status != http.StatusRequestTimeout:
+	default:
+		return fmt.Errorf("%w: %w", policy.ErrUnknown, err)
+	}
+	return err
+}

@@ -1,0 +1,61 @@
+package poll
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/scalesync/scalesync/internal/policy"
+)
+
+// These are steps that a Service may need in its Send.
+
+// longestAwait is how long a write waits for its operation, if the poll interval is no
+// shorter. After that its outcome is open, and the engine follows the operation.
+const longestAwait = 20 * time.Second
+
+var awaitBackoff = policy.Backoff{First: time.Second / 10, Longest: 4 * time.Second}
+
+// Await follows an operation, which is named for people, from how it stood when it was
+// started. Its error is as Send's.
+func Await(ctx context.Context, interval time.Duration, name string, operation policy.Operation, look func() (policy.Operation, error)) (err error) {
+	deadline := time.Now().Add(min(longestAwait, max(interval, time.Second)))
+	for delay := awaitBackoff.First; operation.Running; delay = awaitBackoff.After(delay) {
+		if time.Now().After(deadline) || !Sleep(ctx, delay) {
+			return fmt.Errorf("%w: %s is still running", policy.ErrUnknown, name)
+		}
+		if operation, err = look(); err != nil {
+			return fmt.Errorf("%w: %w", policy.ErrUnknown, err)
+		}
+	}
+	return operation.Failure
+}
+
+// Sleep reports whether the whole time passed before ctx ended.
+func Sleep(ctx context.Context, delay time.Duration) (whole bool) {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(delay):
+		return true
+	}
+}
+
+// Recount fails if a write's plan rested on a count, and what runs has since risen to a
+// maximum of the spec that it leads to.
+func Recount(ctx context.Context, counter policy.Counter, kind *policy.Kind, write policy.Write, spec policy.Spec) error {
+	if write.Counted == nil || spec == nil {
+		return nil
+	}
+	running, err := counter.Count(ctx, write.Live.Ref, spec)
+	if err != nil && !errors.Is(err, policy.ErrNoTarget) {
+		return err
+	}
+	for _, r := range kind.RangesOf(spec) {
+		if running > *write.Counted && float64(running) >= kind.Max(spec, r) {
+			return policy.ErrStale
+		}
+	}
+	return nil
+}

@@ -1,0 +1,94 @@
+package syncer
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/scalesync/scalesync/internal/policy"
+	"github.com/scalesync/scalesync/syncer/internal/plan"
+)
+
+// An orphan is pruned after what depends on it has gone, and after what may replace it has come.
+
+// leaving returns the dependents of an orphan that are about to be pruned, or pointed at
+// something else, each with what the orphan then waits for.
+func (pl planner) leaving(orphan policy.Live, makePlan makePlan) map[policy.Ref]string {
+	if len(orphan.Dependents) == 0 || slices.Contains(pl.dependedOn, orphan.Ref) {
+		return nil
+	}
+	pl.dependedOn = append(slices.Clip(pl.dependedOn), orphan.Ref)
+	leaving := map[policy.Ref]string{}
+	for _, ref := range orphan.Dependents {
+		id := ref.In(pl.target.Name)
+		if pl.isSelectedOrphan(ref) && pl.planUsing(ref, makePlan).Deletes() {
+			leaving[ref] = fmt.Sprintf("%s to be pruned", id)
+		} else if pl.only.Selects(id) && pl.letsGo(ref, orphan, makePlan) {
+			leaving[ref] = fmt.Sprintf("%s to be updated", id)
+		}
+	}
+	return leaving
+}
+
+// letsGo reports whether Git no longer has a dependent come after an orphan, and nothing
+// holds that update.
+func (pl planner) letsGo(ref policy.Ref, orphan policy.Live, makePlan makePlan) bool {
+	in := pl.input(ref)
+	if in.Declared == nil || in.Kind.After == nil {
+		return false
+	}
+	if first := in.Kind.After(ref, in.Declared.Spec); slices.Contains(first, orphan.Ref) || slices.Contains(first, orphan.Alias) {
+		return false
+	}
+	p := pl.planAlone(ref, makePlan)
+	return p.Result.Change != nil && whyStuck(p) == ""
+}
+
+// planAlone plans for a declared resource without its rivals, since those may plan for the
+// orphan that is asking.
+func (pl planner) planAlone(ref policy.Ref, makePlan makePlan) *plan.Plan {
+	in := pl.input(ref)
+	in.Live, in.ReadErr = pl.read(ref, in.Now)
+	in.Missing = pl.missing(ref, &in)
+	p, err := makePlan(ref, in)
+	if err != nil {
+		return plan.Skip(in, err)
+	}
+	return p
+}
+
+// whyStuck says why a plan's change is neither due nor under way, or is "".
+func whyStuck(p *plan.Plan) string {
+	switch change := p.Result.Change; {
+	case p.Result.Err != nil:
+		return p.Result.Err.Error()
+	case change != nil && change.Hold.Reason != "" && p.Next.Intent == nil:
+		return fmt.Sprintf("that is held (%s): %s", change.Hold.Reason, change.Hold.Message)
+	}
+	return ""
+}
+
+// replacement returns a declared resource that has never existed, and may be meant to take
+// an orphan's place. Of several, it takes the first that cannot be created, with the reason.
+func (pl planner) replacement(orphan policy.Ref, kind *policy.Kind, makePlan makePlan) (id policy.ID, blocked string) {
+	var added []policy.Ref
+	for ref := range pl.desired().declared {
+		if ref.Kind != orphan.Kind || !kind.MayReplace(orphan, ref) {
+			continue
+		}
+		if state := pl.target.resources.state(ref); state == nil || state.Synced == nil {
+			added = append(added, ref)
+		}
+	}
+	slices.SortFunc(added, policy.Ref.Compare)
+	for _, ref := range added {
+		if live, _ := pl.target.get(ref); live.Spec != nil || kind.Expired(pl.desired().declared[ref].Spec, pl.target.syncer.now()) {
+			continue
+		}
+		if id = ref.In(pl.target.Name); !pl.only.Selects(id) {
+			return id, "it is not selected. Select both."
+		} else if blocked = whyStuck(pl.planAlone(ref, makePlan)); blocked != "" {
+			break
+		}
+	}
+	return id, blocked
+}
