@@ -7,7 +7,7 @@ export CGO_ENABLED := 0
 with-tools = tools=$$(scripts/tools.sh $(1)) && export PATH="$${tools:+$$tools:}$$PATH" &&
 with-binary = TEST_SCALESYNC_BINARY=$(CURDIR)/bin/scalesync
 
-.PHONY: build test simulate race compat lint demo lab bench soak clean
+.PHONY: build test simulate race clients compat lint demo lab bench soak clean
 
 build:
 	go build -ldflags '$(LDFLAGS)' -o bin/scalesync ./cmd/scalesync
@@ -24,10 +24,16 @@ race: export CGO_ENABLED := 1
 race:
 	go build -race -o bin/scalesync-race ./cmd/scalesync
 	$(call with-tools,servers moto) export TEST_SCALESYNC_BINARY=$(CURDIR)/bin/scalesync-race && \
-		go test -race -count=1 ./audit ./syncer/... ./sources/git ./sources/memory ./internal/notify ./internal/testing/awssim && \
+		go test -race -count=1 ./audit ./syncer/... ./sources/git ./sources/memory ./internal/notify ./internal/testing/awssim ./internal/testing/gcpsim ./internal/testing/azuresim && \
 		go test -race -count=1 ./test/timeline -seeds 60 && \
 		go test -race -count=1 -parallel 4 ./test/faults && \
 		CGO_ENABLED=0 go test -count=1 -parallel 4 ./test/e2e
+
+# The clouds' generated clients are large, so they are in modules of their own.
+CLIENTS := test/clients/gcp test/clients/azure
+
+clients:
+	for module in $(CLIENTS); do go -C $$module test -count=1 ./... || exit; done
 
 # The last release, whose state and interfaces this build must keep.
 RELEASED := be8add9f72073c33cb3aa9357bada392f34ec1a0
@@ -39,7 +45,8 @@ compat: build
 lint:
 	@unformatted=$$(gofmt -l $$(go list -f '{{.Dir}}/*.go' ./...)); test -z "$$unformatted" || { echo "gofmt would change: $$unformatted"; exit 1; }
 	go vet ./...
-	$(call with-tools,lint) golangci-lint run
+	$(call with-tools,lint) golangci-lint run && \
+		for module in $(CLIENTS); do (cd $$module && golangci-lint run) || exit; done
 
 demo lab: build
 	go build -o bin/demo ./test/demo

@@ -46,6 +46,8 @@ clusters: [{name: local, cluster: {server: "https://127.0.0.1:1"}}]`))
 		"implicit targets": {"source: {url: /srv/policies}", []string{
 			`kubernetes ["/srv/policies" "" {"" ""} "." [] "team"]`,
 			`aws ["/srv/policies" "" {"" ""} "." []]`,
+			`gcp ["/srv/policies" "" {"" ""} "." []]`,
+			`azure ["/srv/policies" "" {"" ""} "." []]`,
 		}},
 		"defaults": {"{source: {url: /srv/policies}, targets: [{name: a, kubernetes: {}}]}", []string{
 			`kubernetes ["/srv/policies" "" {"" ""} "." [] ""]`,

@@ -70,14 +70,17 @@ func TestDefaults(t *testing.T) {
 	dir := isolate(t)
 	write(t, fileName, "{}")
 	target := Target{Path: ".", Mode: "observe", Grace: &Duration{time.Hour}, PruneLimit: new(10), Settle: &Duration{10 * time.Second}, Implicit: true}
-	cluster, account := target, target
+	cluster, account, project, subscription := target, target, target, target
+	cloud := Cloud{Interval: &Duration{30 * time.Second}, AuditLogInterval: &Duration{time.Minute}}
+	project.Name, project.WriteRate, project.GCP = "gcp", new(5.0), &GCP{Cloud: cloud}
+	subscription.Name, subscription.WriteRate, subscription.Azure = "azure", new(5.0), &Azure{Cloud: cloud}
 	cluster.Name, cluster.WriteRate, cluster.Kubernetes = "kubernetes", new(500.0), &Kubernetes{Interval: &Duration{10 * time.Second}}
 	account.Name, account.WriteRate, account.AWS = "aws", new(5.0), &AWS{Interval: &Duration{30 * time.Second}, CloudTrailInterval: &Duration{time.Minute}}
 	equal(t, mustLoad(t, ""), &Settings{
 		File: fileName, StateDir: dir + "/home/.local/state/scalesync", Log: Log{Format: "text"},
 		AllowSync: "group", Overrides: map[string]string{},
 		Source:  Source{Interval: Duration{30 * time.Second}, Timeout: Duration{2 * time.Minute}},
-		Targets: []Target{cluster, account},
+		Targets: []Target{cluster, account, project, subscription},
 	})
 
 	t.Setenv("XDG_STATE_HOME", "/xdg")
@@ -241,7 +244,7 @@ targets:
 		`s.yaml:22:5: targets[1].aws.account_id cannot be "123"`,
 		`s.yaml:23:5: targets[1].aws.role_arn cannot be "admin"`,
 		`s.yaml:24:5: targets[1].aws.endpoint must be an http or https URL`,
-		`s.yaml:25:3: targets[2] needs exactly one of kubernetes and aws`,
+		`s.yaml:25:3: targets[2] needs exactly one of kubernetes, aws, gcp and azure`,
 		`s.yaml:25:3: targets[2].name is "aws" a second time`,
 		`s.yaml:26:3: targets[2].name is also set on line 25`,
 		`s.yaml:27:2: targets[3] is empty`,

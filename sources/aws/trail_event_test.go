@@ -106,7 +106,8 @@ func TestAnUnreadableValueIsUnknown(t *testing.T) {
 	const schedule, put = "PutScheduledUpdateGroupAction", "PutScalingPolicy"
 	for _, c := range []struct{ event, sent, want string }{
 		{"UpdateAutoScalingGroup", `"maxSize": "many"`, "{}[maxSize]"},
-		{schedule, `"minSize": 1, "endTime": 1711153696, "timeZone": "", "maxSize": null`, "{minSize: 1}[endTime]"},
+		{schedule, `"minSize": 1, "endTime": 1711153696, "timeZone": "", "maxSize": null`, "{endTime: 2024-03-23T00:28:16Z, minSize: 1}[]"},
+		{schedule, `"minSize": 1, "endTime": "soon"`, "{minSize: 1}[endTime]"},
 		{schedule, `"recurrence": "` + hidden + `", "startTime": "2030-01-01T00:00:00Z"`, "{}[recurrence startTime]"},
 		{put, `"policyType": {}, "estimatedInstanceWarmup": 5, "newerField": 1`, "{estimatedInstanceWarmup: 5}[policyType]"},
 		{put, `"stepAdjustments": [{"scalingAdjustment": 1}, {"metricIntervalLowerBound": "x"}]`, "{}[stepAdjustments]"},

@@ -99,7 +99,8 @@ func (k keda) operate() {
 		case policy.Dig[any](object, "metadata", "deletionTimestamp") != nil:
 			k.Edit("scaledobjects/"+name, "metadata: {finalizers: null}")
 		case policy.Dig[any](object, "metadata", "finalizers") == nil:
-			k.Edit("scaledobjects/"+name, "metadata: {finalizers: [finalizer.keda.sh]}")
+			// With no finalizer, it may have been deleted since the list. Any other failure is tried again.
+			k.Call(http.MethodPatch, "scaledobjects/"+name, "metadata: {finalizers: [finalizer.keda.sh]}")
 		case k.Get("hpa/"+hpa) == nil:
 			k.Create("hpa", strings.Replace(e2e.HPA("web", 1, 100), "  name: web\n", "  name: "+hpa+"\n  "+owner+"\n", 1))
 		case ownerOf(k.Get("hpa/"+hpa)) == "":

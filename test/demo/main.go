@@ -1,5 +1,5 @@
-// Command demo shows scalesync's main job on a real API server and the AWS
-// simulator. It runs from the repository's root, through make demo or make lab.
+// Command demo shows scalesync's main job on a real API server and the clouds'
+// simulators. It runs from the repository's root, through make demo or make lab.
 package main
 
 import (
@@ -59,21 +59,40 @@ func firstSync(ctx context.Context, s *stage) error {
 }
 
 func commit(ctx context.Context, s *stage) error {
-	heading("One commit raises the HPA's maximum to 12, and lowers the AWS policy's CPU target to 55.")
+	heading("One commit raises the maximums on Kubernetes, Google Cloud and Azure, and lowers the CPU target on AWS.")
 	files, err := examples()
 	if err != nil {
 		return err
 	}
 	files["kubernetes/web.yaml"] = strings.Replace(files["kubernetes/web.yaml"], "maxReplicas: 10", "maxReplicas: 12", 1)
 	files["aws/web.yaml"] = strings.Replace(files["aws/web.yaml"], "targetValue: 60", "targetValue: 55", 1)
+	files["gcp/web.yaml"] = strings.Replace(files["gcp/web.yaml"], "maxNumReplicas: 20", "maxNumReplicas: 24", 1)
+	files["azure/web.yaml"] = strings.Replace(files["azure/web.yaml"], "maximum: 20", "maximum: 24", 1)
 	if _, err := s.repo.Commit(author, "Make room for the sale", files); err != nil {
 		return err
 	}
-	return s.awaitLive(ctx, 12, 55)
+	if err := awaitSale(ctx, s); err != nil {
+		return err
+	}
+	return s.await(ctx, "Everything is as Git says", "status")
+}
+
+// awaitSale waits until every platform has the values of that commit.
+func awaitSale(ctx context.Context, s *stage) error {
+	cpuTarget := func() float64 {
+		found, err := s.console.DescribePolicies(ctx, &autoscaling.DescribePoliciesInput{})
+		if err != nil {
+			return 0
+		}
+		return *found.ScalingPolicies[0].TargetTrackingConfiguration.TargetValue
+	}
+	return awaitLive(ctx,
+		reading{"Kubernetes: maxReplicas", 12, s.inCluster(ctx, hpaPath, "maxReplicas")}, reading{"AWS: targetValue", 55, cpuTarget},
+		reading{"Google Cloud: maxNumReplicas", 24, s.clouds.googleMaximum}, reading{"Azure: maximum", 24, s.clouds.azureMaximum})
 }
 
 func manualEdits(ctx context.Context, s *stage) error {
-	heading("The HPA's maximum is patched to 3 by hand, and the target is set to 85 in the AWS console.")
+	heading("By hand, each maximum is set to 3, and the CPU target to 85.")
 	if _, err := s.kube(ctx, "PATCH", hpaPath, `{"spec": {"maxReplicas": 3}}`); err != nil {
 		return err
 	}
@@ -84,10 +103,10 @@ func manualEdits(ctx context.Context, s *stage) error {
 			PredefinedMetricSpecification: &types.PredefinedMetricSpecification{PredefinedMetricType: types.MetricTypeASGAverageCPUUtilization},
 		},
 	})
-	if err != nil {
+	if err = errors.Join(err, s.clouds.setMaximums(ctx, 3)); err != nil {
 		return err
 	}
-	return s.awaitLive(ctx, 12, 55)
+	return awaitSale(ctx, s)
 }
 
 func scaledObject(ctx context.Context, s *stage) error {
@@ -95,15 +114,17 @@ func scaledObject(ctx context.Context, s *stage) error {
 	if _, err := s.kube(ctx, "PATCH", workerPath, `{"spec": {"maxReplicaCount": 5}}`); err != nil {
 		return err
 	}
-	return s.awaitWorker(ctx, 30)
+	return awaitLive(ctx, reading{"Kubernetes: maxReplicaCount", 30, s.inCluster(ctx, workerPath, "maxReplicaCount")})
 }
 
 func auditLog(ctx context.Context, s *stage) error {
-	heading("CloudTrail names the console's user a little later. The audit log has all of it.")
-	if err := s.await(ctx, "via console", "audit", "log"); err != nil {
-		return err
+	heading("Each cloud's audit trail names who made its edit a little later. The audit log has all of it.")
+	for _, target := range []string{"aws", "gcp", "azure"} {
+		if err := s.await(ctx, "night-shift", "audit", "log", "--target", target); err != nil {
+			return err
+		}
 	}
-	return errors.Join(s.show(ctx, 0, "audit", "log", "--event", "drift,write", "--limit", "8"), s.show(ctx, 0, "audit", "verify"))
+	return errors.Join(s.show(ctx, 0, "audit", "log", "--event", "drift"), s.show(ctx, 0, "audit", "verify"))
 }
 
 func stayUp(ctx context.Context, s *stage) error {

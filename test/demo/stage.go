@@ -56,6 +56,7 @@ type stage struct {
 	aws         *awssim.Server
 	sim         *httptest.Server
 	console     *autoscaling.Client
+	clouds      *clouds
 	repo        *testenv.Repo
 	daemon      *exec.Cmd
 	log         *os.File
@@ -74,7 +75,7 @@ func examples() (map[string]string, error) {
 }
 
 func (s *stage) setUp(ctx context.Context) (err error) {
-	fmt.Println("Starting kube-apiserver, etcd and the AWS simulator on loopback.")
+	fmt.Println("Starting kube-apiserver, etcd and simulators of AWS, Google Cloud and Azure on loopback.")
 	if s.binary, err = filepath.Abs("bin/scalesync"); err != nil {
 		return err
 	}
@@ -93,7 +94,11 @@ func (s *stage) setUp(ctx context.Context) (err error) {
 	s.console = autoscaling.New(autoscaling.Options{
 		Region: awssim.DefaultRegion, BaseEndpoint: &s.sim.URL, Credentials: credentials.NewStaticCredentialsProvider("console", "dummy", ""),
 	})
-	return os.WriteFile(s.settingsFile(), fmt.Appendf(nil, settings, s.cluster.Kubeconfig, s.sim.URL), 0o600)
+	var targets string
+	if s.clouds, targets, err = startClouds(s.dir); err != nil {
+		return err
+	}
+	return os.WriteFile(s.settingsFile(), []byte(fmt.Sprintf(settings, s.cluster.Kubeconfig, s.sim.URL)+targets), 0o600)
 }
 
 func (s *stage) settingsFile() string { return filepath.Join(s.dir, "scalesync.yaml") }
@@ -132,6 +137,9 @@ func (s *stage) tearDown() (err error) {
 	}
 	if s.sim != nil {
 		s.sim.Close()
+	}
+	if s.clouds != nil {
+		s.clouds.stop()
 	}
 	if s.cluster != nil {
 		err = errors.Join(err, s.cluster.Stop())
@@ -203,38 +211,31 @@ func (s *stage) await(ctx context.Context, text string, args ...string) error {
 	return nil
 }
 
-// awaitLive reads both servers until they have the values, and says how long each took.
-func (s *stage) awaitLive(ctx context.Context, maxReplicas, target float64) error {
-	started := time.Now()
-	err := eventually(ctx, "the HPA", func() bool {
-		hpa, _ := s.kube(ctx, "GET", hpaPath, "") // a failure is tried again
-		return policy.Dig[float64](hpa, "spec", "maxReplicas") == maxReplicas
-	})
-	if err != nil {
-		return err
-	}
-	fmt.Printf("Kubernetes has maxReplicas %v after %.2f s.\n", maxReplicas, time.Since(started).Seconds())
-	err = eventually(ctx, "the policy", func() bool {
-		found, err := s.console.DescribePolicies(ctx, &autoscaling.DescribePoliciesInput{})
-		return err == nil && *found.ScalingPolicies[0].TargetTrackingConfiguration.TargetValue == target
-	})
-	if err == nil {
-		fmt.Printf("AWS has targetValue %v after %.2f s.\n", target, time.Since(started).Seconds())
-	}
-	return err
+// reading is a value on a server, and what Git says that it must be.
+type reading struct {
+	what string
+	want float64
+	read func() float64
 }
 
-// awaitWorker reads the ScaledObject until it has a maximum, and says how long that took.
-func (s *stage) awaitWorker(ctx context.Context, maxReplicaCount float64) error {
-	started := time.Now()
-	err := eventually(ctx, "the ScaledObject", func() bool {
-		object, _ := s.kube(ctx, "GET", workerPath, "") // a failure is tried again
-		return policy.Dig[float64](object, "spec", "maxReplicaCount") == maxReplicaCount
-	})
-	if err == nil {
-		fmt.Printf("Kubernetes has maxReplicaCount %v after %.2f s.\n", maxReplicaCount, time.Since(started).Seconds())
+// inCluster reads a field of an object's spec. A failure reads as 0, and is tried again.
+func (s *stage) inCluster(ctx context.Context, path, field string) func() float64 {
+	return func() float64 {
+		object, _ := s.kube(ctx, "GET", path, "")
+		return policy.Dig[float64](object, "spec", field)
 	}
-	return err
+}
+
+// awaitLive reads each server in turn until it has its value, and says when that was.
+func awaitLive(ctx context.Context, readings ...reading) error {
+	started := time.Now()
+	for _, r := range readings {
+		if err := eventually(ctx, r.what, func() bool { return r.read() == r.want }); err != nil {
+			return err
+		}
+		fmt.Printf("%s is %v within %.2f s.\n", r.what, r.want, time.Since(started).Seconds())
+	}
+	return nil
 }
 
 // writeEnv writes a shell script that points kubectl, aws and scalesync at the lab.

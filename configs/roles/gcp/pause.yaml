@@ -4,5 +4,6 @@ stage: GA
 includedPermissions:
 - compute.autoscalers.get
 - compute.autoscalers.update
+- compute.instanceGroupManagers.use
 - compute.regionOperations.get
 - compute.zoneOperations.get
