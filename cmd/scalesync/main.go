@@ -61,9 +61,9 @@ func newRoot() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "scalesync",
 		Short: "Keep autoscaling settings equal to YAML in Git",
-		Long: `scalesync keeps Kubernetes autoscalers, container resources and EC2 Auto Scaling
-policies equal to YAML in Git. It writes only the fields that differ, and records
-who changed what.
+		Long: `scalesync keeps the autoscaling settings of Kubernetes, AWS, Google Cloud and Azure
+equal to YAML in Git. It writes only the fields that differ, and records who changed
+what.
 
 Exit codes: 0 nothing to report, 1 findings, 2 it could not do all of its job.`,
 		Example:       "  scalesync diff ./policies\n  scalesync run --config scalesync.yaml",

@@ -177,6 +177,10 @@ func (k *Kind) TakenOverBy(declared *Declaration) Ref {
 	return k.TakesOver(declared)
 }
 
+// HasSameName is the MayReplace of a resource whose document now names another parent or
+// scope, perhaps by a slip.
+func HasSameName(orphan, added Ref) bool { return orphan.Name == added.Name }
+
 // KeySpace is the same for the kinds that compete for exclusive keys.
 func (k *Kind) KeySpace() string { return cmp.Or(k.KeysSharedWith, k.Name) }
 

@@ -86,7 +86,11 @@ func (s *Schema) readObject(c Checker, dialect Dialect) Spec {
 			c.into(child.Key, child).Warn("is not a field that scalesync knows, so it is taken as it stands; the server refuses a field that it lacks%s", hint)
 		}
 		if !known {
-			at := c.into(child.Key, child)
+			name := child.Key
+			if scheme, _, isURL := strings.Cut(name, "://"); isURL { // a value that lacks its field's name
+				name = scheme + "://" + Masked
+			}
+			at := c.into(name, child)
 			at.report(false, UnknownField+Show(at.Field())+Suggest(child.Key, s.names()))
 			// The field that was meant is not missing as well.
 			meant := Nearest(child.Key, s.names())
@@ -138,7 +142,7 @@ func (s *Schema) readScalar(c Checker, node *Node, dialect Dialect) any {
 		}
 		return text
 	case s.Sensitive && node.Type != Text:
-		c.Fault("must be text, and Kubernetes reads it as %s; put it in quotes", typeNames[node.Type])
+		c.Fault("must be text, and YAML reads it as %s; put it in quotes", typeNames[node.Type])
 	case s.Type == Text && node.Type != Text && dialect == Exact:
 		c.Fault("must be text, and Kubernetes reads %s as %s; put it in quotes", node.Text, typeNames[node.Type])
 	case s.Type == Text:

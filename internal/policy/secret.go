@@ -60,6 +60,10 @@ func MaskAll(fields []Field) (masked []Field) {
 // ErrSecretNotStored means that a declaration came from the store, which has only digests.
 var ErrSecretNotStored = errors.New("the write needs a secret from its file, and those are not stored; it waits until Git has been read")
 
+// shortestBare is the length from which a secret is looked for outside quotes too. Masking
+// each 1 in a message would garble it, and give the secret away.
+const shortestBare = 4
+
 // redactedError keeps its cause for errors.Is and errors.As.
 type redactedError struct {
 	message string
@@ -76,7 +80,10 @@ func Redact(cause error, message string, secrets iter.Seq[string]) error {
 	for _, secret := range slices.SortedFunc(secrets, func(a, b string) int { return cmp.Compare(len(b), len(a)) }) {
 		inJSON, _ := json.Marshal(secret) // any text can be encoded
 		for _, quoted := range []string{string(inJSON), strconv.Quote(secret), `"` + secret + `"`} {
-			message = strings.ReplaceAll(message, quoted[1:len(quoted)-1], Masked)
+			if len(secret) >= shortestBare {
+				quoted = quoted[1 : len(quoted)-1]
+			}
+			message = strings.ReplaceAll(message, quoted, Masked)
 		}
 	}
 	if message == cause.Error() {

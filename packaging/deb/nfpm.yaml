@@ -7,8 +7,8 @@ section: admin
 maintainer: scalesync <scalesync@example.com>
 description: |
   Keep autoscaling settings equal to YAML in Git
-  scalesync watches Kubernetes and EC2 Auto Scaling, writes only the fields that
-  differ from Git, and records who changed what.
+  scalesync watches Kubernetes, AWS, Google Cloud and Azure, writes only the fields
+  that differ from Git, and records who changed what.
 depends: [ca-certificates, git, openssh-client, systemd | systemd-standalone-sysusers]
 suggests: [gnupg]
 contents:

@@ -52,7 +52,7 @@ var appPolicyKind = &policy.Kind{
 	Check:        checkAppPolicy,
 	AddsHeadroom: turnsScaleInOff,
 	Parent:       appParentOf,
-	MayReplace:   hasSameName,
+	MayReplace:   policy.HasSameName,
 	After:        afterTarget,
 	ExclusiveKey: func(spec policy.Spec) string { return trackedMetric(policy.Dig[policy.Spec](spec, appTrackingField)) },
 	// terraform-provider-aws#13710

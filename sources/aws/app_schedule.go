@@ -35,7 +35,7 @@ type declaredAppSchedule struct {
 var appScheduleKind = &policy.Kind{
 	Name: appScheduleKindName, Subscoped: true,
 	Parent:     appParentOf,
-	MayReplace: hasSameName,
+	MayReplace: policy.HasSameName,
 	After:      afterTarget,
 	// AWS keeps a zone that is left out, so removing one takes sending this.
 	Default: func(path policy.Path) any {

@@ -93,9 +93,6 @@ func groupOf(ref policy.Ref) string {
 
 func parentOf(ref policy.Ref) policy.Ref { return groupRef(groupOf(ref)) }
 
-// hasSameName is the MayReplace of a child whose document now names another parent, perhaps by a slip.
-func hasSameName(orphan, added policy.Ref) bool { return orphan.Name == added.Name }
-
 // ownerOf names what generates a resource, and whether only its bounds.
 func ownerOf(ref policy.Ref, group *record) (owner string, boundsOnly bool) {
 	_, isBeanstalk := group.tags["elasticbeanstalk:environment-id"]

@@ -77,7 +77,7 @@ var policyKind = &policy.Kind{
 	Check:        checkPolicy,
 	AddsHeadroom: turnsScaleInOff,
 	Parent:       parentOf,
-	MayReplace:   hasSameName,
+	MayReplace:   policy.HasSameName,
 	ExclusiveKey: func(spec policy.Spec) string { return trackedMetric(policy.Dig[policy.Spec](spec, trackingField)) },
 	ScheduledBounds: func(ref policy.Ref, spec policy.Spec) []policy.ScheduledBound {
 		if spec["enabled"] == false || !raisesMaximum(policy.Dig[policy.Spec](spec, predictiveField)) {

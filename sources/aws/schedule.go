@@ -37,7 +37,7 @@ func isUTC(zone string) bool { return zone == utc || zone == "UTC" }
 var scheduleKind = &policy.Kind{
 	Name:       "schedule",
 	Parent:     parentOf,
-	MayReplace: hasSameName,
+	MayReplace: policy.HasSameName,
 	Default: func(path policy.Path) any {
 		if path.Is("timeZone") {
 			return utc

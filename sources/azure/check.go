@@ -27,7 +27,7 @@ func check(spec policy.Spec, c policy.Checker) {
 	checkProfiles(spec, c.At(profilesField))
 	predictive := policy.Dig[policy.Spec](spec, predictiveField)
 	c.At(predictiveField).OneOfIn(predictive, "scaleMode", "Disabled", "ForecastOnly", "Enabled")
-	checkDuration(predictive, "scaleLookAheadTime", c.At(predictiveField), time.Minute, time.Hour, "PT1M to PT1H")
+	checkDuration(predictive, "scaleLookAheadTime", c.At(predictiveField), time.Hour, "PT1H")
 	for i, notification := range policy.Dig[[]any](spec, notificationsField) {
 		checkNotification(notification, c.At(notificationsField).Item(i))
 	}
@@ -39,12 +39,12 @@ func checkResourceID(object policy.Spec, field string, c policy.Checker) {
 	}
 }
 
-func checkDuration(object policy.Spec, field string, c policy.Checker, shortest, longest time.Duration, limits string) {
+func checkDuration(object policy.Spec, field string, c policy.Checker, longest time.Duration, shown string) {
 	text, set := object[field].(string)
 	if length, ok := parseDuration(text); set && !ok {
 		c.At(field).Fault("cannot be %q; write an ISO 8601 duration, such as PT5M or PT1H", text)
-	} else if set && (length < shortest || length > longest) {
-		c.At(field).Fault("is %s; it must be from %s", text, limits)
+	} else if set && (length < time.Minute || length > longest) {
+		c.At(field).Fault("is %s; it must be from PT1M to %s", text, shown)
 	}
 }
 
@@ -121,7 +121,7 @@ func checkRules(rules []any, c policy.Checker) {
 		at.OneOfIn(action, "direction", "Increase", "Decrease", "None")
 		at.OneOfIn(action, "type", "ChangeCount", "PercentChangeCount", "ExactCount", "ServiceAllowedNextValue")
 		at.At("value").AtLeast(action["value"], 0)
-		checkDuration(action, "cooldown", at, time.Minute, 7*day, "PT1M to P7D")
+		checkDuration(action, "cooldown", at, 7*day, "P7D")
 		if action["direction"] == "None" { // Azure/azure-cli#16029
 			at.At("direction").Warn("is None, with which a rule is reported never to act; write Increase or Decrease")
 		}
@@ -134,9 +134,9 @@ func checkTrigger(trigger policy.Spec, c policy.Checker) {
 	c.OneOfIn(trigger, "statistic", "Average", "Min", "Max", "Sum", "Count")
 	c.OneOfIn(trigger, "timeAggregation", "Average", "Minimum", "Maximum", "Total", "Count", "Last")
 	c.OneOfIn(trigger, "operator", "Equals", "NotEquals", "GreaterThan", "GreaterThanOrEqual", "LessThan", "LessThanOrEqual")
-	checkDuration(trigger, "timeGrain", c, time.Minute, 12*time.Hour, "PT1M to PT12H")
+	checkDuration(trigger, "timeGrain", c, 12*time.Hour, "PT12H")
 	// Five minutes is the documented least, but shorter windows are live (Azure/azure-powershell#29746).
-	checkDuration(trigger, "timeWindow", c, time.Minute, 12*time.Hour, "PT1M to PT12H")
+	checkDuration(trigger, "timeWindow", c, 12*time.Hour, "PT12H")
 	for i, item := range policy.Dig[[]any](trigger, "dimensions") {
 		dimension, at := policy.Dig[policy.Spec](item), c.At("dimensions").Item(i)
 		at.RequireIn(dimension, "dimensionName", "operator", "values")

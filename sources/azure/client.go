@@ -145,6 +145,7 @@ func (c *client) do(ctx context.Context, r request, result any) error {
 	} else if err != nil {
 		return err
 	}
+	defer func() { _ = response.Body.Close() }() // it has been read
 	content, err := runtime.Payload(response)
 	switch {
 	case err != nil:

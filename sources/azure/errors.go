@@ -5,8 +5,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"net"
 	"net/http"
+	"regexp"
+	"strings"
 
 	"github.com/scalesync/scalesync/internal/policy"
 )
@@ -35,7 +38,7 @@ func (e *apiError) Error() string {
 	case e.status == http.StatusUnauthorized:
 		return fmt.Sprintf("the credentials have expired or are wrong: %s: %s", e.code, e.message)
 	}
-	return fmt.Sprintf("HTTP %d %s: %s", e.status, e.code, e.message)
+	return strings.TrimSpace(fmt.Sprintf("HTTP %d %s", e.status, e.code)) + ": " + e.message
 }
 
 func (e *apiError) Is(target error) bool {
@@ -73,4 +76,15 @@ func outcomeOf(err error) error {
 		return fmt.Errorf("%w: %w", policy.ErrUnknown, err)
 	}
 	return err
+}
+
+var urlPath = regexp.MustCompile(`(?i)(https?(?:://|%3A%2F%2F)[-\w.:]*)\S+`)
+
+// redact takes some secrets out of an error. Azure may respell a webhook's URL, so where
+// there are any, each URL loses all but its host.
+func redact(err error, secrets map[string]string) error {
+	if len(secrets) == 0 {
+		return err
+	}
+	return policy.Redact(err, urlPath.ReplaceAllString(err.Error(), "${1}/"+policy.Masked), maps.Values(secrets))
 }

@@ -112,7 +112,7 @@ func (p *provider) putPause(ctx context.Context, ref policy.Ref, pause *policy.P
 	setting["tags"] = tags
 	r, _ := putRequest(live.id, setting, nil) // it holds no digest
 	if err := p.client.Load().call(ctx, r, nil); err != nil {
-		return policy.Redact(err, err.Error(), maps.Values(live.secrets))
+		return redact(err, live.secrets)
 	}
 	return nil
 }

@@ -64,6 +64,9 @@ func declare(document policy.Spec, c policy.Checker) (*policy.Declaration, *poli
 		at.Fault(`cannot be %q; use up to 260 characters, with none of <>%%&\?/#, and no dot or space at the end`, name)
 	}
 	c = c.At("spec")
+	if repeated := c.At("name").Node(); repeated != nil && repeated.Type == policy.Text && !strings.EqualFold(repeated.Text, name) {
+		c.At("name").Fault("is %q, but metadata.name is %q; make them the same, or remove it", repeated.Text, name)
+	}
 	group := policy.Dig[string](written, "resourceGroup")
 	if at := c.At("resourceGroup"); written != nil && at.Require(group != "") && !groupName.MatchString(group) {
 		at.Fault("cannot be %q; write the resource group's name", group)

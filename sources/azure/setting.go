@@ -3,6 +3,7 @@ package azure
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -91,6 +92,8 @@ var settingKind = &policy.Kind{
 	InForce:      rangesInForce,
 	AddsHeadroom: addsHeadroom,
 	Immutable:    needsReplacement,
+	MayReplace:   policy.HasSameName,
+	Effects:      lostTags,
 	ExclusiveKey: func(spec policy.Spec) string { return plainID(policy.Dig[string](spec, targetField)) },
 }
 
@@ -170,14 +173,14 @@ func same(at policy.Path, a, b string) bool {
 	return false
 }
 
-// addsHeadroom counts autoscaling that was turned off, a raised default, and a rule for
-// scaling in that was removed.
+// addsHeadroom counts autoscaling that was turned off, a raised default, and any change to
+// the rules for scaling in: all of those must be met, so even a new one can stop it.
 func addsHeadroom(field policy.Field) bool {
 	switch last := field.Path.Last(); {
 	case field.Path.Is(enabledField):
 		return field.From == false
-	case field.Path.Parent().Last() == "rules":
-		return field.From == nil && strings.HasSuffix(last, "/Decrease")
+	case len(field.Path) > 3 && field.Path[2].Name == "rules":
+		return strings.HasSuffix(field.Path[:4].Last(), "/Decrease")
 	case field.Path.Parent().Last() == "capacity":
 		return last == "default" && policy.Dig[float64](field.From) > policy.Dig[float64](field.To)
 	}
@@ -195,6 +198,19 @@ func needsReplacement(have, want policy.Spec) string {
 		return ""
 	}
 	return fmt.Sprintf("Azure cannot change a setting's %s, so it needs a replacement. Declare it under a new name, or delete the live one.", fields[i])
+}
+
+// lostTags names the tags that a deletion takes along, as a rename does not carry them over.
+func lostTags(live policy.Live, next policy.Spec) []string {
+	own, exists := live.Native.(*record)
+	if !exists || next != nil {
+		return nil
+	}
+	names := slices.DeleteFunc(slices.Sorted(maps.Keys(policy.Dig[policy.Spec](own.sendable(), "tags"))), isPauseTag)
+	if len(names) == 0 {
+		return nil
+	}
+	return []string{"deletes its tags too: " + strings.Join(names, ", ")}
 }
 
 func profilesOf(spec policy.Spec) []any { return policy.Dig[[]any](spec, profilesField) }

@@ -71,6 +71,15 @@ func (s monitor) Inspect(ctx context.Context, live policy.Live, declared *policy
 	if facts.Partial = false; spec == nil && declared != nil {
 		spec = declared.Spec
 	}
+	// Only a read of the setting itself tells that its resource group is missing, or out of reach.
+	if live.Spec == nil {
+		if item, err := s.Read(ctx, live.Ref, nil); err != nil {
+			return facts, err
+		} else if item != nil && item.Native.(*record).raw == nil {
+			facts.Obstacle = wordNoGroup(live.Ref)
+			return facts, nil
+		}
+	}
 	id := policy.Dig[string](spec, targetField)
 	read, err := s.client.Load().readTarget(ctx, id)
 	switch {

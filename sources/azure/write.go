@@ -38,7 +38,7 @@ func (s monitor) Send(ctx context.Context, write policy.Write, spec policy.Spec)
 	}
 	r.id = uuid.NewString()
 	if err = outcomeOf(c.call(ctx, r, nil)); err != nil {
-		return r.id, policy.Redact(err, err.Error(), maps.Values(secrets))
+		return r.id, redact(err, secrets)
 	}
 	return r.id, nil
 }

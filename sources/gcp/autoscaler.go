@@ -85,6 +85,7 @@ var autoscalerKind = &policy.Kind{
 	},
 	AddsHeadroom: addsHeadroom,
 	ExclusiveKey: func(spec policy.Spec) string { return "the group " + groupOf(spec) },
+	MayReplace:   policy.HasSameName,
 	OwnerOf:      ownerOf,
 }
 
@@ -183,20 +184,24 @@ func checkProject(spec policy.Spec, project string) error {
 	return nil
 }
 
-// addsHeadroom counts scaling that was turned off or to scale out only, a new limit on
-// scaling in, and a schedule that was added, turned on or raised.
+// addsHeadroom counts scaling that was turned off or to scale out only, a new or tighter
+// limit on scaling in, and a schedule that may now keep more running, or for longer.
 func addsHeadroom(field policy.Field) bool {
 	if len(field.Path) < 2 {
 		return false
 	}
-	switch setting, last := field.Path[1].Name, field.Path.Last(); setting {
-	case "mode":
+	added, removed := field.To == nil, field.From == nil
+	raised := policy.Dig[float64](field.From) > policy.Dig[float64](field.To)
+	switch setting, last := field.Path[1].Name, field.Path.Last(); {
+	case setting == "mode":
 		return field.From != "ON" && field.To != "OFF"
-	case controlField:
-		return field.To == nil
-	case schedulesField:
-		raised := last == "minRequiredReplicas" && policy.Dig[float64](field.From) > policy.Dig[float64](field.To)
-		return raised || len(field.Path) == 3 && field.To == nil || last == "disabled" && field.From == false
+	case setting == controlField:
+		return added || !removed && raised == (last == "timeWindowSec")
+	case setting != schedulesField:
+		return false
+	case len(field.Path) <= 3:
+		return added
+	default:
+		return raised || last == "schedule" || last == "timeZone" || last == "disabled" && field.From != true
 	}
-	return false
 }

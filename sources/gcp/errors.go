@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 
 	"github.com/scalesync/scalesync/internal/policy"
 )
@@ -40,7 +41,7 @@ func (e *apiError) Error() string {
 	case e.isThrottle():
 		return "Google is throttling the project's calls: " + e.message
 	}
-	return fmt.Sprintf("HTTP %d %s: %s", e.status, e.reason, e.message)
+	return strings.TrimSpace(fmt.Sprintf("HTTP %d %s", e.status, e.reason)) + ": " + e.message
 }
 
 func (e *apiError) Is(target error) bool {

@@ -33,6 +33,7 @@ type provider struct {
 
 var _ interface {
 	policy.Counter
+	policy.Inspector
 	policy.OperationTracker
 	policy.Trail
 } = (*provider)(nil)

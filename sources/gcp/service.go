@@ -137,8 +137,22 @@ func warningsOf(raw policy.Spec) (warnings []string) {
 func (compute) Live(ref policy.Ref, family poll.Listing) (policy.Live, error) {
 	item := family[ref]
 	if item == nil {
-		return policy.Live{Ref: ref, Facts: policy.Facts{Uncounted: true}}, nil
+		return policy.Live{Ref: ref, Facts: policy.Facts{Uncounted: true, Partial: true}}, nil
 	}
 	own := item.Native.(*record)
 	return policy.Live{Ref: ref, Spec: item.Spec, UID: own.id, Facts: own.facts, Native: own}, nil
+}
+
+// Inspect implements policy.Inspector, for an autoscaler that is about to be created.
+func (s compute) Inspect(ctx context.Context, live policy.Live, declared *policy.Declaration) (policy.Facts, error) {
+	facts := live.Facts
+	if facts.Partial = false; declared == nil {
+		return facts, nil
+	}
+	if err := checkProject(declared.Spec, s.client.Load().project); err != nil {
+		facts.Obstacle = err.Error()
+	} else if _, err := s.Count(ctx, live.Ref, declared.Spec); errors.Is(err, policy.ErrNoTarget) {
+		facts.Obstacle = fmt.Sprintf("its target, the group %s, does not exist in %s; create that, or correct the file", groupOf(declared.Spec), live.Ref.Scope)
+	}
+	return facts, nil
 }

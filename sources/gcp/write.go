@@ -20,9 +20,6 @@ func (s compute) Send(ctx context.Context, write policy.Write, spec policy.Spec)
 	case policy.Delete:
 		r = c.inScope("autoscalers.delete", http.MethodDelete, ref.Scope, "autoscalers", ref.Name)
 	case policy.Create:
-		if err := checkProject(spec, c.project); err != nil {
-			return "", err
-		}
 		r = c.inScope("autoscalers.insert", http.MethodPost, ref.Scope, "autoscalers")
 		r.body = policy.Merged(spec, policy.Spec{"name": ref.Name, targetField: c.linkTo(ref.Scope, spec)})
 	default:

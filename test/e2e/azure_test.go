@@ -27,8 +27,8 @@ func usual(least, most int, rules ...string) string {
 	return e2e.Properties("web", e2e.Profile("default", least, most, "rules: ["+strings.Join(rules, ", ")+"]"))
 }
 
-func declareSetting(w *e2e.World, lines ...string) (revision string) {
-	return w.Commit("web.yaml", e2e.AutoscaleSetting("web", lines...))
+func declareSetting(w *e2e.World, lines ...string) {
+	w.Commit("web.yaml", e2e.AutoscaleSetting("web", lines...))
 }
 
 // syncedSetting returns a pruning world in which the setting "web" is declared and in sync.

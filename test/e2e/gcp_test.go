@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -162,6 +163,20 @@ func TestOperationThatIsDoneWithAnErrorIsAFailure(t *testing.T) {
 	require.Equal(t, w.Plan(0, "sync").Changes[0].Outcome, audit.Applied)
 }
 
+func TestEditBeforeTheReadBackIsDriftAndNoDroppedValue(t *testing.T) {
+	w := syncedAutoscaler(t, twoToTen)
+	var edited atomic.Bool
+	w.Google.OnRequest(func(r gcpsim.Request) {
+		if r.Method == "operations.get" && !edited.Swap(true) {
+			w.Google.Put(e2e.Zone, "web", e2e.Replicas(2, 3))
+		}
+	})
+	revision := declareWeb(w, e2e.Replicas(2, 20))
+	w.Start()
+	w.AwaitSync(revision)
+	require.Equal(t, []any{len(w.Writes()), w.Google.Policy(e2e.Zone, "web")["maxNumReplicas"]}, []any{2, 20.0})
+}
+
 func TestRestartFollowsAnOperationWhoseReplyWasLost(t *testing.T) {
 	w := syncedAutoscaler(t, twoToTen)
 	var clock e2e.Clock
@@ -271,8 +286,9 @@ func TestGroupHasOneAutoscalerWhateverItsName(t *testing.T) {
 
 func TestWhatGoogleAcceptsAndCannotUseIsAWarning(t *testing.T) {
 	w := newWorld(t, e2e.GCP)
-	w.Commit("web.yaml", e2e.Autoscaler(e2e.Zone, "nothing", twoToTen))
-	w.Contains(strings.Join(w.Plan(0, "sync").Warnings, "\n"), "SCALING_TARGET_DOES_NOT_EXIST")
+	w.Google.AddGroup(gcpsim.Group{Scope: e2e.Zone, Name: "web", TargetSize: 3})
+	declareWeb(w, twoToTen, "loadBalancingUtilization: {utilizationTarget: 0.7}")
+	w.Contains(strings.Join(w.Plan(0, "sync").Warnings, "\n"), "Google reports BACKEND_SERVICE_DOES_NOT_EXIST")
 }
 
 func TestCloudAuditLogsNameWhoChangedAnAutoscaler(t *testing.T) {

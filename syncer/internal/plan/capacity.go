@@ -199,41 +199,45 @@ func (p proposal) limits(spec policy.Spec) []policy.Range {
 	return p.Input.Kind.RangesOf(spec)
 }
 
-// lowersMaximum reports whether writing a field lowers the maximum of one of the wanted
-// limits. Where ranges take turns, any field may: alone, or together with the others.
+// lowersMaximum reports whether writing a field lowers the maximum of one of the wanted limits.
 func (p proposal) lowersMaximum(path policy.Path, r policy.Range) bool {
 	kind := p.Input.Kind
-	if kind.InForce == nil {
-		return path.Contains(r.Max) && kind.Max(p.want, r) < kind.Max(p.have, r)
+	if kind.InForce != nil {
+		return p.lowersInForce(path, kind.Max)
 	}
-	if path == nil || p.have == nil {
-		return false
-	}
-	alone, others := kind.Set(p.have, path, kind.Get(p.want, path)), kind.Set(p.want, path, kind.Get(p.have, path))
-	return p.isLower(alone, p.have) || p.isLower(p.want, others)
+	return path.Contains(r.Max) && kind.Max(p.want, r) < kind.Max(p.have, r)
 }
 
-// isLower reports whether the lowest or the highest maximum that may be in force is lower
-// in one spec than in another.
-func (p proposal) isLower(spec, than policy.Spec) bool {
+// lowersInForce reports whether writing a field lowers the bound that is in force, where
+// ranges take turns. Any field may: alone, or together with the others.
+func (p proposal) lowersInForce(path policy.Path, bound func(policy.Spec, policy.Range) float64) bool {
+	kind := p.Input.Kind
+	if kind.InForce == nil || path == nil || p.have == nil {
+		return false
+	}
+	// extremes returns the lowest and the highest bound that may be in force.
 	extremes := func(spec policy.Spec) (lowest, highest float64) {
-		maximums := []float64{}
+		var bounds []float64
 		for _, r := range p.limits(spec) {
-			maximums = append(maximums, p.Input.Kind.Max(spec, r))
+			bounds = append(bounds, bound(spec, r))
 		}
-		if len(maximums) == 0 {
+		if len(bounds) == 0 {
 			return math.Inf(1), math.Inf(1)
 		}
-		return slices.Min(maximums), slices.Max(maximums)
+		return slices.Min(bounds), slices.Max(bounds)
 	}
-	lowest, highest := extremes(spec)
-	otherLowest, otherHighest := extremes(than)
-	return lowest < otherLowest || highest < otherHighest
+	isLower := func(spec, than policy.Spec) bool {
+		lowest, highest := extremes(spec)
+		otherLowest, otherHighest := extremes(than)
+		return lowest < otherLowest || highest < otherHighest
+	}
+	alone, others := kind.Set(p.have, path, kind.Get(p.want, path)), kind.Set(p.want, path, kind.Get(p.have, path))
+	return isLower(alone, p.have) || isLower(p.want, others)
 }
 
 func (p proposal) lowersMinimum(path policy.Path) bool {
 	kind := p.Input.Kind
-	return slices.ContainsFunc(kind.RangesOf(p.have), func(r policy.Range) bool {
+	return p.lowersInForce(path, kind.Min) || slices.ContainsFunc(kind.RangesOf(p.have), func(r policy.Range) bool {
 		return path.Contains(r.Min) && kind.Min(p.want, r) < kind.Min(p.have, r)
 	})
 }

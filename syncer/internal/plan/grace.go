@@ -13,6 +13,9 @@ import (
 // incident fix.
 const busyPercent = 70
 
+// longestEdit keeps a whole rule or profile out of a message. The plan shows it anyway.
+const longestEdit = 200
+
 // BusyMaximum is a maximum that was raised outside Git, and has been seen under load.
 // It stays one for as long as it is raised, so that a dip does not revert it.
 type BusyMaximum struct {
@@ -68,7 +71,7 @@ func holdGrace(p proposal, field Field) string {
 	since, where := drift.Since, "outside Git"
 	addsHeadroom := p.lowersMinimum(field.Path) || kind.AddsHeadroom != nil && kind.AddsHeadroom(field.Field)
 	for _, busy := range p.Next.BusyMaximums {
-		if field.Path.Contains(busy.Path) {
+		if field.Path.Contains(busy.Path) || p.lowersInForce(field.Path, kind.Max) {
 			addsHeadroom, where = true, "outside Git, under load"
 			since = slices.MaxFunc([]time.Time{since, busy.Freed}, time.Time.Compare)
 		}
@@ -80,6 +83,9 @@ func holdGrace(p proposal, field Field) string {
 	edit := fmt.Sprintf("%s was set to %s", field.Path, policy.Show(field.From))
 	if field.From == nil {
 		edit = fmt.Sprintf("%s (%s) was removed", field.Path, policy.Show(field.To))
+	}
+	if len(edit) > longestEdit {
+		edit = fmt.Sprintf("%s was changed", field.Path)
 	}
 	wayOut := "Adopt it or pause to keep it; sync reverts now."
 	if p.action == policy.Delete {

@@ -52,12 +52,34 @@ func (p *Plan) planOrphan() {
 		p.Result.WaitsFor = fmt.Sprintf("%s to be created", in.Orphan.Replacement)
 	}
 	change.Effects = p.kindEffects(nil)
+	for _, lost := range p.lostByRename() {
+		change.Effects = append(change.Effects, fmt.Sprintf("loses %s, which is live and not in Git", lost.Path))
+	}
+}
+
+// lostByRename returns the live fields that the successor ignores, and is created without.
+func (p *Plan) lostByRename() (lost []policy.Field) {
+	in := &p.Input
+	if in.Orphan.SuccessorKind != in.Kind {
+		return nil
+	}
+	for _, path := range in.Orphan.Successor.Ignore {
+		if live := in.Kind.Get(in.Live.Spec, path); live != nil && in.Kind.Get(in.Orphan.Successor.Spec, path) == nil {
+			lost = append(lost, policy.Field{Path: path, From: live})
+		}
+	}
+	return lost
 }
 
 // guardRemoval returns what holds the end of an orphan's live settings, if anything.
 func (p *Plan) guardRemoval(doubt string) Hold {
 	in := &p.Input
 	in.Live.Spec, _ = in.Kind.SetAsideUnknown(in.Live.Spec, p.history())
+	for _, lost := range p.lostByRename() {
+		if doubt == "" && policy.HoldsSecret(lost.From) {
+			doubt = fmt.Sprintf("%s holds a secret that is not in Git, and a rename would lose it. Declare that field, or delete this one yourself.", lost.Path)
+		}
+	}
 	proposed := proposal{Plan: p, action: policy.Delete, have: in.Live.Spec, conflict: doubt}
 	fields := []Field{{Cause: audit.CauseGit}}
 	if successor := in.Orphan.Successor; successor == nil {

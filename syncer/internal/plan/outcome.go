@@ -47,9 +47,9 @@ func (p *Plan) settle() bool {
 	if p.Next.Intent.Operation != "" {
 		switch operation := in.Operation; {
 		case operation == nil || operation.Running:
-			return p.keepSettling(unmet, "the last write is still running, as operation "+p.Next.Intent.Operation)
+			return p.keepSettling(unmet, p.Next.Intent.explain("the last write is still running"))
 		case operation.Err != nil:
-			p.Result.Err = fmt.Errorf("look up operation %s: %w", p.Next.Intent.Operation, operation.Err)
+			p.Result.Err = fmt.Errorf("look up the last write's operation: %w", operation.Err)
 			return p.keepSettling(unmet, "the last write may still be running")
 		case operation.Failure != nil:
 			p.noteFailure(operation.Failure)
@@ -73,7 +73,7 @@ func (p *Plan) settle() bool {
 		// The platform has stored these values before, so something undid them.
 		record.Message = "accepted, and changed again before it was read back"
 		p.succeed(record, in.Live)
-	case len(unmet) > 0 && slices.EqualFunc(unmet, intent.Unmet, in.Kind.SameField):
+	case len(unmet) > 0 && slices.EqualFunc(unmet, intent.Unmet, in.Kind.SameField) && !p.hasThirdValue(unmet):
 		_ = p.noteAltered(record, in.Live, unmet) // the hold that follows reports it
 	case intent.Action == policy.Create && in.Live.Spec == nil, intent.Action == policy.Delete,
 		slices.EqualFunc(unmet, intent.Fields, in.Kind.SameField):
@@ -94,6 +94,17 @@ func (p *Plan) wereStored(fields []policy.Field) bool {
 	kind := p.Input.Kind
 	return p.Next.Managed != "" && !slices.ContainsFunc(fields, func(field policy.Field) bool {
 		return !kind.Equal(field.Path, kind.Get(p.Next.Synced, field.Path), field.To)
+	})
+}
+
+// hasThirdValue reports whether a written field is set, neither as it was nor as it was sent.
+// Someone may have edited it before it was read back, so it gets one more write. If the
+// platform did store that value, the field then stays what it was.
+func (p *Plan) hasThirdValue(unmet []policy.Field) bool {
+	return slices.ContainsFunc(unmet, func(now policy.Field) bool {
+		return now.From != nil && slices.ContainsFunc(p.Next.Intent.Fields, func(sent policy.Field) bool {
+			return p.Next.Intent.Action == policy.Update && sent.Path.Equal(now.Path) && !p.Input.Kind.Equal(now.Path, sent.From, now.From)
+		})
 	})
 }
 
