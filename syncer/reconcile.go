@@ -55,10 +55,12 @@ type report struct {
 // attempt is a write with its outcome. err says why that is not Applied.
 type attempt struct {
 	change *Change
-	// seq is that of its intent's record, if that was left open.
-	seq     uint64
-	outcome audit.Outcome
-	err     error
+	// seq is that of its intent's record, if that was left open, and operation is then
+	// what a long write is known by.
+	seq       uint64
+	operation string
+	outcome   audit.Outcome
+	err       error
 }
 
 // reconciler is one reconcile under way. It holds the resource's lock.
@@ -109,7 +111,7 @@ func (r *reconciler) run(ctx context.Context) (done report) {
 		done.attempt = &attempt{change: changeOf(p)}
 		done.attempt.outcome, done.attempt.err = r.write(ctx, p)
 		if p.Next.Intent != nil {
-			done.attempt.seq = p.Next.Intent.Seq
+			done.attempt.seq, done.attempt.operation = p.Next.Intent.Seq, p.Next.Intent.Operation
 		}
 		r.resource.retry.note(p, done.attempt.outcome, done.attempt.err)
 		p = r.makePlan(ctx) // from what the write left

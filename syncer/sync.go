@@ -178,24 +178,24 @@ func (pl planner) syncOne(ctx context.Context, it *item, p priority) (successor 
 
 // awaitOperations waits for the long writes that the sync has started to end.
 func (pl planner) awaitOperations(ctx context.Context, items []*item) {
-	t := pl.target
-	tracker, ok := t.Provider.(policy.OperationTracker)
+	tracker, ok := pl.target.Provider.(policy.OperationTracker)
 	if !ok {
 		return
 	}
+	pl.mode.Write = false
 	ctx, cancel := context.WithTimeout(ctx, longestOperationWait)
 	defer cancel()
-	isRunning := func(it *item) bool {
-		id := t.resources.state(it.ref).Operation()
-		if id == "" {
-			return false
-		}
-		operation, err := tracker.Operation(ctx, it.ref, id)
-		return err == nil && operation.Running
-	}
-	forEach(filter(items, func(it *item) bool { return it.attempt != nil }), func(it *item) {
-		for delay := operationBackoff.First; isRunning(it) && sleep(ctx, delay); {
-			delay = operationBackoff.After(delay)
+	forEach(filter(items, func(it *item) bool { return it.attempt != nil && it.attempt.operation != "" }), func(it *item) {
+		for delay := operationBackoff.First; ; delay = operationBackoff.After(delay) {
+			operation, err := tracker.Operation(ctx, it.ref, it.attempt.operation)
+			if err == nil && operation.Failure != nil {
+				// The reconcile records it, unless the daemon has.
+				it.result = pl.target.reconcile(ctx, job{ref: it.ref, planner: pl}).result
+				it.attempt.outcome, it.attempt.err = audit.Failed, operation.Failure
+			}
+			if err != nil || !operation.Running || !sleep(ctx, delay) {
+				return
+			}
 		}
 	})
 }
@@ -216,23 +216,20 @@ func (pl planner) settleSoon(ctx context.Context, items []*item) {
 				return
 			}
 			it.result = pl.target.reconcile(ctx, job{ref: it.ref, planner: pl}).result
-			pl.target.takeLateOutcome(ctx, it)
+			if pl.target.wasApplied(ctx, it) {
+				it.attempt.outcome, it.attempt.err = audit.Applied, nil
+			}
 		})
 	}
 }
 
-// takeLateOutcome asks the log, as it may have been the daemon that settled the write.
-func (t *target) takeLateOutcome(ctx context.Context, it *item) {
+// wasApplied asks the log, as it may have been the daemon that settled the write.
+func (t *target) wasApplied(ctx context.Context, it *item) (applied bool) {
 	query := audit.Query{IDs: policy.Filter{it.ref.In(t.Name)}, Events: []audit.Event{audit.Write}}
 	// If the log cannot be read, the outcome stays unknown.
 	_ = t.syncer.options.Store.Records(ctx, query, func(record audit.Record) error {
-		switch {
-		case record.Seq != it.attempt.seq:
-		case record.Outcome == audit.Applied:
-			it.attempt.outcome, it.attempt.err = audit.Applied, nil
-		case record.Outcome == audit.Failed && t.Platform.Kind(it.ref.Kind).LongRunning:
-			it.attempt.outcome, it.attempt.err = audit.Failed, errors.New(record.Message)
-		}
+		applied = applied || record.Seq == it.attempt.seq && record.Outcome == audit.Applied
 		return nil
 	})
+	return applied
 }

@@ -140,6 +140,9 @@ func (o *oracle) waits(s situation) bool {
 		o.cover("a creation waits for a read of its rivals")
 		return true
 	}
+	if s.ref == leader && s.declared == nil && s.git[follower] == nil && o.isLive(follower) && s.standings[follower].State != "" {
+		return true
+	}
 	listed := func(rival policy.Ref) bool { return o.isLive(rival) && s.standings[rival].State != "" }
 	return s.live == nil && slices.ContainsFunc(rivalsOf(s.ref), listed) || s.ref == follower && !o.isLive(leader) && s.git[leader] != nil
 }
