@@ -63,11 +63,13 @@ func TestGroupNamedAsAnothersTagIsAConflict(t *testing.T) {
 func TestChangingBetweenTheNameAndTheTagPrunesNothing(t *testing.T) {
 	w := taggedWorld(t, "shop-1")
 	w.StartInProcess()
-	for _, name := range []string{"shop", "shop-1"} {
+	for i, name := range []string{"shop", "shop-1"} {
 		w.AwaitSync(w.Commit("shop.yaml", shopDocuments(name, 20)))
+		// A release is no difference, so it may be recorded after all is in sync.
+		w.Eventually("the old names to be released", func() bool { return len(w.Records(audit.Release)) == 2*(i+1) })
 		require.Equal(t, w.Status().Targets[0].Undeclared, []policy.ID{})
 	}
-	require.Equal(t, []int{len(w.Writes()), len(w.Records(audit.Release))}, []int{1, 4})
+	require.Equal(t, len(w.Writes()), 1)
 
 	w.AwaitSync(w.Commit("shop.yaml", "", "web.yaml", e2e.GroupBounds(2, 20)))
 	w.AwaitPolls(2)
