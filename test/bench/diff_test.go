@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -14,17 +15,24 @@ func BenchmarkDiff(b *testing.B) {
 	const size = 1000
 	w, _ := ownFleet(b, size)
 	w.Run(0, "sync") // so that there is history to read
-	files := filepath.Join(w.Repo.Dir, "hpas")
-	var ours, kubectl []time.Duration
-	for range 5 {
-		kubectl = append(kubectl, timed(func() { peer(w, "kubectl", "diff", "--server-side", "-n", w.Namespace, "-R", "-f", files) }))
-		for range 3 {
-			ours = append(ours, timed(func() { w.Run(0, "diff", files) }))
-		}
+	var documents []string
+	for i := range size {
+		documents = append(documents, manifest(i, 10))
 	}
-	b.ReportMetric(milliseconds(median(ours)), "scalesync-ms")
-	b.ReportMetric(milliseconds(median(kubectl)), "kubectl-ms")
-	b.ReportMetric(float64(median(kubectl))/float64(median(ours)), "times-as-fast")
+	for layout, path := range map[string]string{
+		"files": filepath.Join(w.Repo.Dir, "hpas"), "one-file": w.WriteFile("hpas.yaml", strings.Join(documents, "---\n")),
+	} {
+		var ours, kubectl []time.Duration
+		for range 5 {
+			kubectl = append(kubectl, timed(func() { peer(w, "kubectl", "diff", "--server-side", "-n", w.Namespace, "-R", "-f", path) }))
+			for range 3 {
+				ours = append(ours, timed(func() { w.Run(0, "diff", path) }))
+			}
+		}
+		b.ReportMetric(milliseconds(median(ours)), layout+"-scalesync-ms")
+		b.ReportMetric(milliseconds(median(kubectl)), layout+"-kubectl-ms")
+		b.ReportMetric(float64(median(kubectl))/float64(median(ours)), layout+"-times-as-fast")
+	}
 	if plan := terraformPlan(b, w, size); plan > 0 {
 		b.ReportMetric(milliseconds(plan), "terraform-ms")
 	}

@@ -10,9 +10,7 @@ import (
 	"net/http"
 	"os"
 	"os/exec"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -150,26 +148,4 @@ func repairTime(w *e2e.World, sightings <-chan sighting, hpa string) time.Durati
 	started := time.Now()
 	w.Edit("hpa/"+hpa, "spec: {maxReplicas: 15}")
 	return await(w, sightings, func(s sighting) bool { return s.name == hpa && s.most == 10 }).Sub(started)
-}
-
-func procFile(w *e2e.World, daemon *e2e.Daemon, file string) string {
-	content, err := os.ReadFile(fmt.Sprintf("/proc/%d/%s", daemon.Process.Pid, file))
-	w.Must(err)
-	return string(content)
-}
-
-func peakMegabytes(w *e2e.World, daemon *e2e.Daemon) float64 {
-	kilobytes, err := strconv.ParseFloat(regexp.MustCompile(`VmHWM:\s*(\d+)`).FindStringSubmatch(procFile(w, daemon, "status"))[1], 64)
-	w.Must(err)
-	return kilobytes * 1024 / 1e6
-}
-
-// cpuTime includes the daemon's finished git processes.
-func cpuTime(w *e2e.World, daemon *e2e.Daemon) (total time.Duration) {
-	for _, field := range strings.Fields(procFile(w, daemon, "stat"))[13:17] {
-		ticks, err := strconv.Atoi(field)
-		w.Must(err)
-		total += time.Duration(ticks) * 10 * time.Millisecond
-	}
-	return total
 }

@@ -17,6 +17,24 @@ import (
 // pace leaves the server idle between two edits, so that each is timed alone.
 const pace = 20 * time.Millisecond
 
+// alternateRepairs edits an HPA in each world in turn, so that all meet the same noise. It
+// returns the times of each world's repairs.
+func alternateRepairs(pace time.Duration, edits int, worlds ...*e2e.World) [][]time.Duration {
+	var sightings []<-chan sighting
+	for _, w := range worlds {
+		sightings = append(sightings, watchBounds(w))
+	}
+	times, ticks := make([][]time.Duration, len(worlds)), time.Tick(pace)
+	for i := range edits {
+		for side, w := range worlds {
+			<-ticks
+			times[side] = append(times[side], repairTime(w, sightings[side], name(i)))
+		}
+	}
+	<-ticks
+	return times
+}
+
 func BenchmarkRepair(b *testing.B) {
 	const size, edits = 1000, 200
 	w, revision := ownFleet(b, size)
@@ -31,16 +49,7 @@ func BenchmarkRepair(b *testing.B) {
 		}
 	}(watchBounds(bare))
 
-	worlds, times := []*e2e.World{w, bare}, make([][]time.Duration, 2)
-	sightings := []<-chan sighting{watchBounds(w), watchBounds(bare)}
-	ticks := time.Tick(pace)
-	for i := range edits {
-		for side := range worlds {
-			<-ticks
-			times[side] = append(times[side], repairTime(worlds[side], sightings[side], name(i)))
-		}
-	}
-	<-ticks
+	times := alternateRepairs(pace, edits, w, bare)
 	b.ReportMetric(milliseconds(median(times[0])), "scalesync-ms")
 	b.ReportMetric(milliseconds(median(times[1])), "bare-watcher-ms")
 	b.ReportMetric(float64(median(times[0]))/float64(median(times[1])), "times-as-long")

@@ -40,7 +40,7 @@ func BenchmarkDaemon(b *testing.B) {
 			daemon, took = startTimed(w, revision)
 			b.ReportMetric(milliseconds(took), "restart-ms")
 			statusStorm(b, w, daemon, size)
-			oneFileCommits(b, w)
+			b.ReportMetric(milliseconds(oneFileCommits(w, "hpas")), "one-file-commit-ms")
 			b.ReportMetric(max(firstPeak, peakMegabytes(w, daemon)), "peak-MB")
 		})
 	}
@@ -65,17 +65,16 @@ func statusStorm(b *testing.B, w *e2e.World, daemon *e2e.Daemon, size int) {
 }
 
 // oneFileCommits times from the start of the fetch until the watch shows the change.
-func oneFileCommits(b *testing.B, w *e2e.World) {
-	b.Helper()
+func oneFileCommits(w *e2e.World, folder string) time.Duration {
 	sightings := watchBounds(w)
 	var times []time.Duration
 	for i := 1; i <= 5; i++ {
-		w.Commit("hpas/00/"+name(i)+".yaml", manifest(i, 12))
+		w.Commit(folder+"/00/"+name(i)+".yaml", manifest(i, 12))
 		started := time.Now()
 		fetchNow(w)
 		times = append(times, await(w, sightings, func(seen sighting) bool { return seen.name == name(i) && seen.most == 12 }).Sub(started))
 	}
-	b.ReportMetric(milliseconds(median(times)), "one-file-commit-ms")
+	return median(times)
 }
 
 func BenchmarkAWSPoll(b *testing.B) {
