@@ -122,19 +122,23 @@ func (s *Syncer) restore(history History) error {
 	}
 	var decoding errgroup.Group
 	decoding.Go(func() error {
-		return eachStored(s, history.Declarations, func(t *target, ref policy.Ref, d *plan.Declared) { lastGood[t][ref] = d })
+		return eachStored(s, history.Declarations, func(t *target, ref policy.Ref, d *plan.Declared) {
+			d.Spec = policy.Intern(d.Spec)
+			lastGood[t][ref] = d
+		})
 	})
 	decoding.Go(func() error {
-		return eachStored(s, history.Resources, func(t *target, ref policy.Ref, state *plan.State) { t.resources.get(ref).state.Store(state) })
+		return eachStored(s, history.Resources, func(t *target, ref policy.Ref, state *plan.State) {
+			state.Synced = policy.Intern(state.Synced)
+			t.resources.get(ref).state.Store(state)
+		})
 	})
 	if err := decoding.Wait(); err != nil {
 		return err
 	}
 	restored := &snapshot{targets: map[string]*desired{}}
 	for t, declared := range lastGood {
-		for ref, d := range declared {
-			t.resources.shareSpec(ref, d.Spec)
-		}
+		t.resources.repoint(declared)
 		stored := t.stored.Load()
 		d, unusable := newDesired(t.Platform, stored.Revision, declared)
 		// Unusable declarations stay, so that the next revision clears them from the store.

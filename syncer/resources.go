@@ -118,11 +118,23 @@ func (rs *resources) isAtRest(ref policy.Ref) bool {
 	return last != nil && last.condition() == InSync
 }
 
-// shareSpec lets a resource that is in sync keep one copy of its spec, not two.
-func (rs *resources) shareSpec(ref policy.Ref, declared policy.Spec) {
-	if stored := rs.state(ref); stored != nil && policy.Identical(stored.Synced, declared) {
-		shared := *stored
-		shared.Synced = declared
-		rs.get(ref).state.CompareAndSwap(stored, &shared)
+// repoint has what is kept of each resource use a revision's declarations, where those
+// say the same. It would otherwise keep a second copy of each alive.
+func (rs *resources) repoint(declared map[policy.Ref]*plan.Declared) {
+	for ref, d := range declared {
+		r := rs.find(ref)
+		if r == nil {
+			continue
+		}
+		if state := r.state.Load(); state != nil && !policy.IsSameMap(state.Synced, d.Spec) && policy.Identical(state.Synced, d.Spec) {
+			shared := *state
+			shared.Synced = d.Spec
+			r.state.CompareAndSwap(state, &shared)
+		}
+		if last := r.result.Load(); last != nil && last.condition() == InSync && last.declared.SameAs(d) {
+			shared := *last
+			shared.declared = d
+			r.result.CompareAndSwap(last, &shared)
+		}
 	}
 }

@@ -92,6 +92,7 @@ func (s *Syncer) acceptRevision(ctx context.Context, revision *Revision) error {
 		}
 		if t.loop != nil {
 			t.loop.revised(updates[t].changed)
+			t.resources.repoint(updates[t].to.declared)
 		}
 	}
 	return nil
@@ -176,7 +177,6 @@ func (u *update) declare(t *target, declarations []*policy.Declaration, log comm
 			if u.forcePushed {
 				next.Commits = nil
 			}
-			t.resources.shareSpec(ref, next.Spec)
 			// A plan's warnings may rest on these.
 			if !policy.Identical(old.Unmanaged, next.Unmanaged) || !maps.Equal(old.Annotations, next.Annotations) {
 				u.changed = append(u.changed, ref)

@@ -6,10 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/scalesync/scalesync/audit"
 	"github.com/scalesync/scalesync/internal/policy"
@@ -49,12 +48,20 @@ func itemsOf(refs []policy.Ref) []*item {
 
 // forEach works side by side, since plans and writes wait for the platform.
 func forEach(items []*item, work func(*item)) {
-	var group errgroup.Group
-	group.SetLimit(bulkWorkers)
+	var workers sync.WaitGroup
+	queue := make(chan *item, len(items))
 	for _, it := range items {
-		group.Go(func() error { work(it); return nil })
+		queue <- it
 	}
-	_ = group.Wait() // each item keeps its own error
+	close(queue)
+	for range min(bulkWorkers, len(items)) {
+		workers.Go(func() {
+			for it := range queue {
+				work(it)
+			}
+		})
+	}
+	workers.Wait()
 }
 
 // forEachShown is forEach, with its progress shown under a label.

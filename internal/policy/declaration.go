@@ -204,7 +204,7 @@ func (f *Format) decode(root *Node) (*Declaration, []Problem) {
 	if c.Failed() {
 		return nil, c.Problems()
 	}
-	declared.Position = Position{Line: root.Line, Column: root.Column}
+	declared.Spec, declared.Position = Intern(declared.Spec), Position{Line: root.Line, Column: root.Column}
 	return declared, c.Problems()
 }
 

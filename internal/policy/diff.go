@@ -21,7 +21,12 @@ func (f Field) LiveAndGit() string { return "live " + Show(f.From) + ", Git " + 
 // Diff returns what must change in from for it to mean the same as to. Order,
 // spelling and defaults make no difference. A subtree that only one side has is
 // one field, and so is an ordered list.
-func (k *Kind) Diff(from, to Spec) []Field { return k.diff(nil, nil, from, to) }
+func (k *Kind) Diff(from, to Spec) []Field {
+	if Identical(from, to) {
+		return nil
+	}
+	return k.diff(nil, nil, from, to)
+}
 
 // Equal reports whether two values of the field at path mean the same.
 func (k *Kind) Equal(path Path, a, b any) bool {

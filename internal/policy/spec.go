@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -55,12 +56,17 @@ func Identical(a, b any) bool {
 	switch x := a.(type) {
 	case Spec:
 		y, ok := b.(Spec)
-		return ok && (x == nil) == (y == nil) && maps.EqualFunc(x, y, Identical)
+		return ok && (IsSameMap(x, y) || (x == nil) == (y == nil) && maps.EqualFunc(x, y, Identical))
 	case []any:
 		y, ok := b.([]any)
 		return ok && (x == nil) == (y == nil) && slices.EqualFunc(x, y, Identical)
 	}
 	return a == b
+}
+
+// IsSameMap reports whether two specs are one map in memory.
+func IsSameMap(a, b Spec) bool {
+	return reflect.ValueOf(a).UnsafePointer() == reflect.ValueOf(b).UnsafePointer()
 }
 
 // MapTexts returns a copy of a tree with each of its texts replaced.

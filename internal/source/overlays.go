@@ -32,7 +32,7 @@ func (t Target) fromRoot(set manifest.Set, file string) string {
 // nothing because a sibling builds on it. Under one path that is a warning, as it may be meant.
 func (t Target) reportHiddenOverlays(set manifest.Set, located []manifest.Document) (problems []policy.Problem) {
 	for i, document := range located {
-		if set.Root == "" || i > 0 && located[i-1].File == document.File {
+		if set.Root == "" || len(document.Inputs) == 0 || i > 0 && located[i-1].File == document.File {
 			continue
 		}
 		for _, folder := range environmentsBelow(document.File, document.Inputs) {

@@ -30,6 +30,9 @@ type collection struct {
 	namespace string
 	// followedUntil is the context of the Watch that it belongs to, if any.
 	followedUntil context.Context
+	// narrowed is set where only some objects are read. All others are unknown.
+	narrowed bool
+	only     []policy.Ref
 
 	mu    sync.Mutex
 	store cache.Indexer
@@ -111,6 +114,9 @@ func (c *collection) get(ref policy.Ref) (*object, time.Time, error) {
 	defer c.mu.Unlock()
 	if c.err != nil {
 		return nil, time.Time{}, c.err
+	}
+	if !c.covers(ref) {
+		return nil, time.Time{}, policy.ErrNotRead
 	}
 	return c.current(keyOf(ref)), c.lastRead, nil
 }

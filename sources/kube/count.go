@@ -22,7 +22,7 @@ import (
 func (p *provider) Count(ctx context.Context, ref policy.Ref, spec policy.Spec) (int, error) {
 	switch resourceOf(ref.Kind) {
 	case scaledObjects: // its HPA would say, but a pause removes that
-		return p.countReplicas(ctx, ref, policy.As[objectReference](kedaTarget(spec)))
+		return p.countReplicas(ctx, ref, referenceIn(kedaTarget(spec)))
 	case scaledJobs:
 		return p.client.Load().countJobs(ctx, ref)
 	case vpas: // it has recommended nothing for that workload yet
@@ -30,7 +30,7 @@ func (p *provider) Count(ctx context.Context, ref policy.Ref, spec policy.Spec) 
 	case nodePools:
 		return 0, errors.New("the NodePool has no status yet")
 	}
-	return p.countReplicas(ctx, ref, policy.As[objectReference](spec["scaleTargetRef"]))
+	return p.countReplicas(ctx, ref, referenceIn(spec["scaleTargetRef"]))
 }
 
 var jobs = &apiResource{version: schema.GroupVersion{Group: "batch", Version: "v1"}, plural: "jobs"}

@@ -59,9 +59,9 @@ func (s *snapshot) scaleTarget() (target policy.Ref, scales bool) {
 	var reference objectReference
 	switch s.resource {
 	case hpas:
-		reference = policy.As[objectReference](s.live.Spec["scaleTargetRef"])
+		reference = referenceIn(s.live.Spec["scaleTargetRef"])
 	case scaledObjects:
-		reference = policy.As[objectReference](kedaTarget(s.live.Spec))
+		reference = referenceIn(kedaTarget(s.live.Spec))
 	default:
 		return target, false
 	}

@@ -94,7 +94,7 @@ func scaleTargetFlaws(spec policy.Spec) []flaw {
 // readReference also reports whether the group is one that no custom resource can
 // have, since theirs need a dot.
 func readReference(tree any) (reference objectReference, isOwn bool) {
-	reference = policy.As[objectReference](tree)
+	reference = referenceIn(tree)
 	return reference, !strings.Contains(reference.group(), ".")
 }
 

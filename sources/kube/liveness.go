@@ -9,7 +9,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
@@ -168,13 +167,13 @@ func (p page) compare(cached []any, progress string) (owed string, deleted []*ob
 }
 
 // checkWitness fails unless the server's history has a write that we saw. A history
-// that has it has all before it too. It lists, as an observer's role has no get.
+// that has it has all before it too.
 func (l *liveness) checkWitness(ctx context.Context, witness *object) error {
 	if witness == nil {
 		return nil
 	}
 	key := storeKey(witness)
-	options := metav1.ListOptions{FieldSelector: fields.OneTermEqualSelector("metadata.name", witness.Name).String()}
+	options := named(witness.Name)
 	latest, err := l.read(ctx, witness.Namespace, options)
 	if err != nil {
 		return err

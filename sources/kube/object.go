@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/scalesync/scalesync/internal/policy"
 )
@@ -23,6 +25,12 @@ type object struct {
 	restoresTo *int
 	symptoms   []policy.Symptom
 }
+
+// GetObjectKind implements runtime.Object, so that a list can hold trimmed objects.
+func (*object) GetObjectKind() schema.ObjectKind { return schema.EmptyObjectKind }
+
+// DeepCopyObject implements runtime.Object. An object is never changed, so it is its own copy.
+func (o *object) DeepCopyObject() runtime.Object { return o }
 
 func trimMeta(meta metav1.ObjectMeta) metav1.ObjectMeta {
 	// The key stays, since a patch must know whether the object has any annotation.

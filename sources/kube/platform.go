@@ -49,6 +49,10 @@ type objectReference struct {
 	Kind, Name string
 }
 
+func referenceIn(tree any) objectReference {
+	return objectReference{policy.Dig[string](tree, "apiVersion"), policy.Dig[string](tree, "kind"), policy.Dig[string](tree, "name")}
+}
+
 var leaves = policy.Leaves{
 	reflect.TypeFor[autoscalingv2.CrossVersionObjectReference](): policy.SchemaOf[objectReference](nil),
 

@@ -14,10 +14,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/client-go/tools/cache"
 
 	"github.com/scalesync/scalesync/internal/policy"
 )
@@ -143,6 +140,9 @@ func (p *provider) newCollections(interest policy.Interest) map[collectionKey]*c
 // Load fails only for the parts that are of interest.
 func (p *provider) Load(ctx context.Context, interest policy.Interest) error {
 	wanted := p.newCollections(interest)
+	for _, c := range wanted {
+		c.narrowTo(interest)
+	}
 	p.mu.Lock()
 	watching := p.watching
 	if !watching {
@@ -154,7 +154,7 @@ func (p *provider) Load(ctx context.Context, interest policy.Interest) error {
 		group.SetLimit(namespaceListLimit)
 		for _, c := range wanted {
 			group.Go(func() error {
-				if err := p.fill(ctx, c); err != nil {
+				if err := c.fill(ctx, p.client.Load()); err != nil {
 					c.fail(p.listError(c, err))
 				}
 				return nil
@@ -180,26 +180,6 @@ func (p *provider) Load(ctx context.Context, interest policy.Interest) error {
 		return nil
 	}
 	_, err := policy.HealthOf(parts)
-	return err
-}
-
-func (p *provider) fill(ctx context.Context, c *collection) error {
-	started := time.Now()
-	list, err := p.client.Load().list(ctx, c.resource, c.namespace, metav1.ListOptions{})
-	if err != nil {
-		return err
-	}
-	store := cache.NewIndexer(cache.DeletionHandlingMetaNamespaceKeyFunc, indexers())
-	err = meta.EachListItem(list, func(item runtime.Object) error {
-		trimmed, err := c.resource.trim(item)
-		if err != nil {
-			return err
-		}
-		return store.Add(trimmed)
-	})
-	if err == nil {
-		c.serve(store, false, started)
-	}
 	return err
 }
 

@@ -33,7 +33,7 @@ func (c condition) because(reason policy.Reason, sentence string) policy.Symptom
 
 // workloadName words a scaleTargetRef, with its API group unless that is the kind's usual one.
 func workloadName(reference any) string {
-	target := policy.As[objectReference](reference)
+	target := referenceIn(reference)
 	home, known := ownKinds[properKind(target.Kind)]
 	if namesKind(target.Kind, "Rollout") {
 		home, known = rolloutVersion, true

@@ -162,7 +162,7 @@ func newInformer(client *client, c *collection, observer policy.Observer, stop f
 			}
 			// A list from any cached version could be older than our own writes.
 			options.ResourceVersion, options.ResourceVersionMatch = "", ""
-			return client.list(ctx, r, c.namespace, options)
+			return client.listTrimmed(ctx, r, c.namespace, options)
 		},
 		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
 			if options.SendInitialEvents != nil {

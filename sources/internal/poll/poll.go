@@ -76,6 +76,14 @@ type Item struct {
 	Err error
 }
 
+// interned returns an equal item that shares what it can with others. i may be nil.
+func (i *Item) interned() *Item {
+	if i == nil {
+		return nil
+	}
+	return &Item{policy.Intern(i.Spec), i.Native, i.Err}
+}
+
 // Listing holds the resources that exist.
 type Listing map[policy.Ref]*Item
 

@@ -24,6 +24,7 @@ type view struct {
 	// families are by parent. Each is replaced, never changed.
 	families map[policy.Ref]Listing
 	reads    map[policy.Ref]read
+	claims   claims
 	// polled is what the last good poll read.
 	polled extent
 	// lastWhole is when the last poll that missed no scope began.
@@ -50,7 +51,7 @@ type read struct {
 type change struct{ before, after Listing }
 
 func newView(service Service) *view {
-	v := &view{service: service, kinds: map[string]*policy.Kind{}, families: map[policy.Ref]Listing{}, reads: map[policy.Ref]read{}}
+	v := &view{service: service, kinds: map[string]*policy.Kind{}, families: map[policy.Ref]Listing{}, reads: map[policy.Ref]read{}, claims: claims{}}
 	for _, kind := range service.Kinds() {
 		v.kinds[kind.Name] = kind
 	}
@@ -148,21 +149,13 @@ func (v *view) list(kind string) (refs []policy.Ref) {
 	return refs
 }
 
-func (v *view) claimants(of policy.Ref, key string) (refs []policy.Ref) {
+func (v *view) claimants(of policy.Ref, key string) []policy.Ref {
 	v.mu.RLock()
 	defer v.mu.RUnlock()
-	families := v.families
+	refs := slices.SortedFunc(slices.Values(v.claims[claim{v.kinds[of.Kind].KeyScope(of), key}]), policy.Ref.Compare)
 	if parent := v.parentOf(of); parent != of {
-		families = map[policy.Ref]Listing{parent: v.families[parent]}
+		return slices.DeleteFunc(refs, func(ref policy.Ref) bool { return v.parentOf(ref) != parent })
 	}
-	for _, family := range families {
-		for ref, item := range family {
-			if kind := v.kinds[ref.Kind]; kind.KeyScope(ref) == v.kinds[of.Kind].KeyScope(of) && kind.ExclusiveKeyOf(item.Spec) == key {
-				refs = append(refs, ref)
-			}
-		}
-	}
-	slices.SortFunc(refs, policy.Ref.Compare)
 	return refs
 }
 
@@ -288,8 +281,10 @@ func (v *view) merge(parent policy.Ref, items Listing, started time.Time, direct
 		if started.Sub(last.changedAfter) <= historyLength {
 			next.former = last.former
 		}
-		if !reflect.DeepEqual(before[ref], item) {
-			differs = true
+		if reflect.DeepEqual(before[ref], item) {
+			item = before[ref]
+		} else {
+			differs, item = true, item.interned()
 			if !v.sameSpec(ref, before[ref], item) {
 				next.changedAfter, next.former = last.at, before[ref]
 			}
@@ -308,6 +303,9 @@ func (v *view) merge(parent policy.Ref, items Listing, started time.Time, direct
 	}
 	if !differs {
 		return nil
+	}
+	for ref := range items {
+		v.claims.move(v.kinds[ref.Kind], ref, before[ref], after[ref])
 	}
 	return []change{{before, after}}
 }
