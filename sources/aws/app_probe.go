@@ -53,7 +53,7 @@ func (s application) probe(ctx context.Context, p *prober) {
 		p.add(policy.Finding{
 			What: fmt.Sprintf("let Application Auto Scaling change %s resources", s.namespace), Optional: true,
 			Err:  errors.New("not tried: AWS checks this only when a real target is registered, which moves its capacity"),
-			Mend: "see that the principal has the permissions that docs/aws.md lists for this namespace; a missing one shows as ValidationException",
+			Mend: "see that the principal has the permissions that docs/aws-services.md lists for this namespace; a missing one shows as ValidationException",
 		})
 	}
 }
