@@ -30,6 +30,10 @@ func (t *Tx) begin(tx *bolt.Tx) {
 	for _, name := range [][]byte{recordsBucket, byTimeBucket, lateBucket} {
 		tx.Bucket(name).FillPercent = 1
 	}
+	// A first revision writes these all at once, and its pages are held in memory.
+	for _, name := range []Bucket{Declarations, Resources} {
+		tx.Bucket([]byte(name)).FillPercent = 0.9
+	}
 }
 
 // apply makes the changes. If it marks any as faulty it returns errFaultyChange,

@@ -3,6 +3,8 @@ package syncer
 import (
 	"context"
 	"errors"
+	"maps"
+	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -115,7 +117,8 @@ func (t *target) countAll(ctx context.Context, refs []policy.Ref) {
 // first reconciles come first.
 func (t *target) keepCounts(ctx context.Context) {
 	for policy.Sleep(ctx, t.CountInterval/5) {
-		for ref := range t.desired().declared {
+		// A round can outlast many revisions, and must not keep this one alive.
+		for _, ref := range slices.Collect(maps.Keys(t.desired().declared)) {
 			if t.countForHealth(ctx, ref) && !policy.Sleep(ctx, countPause) {
 				return
 			}

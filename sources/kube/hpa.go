@@ -37,7 +37,7 @@ var hpaKind = &policy.Kind{
 	Disrupts:     applyConflicts,
 	AddsHeadroom: turnsScaleDownOff,
 	Relocate:     relocateHPAEdit,
-	TargetName:   func(spec policy.Spec) string { return workloadName(spec["scaleTargetRef"]) },
+	TargetName:   func(spec policy.Spec) string { return workloadName(referenceIn(spec["scaleTargetRef"])) },
 	ExclusiveKey: func(spec policy.Spec) string {
 		return workloadKey(policy.Dig[string](spec, "scaleTargetRef", "kind"), policy.Dig[string](spec, "scaleTargetRef", "name"))
 	},

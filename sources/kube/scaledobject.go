@@ -66,7 +66,7 @@ var scaledObjects = (&customKind{
 			return append(hpaBreakages(policy.Spec{"scaleTargetRef": kedaTarget(spec)}), triggerBreakages(spec)...)
 		},
 		AddsHeadroom: keepsMoreReplicas, Effects: scaledObjectEffects, Pins: pausedReplicas,
-		TargetName: func(spec policy.Spec) string { return workloadName(kedaTarget(spec)) },
+		TargetName: func(spec policy.Spec) string { return workloadName(referenceIn(kedaTarget(spec))) },
 		ExclusiveKey: func(spec policy.Spec) string {
 			return hpaKind.ExclusiveKey(policy.Spec{"scaleTargetRef": kedaTarget(spec)})
 		},

@@ -32,8 +32,7 @@ func (c condition) because(reason policy.Reason, sentence string) policy.Symptom
 }
 
 // workloadName words a scaleTargetRef, with its API group unless that is the kind's usual one.
-func workloadName(reference any) string {
-	target := referenceIn(reference)
+func workloadName(target objectReference) string {
 	home, known := ownKinds[properKind(target.Kind)]
 	if namesKind(target.Kind, "Rollout") {
 		home, known = rolloutVersion, true
@@ -55,7 +54,8 @@ func hpaSymptoms(hpa *autoscalingv2.HorizontalPodAutoscaler) (symptoms []policy.
 		case c.Status != "False", reported.Type != autoscalingv2.AbleToScale && reported.Type != autoscalingv2.ScalingActive:
 		case c.Reason == "FailedGetScale":
 			// The controller got no further, so its other conditions are old.
-			return []policy.Symptom{c.because(policy.NoTarget, "The controller cannot read "+workloadName(hpa.Spec.ScaleTargetRef))}
+			target := referenceIn(policy.SpecOf(hpa.Spec.ScaleTargetRef))
+			return []policy.Symptom{c.because(policy.NoTarget, "The controller cannot read "+workloadName(target))}
 		case c.Reason == "ScalingDisabled":
 			// KEDA scales to zero and back by itself.
 			if owner := metav1.GetControllerOfNoCopy(hpa); owner == nil || owner.APIVersion != kedaVersion.String() {
