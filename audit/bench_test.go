@@ -7,6 +7,7 @@ import (
 	"runtime"
 	"slices"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 
@@ -16,7 +17,7 @@ import (
 const (
 	benchRecords   = 1_000_000
 	benchResources = 1000
-	// benchPace is the time between drifts, of four records each: 1,200 records an hour.
+	// benchPace is the time between drifts, of four records each: 28,800 records a day.
 	benchPace = 12 * time.Second
 )
 
@@ -76,16 +77,37 @@ func BenchmarkMillionRecords(b *testing.B) {
 		}
 		b.ReportMetric(float64(info.Size())/1e6, "file-MB")
 	})
-	b.Run("ReportOfOneDay", func(b *testing.B) {
-		defer reportPeakHeap(b)()
-		for b.Loop() {
-			l.report(Query{Since: now.AddDate(0, 0, -1)})
+	report := func(q Query, read func(Query) (*Report, error)) func(*testing.B) {
+		return func(b *testing.B) {
+			defer reportPeakHeap(b)()
+			defer reportCPU(b)()
+			b.ReportAllocs()
+			for b.Loop() {
+				r, err := read(q)
+				must(b, err)
+				b.ReportMetric(float64(r.Totals.Drifts), "drifts")
+			}
 		}
-	})
+	}
+	skimming := func(q Query) (*Report, error) { return l.Report(b.Context(), q) }
+	lastDay := Query{Since: now.AddDate(0, 0, -1)}
+	b.Run("ReportOfLastDay", report(lastDay, skimming))
+	b.Run("ReportOfLastDayBaseline", report(lastDay, l.reportOfAll))
+	b.Run("ReportOfEarlyDay", report(Query{Since: epoch.AddDate(0, 0, 1), Until: epoch.AddDate(0, 0, 2)}, skimming))
+	b.Run("ReportOfOneResource", report(Query{IDs: policy.Filter{benchID(7)}}, skimming))
 	b.Run("Verify", func(b *testing.B) {
 		for b.Loop() {
 			l.requireSound()
 		}
+	})
+	b.Run("ReportOfDayWithOutage", func(b *testing.B) {
+		l.add(now, Record{Event: Gap, Reason: GapDaemon, Since: now.Add(-time.Minute), Until: now})
+		must(b, l.Update(func(tx *Tx) {
+			for n := range benchResources {
+				appendRepair(tx, benchID(n))
+			}
+		}))
+		report(lastDay, skimming)(b)
 	})
 	b.Run("Write", func(b *testing.B) { measureWrites(b, l) })
 	b.Run("WriteBesideStalledReader", beside(l, func(stall func()) error {
@@ -138,4 +160,15 @@ func reportPeakHeap(b *testing.B) func() {
 		}
 	}()
 	return func() { close(stop); b.ReportMetric(float64(<-result)/1e6, "peak-heap-MB") }
+}
+
+// reportCPU reports the process's time on the processors, up to when its result is called.
+func reportCPU(b *testing.B) func() {
+	used := func() time.Duration {
+		var usage syscall.Rusage
+		must(b, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+		return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+	}
+	before := used()
+	return func() { b.ReportMetric((used()-before).Seconds()*1000/float64(b.N), "cpu-ms/op") }
 }

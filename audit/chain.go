@@ -9,6 +9,8 @@ import (
 	"time"
 
 	bolt "go.etcd.io/bbolt"
+
+	"github.com/scalesync/scalesync/internal/policy"
 )
 
 // link is a place in the hash chain. The zero link comes before the first record.
@@ -64,14 +66,16 @@ func decode(seq uint64, value []byte) (record Record, err error) {
 type indexEntry struct{ bucket, key []byte }
 
 func (r *Record) indexEntries() []indexEntry {
-	if r.isLate() {
+	if r.Event.isLate() {
 		return []indexEntry{{lateBucket, append(seqKey(r.Of), seqKey(r.Seq)...)}}
 	}
 	entries := []indexEntry{{byTimeBucket, append(timeKey(r.Time), seqKey(r.Seq)...)}}
 	if r.ID != "" {
-		entries = append(entries, indexEntry{byIDBucket, append([]byte(r.ID+"\x00"), seqKey(r.Seq)...)})
+		entries = append(entries, indexEntry{byIDBucket, idKey(r.ID, r.Seq)})
 	}
 	return entries
 }
 
 func timeKey(at time.Time) []byte { return seqKey(uint64(max(at.UnixMilli(), 0))) }
+
+func idKey(id policy.ID, seq uint64) []byte { return append([]byte(id+"\x00"), seqKey(seq)...) }

@@ -78,7 +78,7 @@ func (c *coverage) implied(since, until, now time.Time, isTrimmed bool) []Covera
 	return append(gaps, after)
 }
 
-func recordedGap(e Episode, known time.Time) CoverageGap {
+func recordedGap(e *Episode, known time.Time) CoverageGap {
 	gap := CoverageGap{Seq: e.Seq, ID: e.ID, Reason: e.Reason, Since: e.began(), Until: e.Ended, Message: e.Message}
 	if e.Ending == stillOpen {
 		gap.Open, gap.Until = true, known

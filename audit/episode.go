@@ -17,6 +17,9 @@ const (
 	replaced  = "replaced"
 )
 
+// unseenWithin is how soon a drift that only a trail of calls shows is followed by its end.
+const unseenWithin = time.Second
+
 // Episode is a drift, a hold or a pause: the record that began it, and its end as
 // it stood when the period closed.
 type Episode struct {
@@ -44,14 +47,31 @@ type episodes struct {
 	open  map[uint64]*Episode
 	// pauses has the latest pause of each resource.
 	pauses map[policy.ID]uint64
-	kept   []Episode
+	kept   []*Episode
 }
 
-var beginnings = map[Event]Event{DriftEnd: Drift, HoldEnd: Hold, Resume: Pause, GapEnd: Gap}
+// beginningOf returns the event that end ends, or "" if it ends none.
+func beginningOf(end Event) Event {
+	switch end {
+	case DriftEnd:
+		return Drift
+	case HoldEnd:
+		return Hold
+	case Resume:
+		return Pause
+	case GapEnd:
+		return Gap
+	}
+	return ""
+}
+
+func (e Event) isOfEpisode() bool {
+	return e == Drift || e == Hold || e == Pause || e == Gap || beginningOf(e) != ""
+}
 
 // trimmedBeginning stands in for the trimmed record that end refers to.
 func trimmedBeginning(end Record, logBegins time.Time) Episode {
-	beginning := Record{Seq: end.Of, Time: logBegins, Event: beginnings[end.Event], ID: end.ID, Log: end.Log, Message: "It began in history that has been trimmed."}
+	beginning := Record{Seq: end.Of, Time: logBegins, Event: beginningOf(end.Event), ID: end.ID, Log: end.Log, Message: "It began in history that has been trimmed."}
 	if end.Event != DriftEnd {
 		beginning.Reason = end.Reason
 	}
@@ -66,7 +86,7 @@ func (e *episodes) begin(episode Episode) {
 		e.pauses[episode.ID] = episode.Seq
 	}
 	// A pause is also selected by whoever ends it, so its actor is judged then.
-	if !e.query.reaches(&episode.Record) || episode.Event != Pause && !e.query.names(&episode.Record) {
+	if !e.query.reaches(episode.ID) || episode.Event != Pause && !e.query.names(&episode.Record) {
 		return
 	}
 	episode.Ending = stillOpen
@@ -78,13 +98,13 @@ func (e *episodes) begin(episode Episode) {
 
 func (e *episodes) end(record Record) {
 	episode := e.open[record.Of]
-	if episode == nil || episode.Event != beginnings[record.Event] {
+	if episode == nil || episode.Event != beginningOf(record.Event) {
 		return
 	}
 	episode.End = &record
 	switch record.Event {
 	case DriftEnd:
-		if called := episode.callTime(); record.Reason == Undone && !called.IsZero() && record.Time.Sub(episode.Time) < time.Second {
+		if called := episode.callTime(); record.Reason == Undone && !called.IsZero() && record.Time.Sub(episode.Time) < unseenWithin {
 			episode.Unseen, episode.Time = true, called
 		}
 		e.close(episode, record.Time, record.Reason)
@@ -137,15 +157,15 @@ func (e *episodes) close(episode *Episode, at time.Time, ending string) {
 		episode.Ending, episode.Ended = ending, at
 	}
 	episode.Seconds = secondsBetween(began, at)
-	e.kept = append(e.kept, *episode)
+	e.kept = append(e.kept, episode)
 }
 
 // finish returns the episodes in the log's order. Those without an end were
 // watched up to the given time.
-func (e *episodes) finish(watched time.Time) []Episode {
+func (e *episodes) finish(watched time.Time) []*Episode {
 	for _, episode := range e.open {
 		e.close(episode, watched, stillOpen)
 	}
-	slices.SortFunc(e.kept, func(a, b Episode) int { return cmp.Compare(a.Seq, b.Seq) })
+	slices.SortStableFunc(e.kept, func(a, b *Episode) int { return cmp.Compare(a.Seq, b.Seq) })
 	return e.kept
 }

@@ -112,7 +112,7 @@ func (r *Record) colour() string {
 		return red
 	case r.Outcome == Unknown || r.Event == Drift || r.Event == Hold || r.Event == Pause:
 		return yellow
-	case r.Outcome == Applied || beginnings[r.Event] != "":
+	case r.Outcome == Applied || beginningOf(r.Event) != "":
 		return green
 	}
 	return cyan

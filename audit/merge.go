@@ -22,70 +22,51 @@ type File struct {
 
 // Merged reads several logs as one. Each record names its log, to which its Seq and Of belong.
 type Merged struct {
-	logs []*chain
+	logs []*logFiles
 	// Notes say which files are copies of the same log, and what was done about that.
 	Notes []string
 }
-
-// part is a run of one file's records.
-type part struct {
-	File
-	first, last uint64
-}
-
-// chain is one log. Its last part is the file that goes furthest, and any before that are
-// earlier copies, which still have records that it has trimmed.
-type chain struct {
-	parts []part
-	// The records from sharedFrom to sharedTo are another chain's too, and are left to it.
-	sharedFrom, sharedTo uint64
-}
-
-func (c *chain) newest() part { return c.parts[len(c.parts)-1] }
-
-func (c *chain) owns(seq uint64) bool { return seq < c.sharedFrom || seq > c.sharedTo || seq == 0 }
 
 // Merge finds by their hashes which files hold the same records, so that each counts once.
 // The files must stay open, and must not change, for as long as the result is used.
 func Merge(files []File) (*Merged, error) {
 	parts := make([]part, len(files))
 	for i, file := range files {
-		err := file.Store.view(func(tx *bolt.Tx) error {
-			parts[i] = part{file, linkAt(tx, baseKey).seq + 1, linkAt(tx, headKey).seq}
-			return nil
-		})
+		p, err := file.Store.whole()
+		p.Name = file.Name
 		if err != nil {
-			return nil, fmt.Errorf("read %s: %w", file.Name, err)
+			return nil, p.explain(err)
 		}
+		parts[i] = p
 	}
 	slices.SortStableFunc(parts, func(a, b part) int { return cmp.Compare(b.last, a.last) })
 	m := &Merged{}
 	for _, p := range parts {
 		if err := m.add(p); err != nil {
-			return nil, fmt.Errorf("read %s: %w", p.Name, err)
+			return nil, p.explain(err)
 		}
 	}
-	given := func(c *chain) int { return slices.Index(files, c.newest().File) }
-	slices.SortFunc(m.logs, func(a, b *chain) int { return given(a) - given(b) })
+	given := func(l *logFiles) int { return slices.Index(files, l.newest().File) }
+	slices.SortFunc(m.logs, func(a, b *logFiles) int { return given(a) - given(b) })
 	return m, nil
 }
 
 // add takes in a file that goes no further than those before it.
 func (m *Merged) add(p part) error {
-	added, sibling := &chain{parts: []part{p}}, ""
-	for _, c := range m.logs {
+	added, sibling := &logFiles{parts: []part{p}}, ""
+	for _, l := range m.logs {
 		var shared uint64
-		for _, other := range c.parts {
+		for _, other := range l.parts {
 			last, err := lastShared(p, other)
 			if err != nil {
 				return err
 			}
 			shared = max(shared, last)
 		}
-		name, oldest := c.newest().Name, c.parts[0].first
+		name, oldest := l.newest().Name, l.parts[0].first
 		switch {
 		case shared > 0 && shared == p.last && p.first < oldest:
-			c.parts = slices.Insert(c.parts, 0, part{p.File, p.first, oldest - 1})
+			l.parts = slices.Insert(l.parts, 0, p.within(0, oldest-1))
 			m.Notes = append(m.Notes, fmt.Sprintf("%s is an earlier copy of %s. It supplies records %d to %d, which retention has trimmed there.", p.Name, name, p.first, oldest-1))
 			return nil
 		case shared > 0 && shared == p.last:
@@ -174,8 +155,8 @@ func (m *Merged) interleave(ctx context.Context, q Query, each func(Record) erro
 		}
 		return err
 	}
-	for _, c := range m.logs {
-		next, stop := iter.Pull2(c.records(ctx, q))
+	for _, l := range m.logs {
+		next, stop := iter.Pull2(l.records(ctx, q))
 		defer stop()
 		open = append(open, reading{next: next})
 		if err := advance(len(open) - 1); err != nil {
@@ -201,34 +182,23 @@ func (m *Merged) interleave(ctx context.Context, q Query, each func(Record) erro
 
 var errEnough = errors.New("no more records are wanted")
 
-// records yields those that the chain owns. A limit applies to each of its parts.
-func (c *chain) records(ctx context.Context, q Query) iter.Seq2[Record, error] {
+// records yields those that the log owns. A limit applies to each of its parts.
+func (l *logFiles) records(ctx context.Context, q Query) iter.Seq2[Record, error] {
 	return func(yield func(Record, error) bool) {
-		for _, p := range c.ownParts() {
+		for _, p := range l.ownParts() {
 			_, err := p.Store.recordsWithin(ctx, q, p.first, p.last, func(record Record) error {
-				record.Log = c.newest().Name
+				record.Log = l.newest().Name
 				if !yield(record, nil) {
 					return errEnough
 				}
 				return nil
 			})
 			if err != nil && !errors.Is(err, errEnough) {
-				yield(Record{}, fmt.Errorf("read %s: %w", p.Name, err))
+				yield(Record{}, p.explain(err))
 			}
 			if err != nil {
 				return
 			}
 		}
 	}
-}
-
-// ownParts returns what lies on either side of the shared records. Some may be empty.
-func (c *chain) ownParts() (own []part) {
-	if c.sharedTo == 0 {
-		return c.parts
-	}
-	for _, p := range c.parts {
-		own = append(own, part{p.File, p.first, min(p.last, c.sharedFrom-1)}, part{p.File, max(p.first, c.sharedTo+1), p.last})
-	}
-	return own
 }

@@ -46,31 +46,36 @@ func (l LogSummary) String() string {
 // Report is like a Store's, over one period for all logs. Its lists are by time, and it has
 // Logs in place of Head.
 func (m *Merged) Report(ctx context.Context, q Query) (*Report, error) {
-	return m.report(ctx, q, func(Event) bool { return true })
+	return m.report(q, func(l *logFiles, b *builder) error { return l.feed(ctx, b) })
 }
 
 // Summaries returns the Logs of a report, without the memory that its lists would take.
 func (m *Merged) Summaries(ctx context.Context, q Query) ([]LogSummary, error) {
-	report, err := m.report(ctx, q, func(event Event) bool { return event == Gap || event == GapEnd })
+	report, err := m.report(q, func(l *logFiles, b *builder) error {
+		b.onlyCoverage = true
+		return l.feed(ctx, b)
+	})
 	if err != nil {
 		return nil, err
 	}
 	return report.Logs, nil
 }
 
-func (m *Merged) report(ctx context.Context, q Query, wanted func(Event) bool) (*Report, error) {
+func (m *Merged) report(q Query, feed func(*logFiles, *builder) error) (*Report, error) {
 	if err := q.checkPeriod(); err != nil {
 		return nil, err
 	}
 	whole, builders := newBuilder(q).report, make([]*builder, len(m.logs))
 	whole.Logs = make([]LogSummary, len(m.logs))
 	var now time.Time
-	for i, c := range m.logs {
-		var err error
-		if builders[i], whole.Logs[i], err = c.build(ctx, q, wanted); err != nil {
+	for i, l := range m.logs {
+		builders[i] = newBuilder(q)
+		summary, err := l.build(builders[i], feed)
+		if err != nil {
 			return nil, err
 		}
-		now = policy.Latest(now, c.newest().Store.now())
+		whole.Logs[i] = summary
+		now = policy.Latest(now, l.newest().Store.now())
 	}
 	for _, b := range builders {
 		since, until := b.period(now)
@@ -79,7 +84,9 @@ func (m *Merged) report(ctx context.Context, q Query, wanted func(Event) bool) (
 
 	notes := slices.Concat(m.Notes, sharedTargetNotes(whole.Logs))
 	for i, b := range builders {
-		b.finish(whole.Since, whole.Until, now)
+		if err := b.finish(whole.Since, whole.Until, now); err != nil {
+			return nil, err
+		}
 		whole.include(b.report, &whole.Logs[i], m.logs[i])
 		notes = append(notes, linesOf(b.fileNotes(), func(note string) string { return whole.Logs[i].Name + ": " + note })...)
 	}
@@ -95,52 +102,29 @@ func (m *Merged) report(ctx context.Context, q Query, wanted func(Event) bool) (
 }
 
 // build reads one log into a builder of its own, so that nothing is joined across logs.
-func (c *chain) build(ctx context.Context, q Query, wanted func(Event) bool) (*builder, LogSummary, error) {
-	b, newest := newBuilder(q), c.newest()
+func (l *logFiles) build(b *builder, feed func(*logFiles, *builder) error) (LogSummary, error) {
+	newest := l.newest()
 	stored, err := newest.Store.State(Targets, "")
-	if err == nil {
-		_, err = newest.Store.prepare(b)
-	}
 	if err != nil {
-		return nil, LogSummary{}, err
+		return LogSummary{}, err
 	}
-	b.trimmed = c.parts[0].first - 1
-	targets := map[string]bool{}
+	if _, err := newest.Store.prepare(b); err != nil {
+		return LogSummary{}, err
+	}
+	b.trimmed = l.parts[0].first - 1
+	if err := feed(l, b); err != nil {
+		return LogSummary{}, err
+	}
 	for name := range stored {
-		targets[name] = true
+		b.targets[name] = true
 	}
-	add := func(record Record) error {
-		record.Log = newest.Name
-		if record.ID != "" {
-			targets[record.ID.Target()] = true
-		}
-		// Shared episodes are dropped later: a gap among them bears on the drift after it.
-		if !wanted(record.Event) || !c.owns(record.Seq) && !isOfEpisode(record.Event) {
-			b.coverage.add(&record)
-			return nil
-		}
-		return b.add(record)
-	}
-	for _, p := range c.parts {
-		if _, err := p.Store.recordsWithin(ctx, Query{}, p.first, p.last, add); err != nil {
-			return nil, LogSummary{}, fmt.Errorf("read %s: %w", p.Name, err)
-		}
-	}
-	return b, LogSummary{Name: newest.Name, Targets: append([]string{}, slices.Sorted(maps.Keys(targets))...), Head: b.report.Head}, nil
-}
-
-func isOfEpisode(event Event) bool {
-	return slices.Contains([]Event{Drift, Hold, Pause, Gap}, event) || beginnings[event] != ""
-}
-
-func (r *Report) recordLists() []*[]Record {
-	return []*[]Record{&r.GitChanges, &r.ManualReverts, &r.WindowWrites, &r.Overrides, &r.OtherChanges, &r.FailedWrites, &r.Rejected, &r.Releases}
+	return LogSummary{Name: newest.Name, Targets: append([]string{}, slices.Sorted(maps.Keys(b.targets))...), Head: b.report.Head}, nil
 }
 
 // include adds what one log's report has, and gives that log's summary its gaps.
-func (r *Report) include(one *Report, summary *LogSummary, c *chain) {
+func (r *Report) include(one *Report, summary *LogSummary, l *logFiles) {
 	own := func(episodes []Episode) []Episode {
-		return slices.DeleteFunc(episodes, func(e Episode) bool { return !c.owns(e.Seq) })
+		return slices.DeleteFunc(episodes, func(e Episode) bool { return !l.owns(e.Seq) })
 	}
 	r.Drifts, r.Holds, r.Pauses = append(r.Drifts, own(one.Drifts)...), append(r.Holds, own(one.Holds)...), append(r.Pauses, own(one.Pauses)...)
 	for i, records := range r.recordLists() {
@@ -151,7 +135,7 @@ func (r *Report) include(one *Report, summary *LogSummary, c *chain) {
 			summary.SecondsBefore = gap.Seconds
 		}
 		gap.Log = summary.Name
-		if c.owns(gap.Seq) {
+		if l.owns(gap.Seq) {
 			r.Gaps = append(r.Gaps, gap)
 		}
 	}

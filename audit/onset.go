@@ -1,7 +1,13 @@
 package audit
 
 import (
+	"bytes"
+	"context"
+	"iter"
+	"slices"
 	"time"
+
+	bolt "go.etcd.io/bbolt"
 
 	"github.com/scalesync/scalesync/internal/policy"
 )
@@ -9,66 +15,32 @@ import (
 // catchUp is how long after a gap the daemon may still be finding what changed in it.
 const catchUp = 30 * time.Second
 
-// comparisons follows when the log shows that each resource was compared with Git.
-type comparisons struct {
-	// last has the two latest times, since the records of one comparison share theirs.
-	last map[policy.ID]struct{ earlier, latest time.Time }
-	// before has, for each drift's record, the last comparison before the one that found it.
-	before map[uint64]time.Time
-}
-
-func newComparisons() comparisons {
-	return comparisons{map[policy.ID]struct{ earlier, latest time.Time }{}, map[uint64]time.Time{}}
-}
-
-func (c comparisons) add(r *Record) {
-	if !c.areShownBy(r) {
-		return
-	}
-	times := c.last[r.ID]
-	if !r.Time.Equal(times.latest) {
-		times.earlier, times.latest = times.latest, r.Time
-	}
-	c.last[r.ID] = times
-	if r.Event == Drift {
-		c.before[r.Seq] = times.earlier
-	}
-}
-
-// areShownBy is false for what comes from a trail of calls. It is also false for the end of
-// a revert, which may have been read back long before: there the write's own time counts.
-func (c comparisons) areShownBy(r *Record) bool {
-	switch r.Event {
-	case Drift:
-		return r.Reason == ""
-	case DriftEnd:
-		_, wasCompared := c.before[r.Of]
-		return wasCompared && r.Reason != Reverted && r.Reason != Released
-	case Write:
-		return r.Outcome == Applied
-	case Hold:
-		return r.Reason != "settling" && len(r.Fields) > 0
-	}
-	return false
-}
-
 // markAfterGaps gives each drift the length of a gap in which it may have begun.
-func (c comparisons) markAfterGaps(drifts []Episode, gaps []CoverageGap) {
-	for _, gap := range gaps {
-		if gap.Reason != GapDaemon && gap.Reason != GapTarget || gap.Seq == 0 {
+func (b *builder) markAfterGaps(gaps []CoverageGap) error {
+	blind := slices.DeleteFunc(slices.Clone(gaps), func(gap CoverageGap) bool {
+		return gap.Reason != GapDaemon && gap.Reason != GapTarget || gap.Seq == 0 || gap.Until.Sub(gap.Since) < time.Second
+	})
+	for i := range b.report.Drifts {
+		drift := &b.report.Drifts[i]
+		if !slices.ContainsFunc(blind, drift.mayBeginIn) {
 			continue
 		}
-		for i := range drifts {
-			if drift := &drifts[i]; drift.mayBeginIn(gap) && c.before[drift.Seq].Before(gap.Until) {
+		compared, err := b.comparedBefore(&drift.Record)
+		if err != nil {
+			return err
+		}
+		for _, gap := range blind {
+			if drift.mayBeginIn(gap) && compared.Before(gap.Until) {
 				drift.GapSeconds = max(drift.GapSeconds, secondsBetween(gap.Since, earliest(gap.Until, drift.Time)))
 			}
 		}
 	}
+	return nil
 }
 
 func (e *Episode) mayBeginIn(gap CoverageGap) bool {
 	switch {
-	case e.Unseen || e.Trimmed || e.Time.Before(gap.Since) || gap.Until.Sub(gap.Since) < time.Second:
+	case e.Unseen || e.Trimmed || e.Time.Before(gap.Since):
 		return false
 	case gap.ID != "" && !e.ID.Under(gap.ID):
 		return false
@@ -76,4 +48,89 @@ func (e *Episode) mayBeginIn(gap CoverageGap) bool {
 		return e.Since.Before(gap.Until)
 	}
 	return e.Time.Before(gap.Until.Add(catchUp))
+}
+
+// comparedBefore returns when the log last shows a drift's resource compared with Git, before
+// the comparison that found the drift. It is zero if there is no such time.
+func (l *logFiles) comparedBefore(ctx context.Context, drift *Record) (compared time.Time, err error) {
+	if !drift.isComparedDrift() {
+		return compared, nil
+	}
+	for _, p := range slices.Backward(l.parts) {
+		err := p.Store.view(func(tx *bolt.Tx) error {
+			for seq := range p.recordsBefore(tx, drift.ID, drift.Seq) {
+				record, err := read(tx, seq, p.head)
+				if err != nil {
+					return err
+				}
+				// The records of one comparison share their time.
+				if record == nil || record.Time.Equal(drift.Time) {
+					continue
+				}
+				isComparison, err := l.showsComparison(tx, p, record)
+				if err != nil || isComparison {
+					compared = record.Time
+					return err
+				}
+			}
+			return ctx.Err()
+		})
+		if err != nil || !compared.IsZero() {
+			return compared, p.explain(err)
+		}
+	}
+	return compared, nil
+}
+
+// isComparedDrift is false for a drift that comes from a trail of calls.
+func (r *Record) isComparedDrift() bool { return r.Event == Drift && r.Reason == "" }
+
+// showsComparison takes a record of p, on whose file tx is open. It is false for the end of a
+// revert, which may have been read back long before: there the write's own time counts.
+func (l *logFiles) showsComparison(tx *bolt.Tx, p part, r *Record) (bool, error) {
+	switch r.Event {
+	case Write:
+		return r.Outcome == Applied && l.owns(r.Seq), nil
+	case Hold:
+		return r.Reason != "settling" && len(r.Fields) > 0, nil
+	case DriftEnd:
+		if r.Reason == Reverted || r.Reason == Released {
+			return false, nil
+		}
+		began, err := l.beginningOf(tx, p, r)
+		return began != nil && began.isComparedDrift(), err
+	}
+	return r.isComparedDrift(), nil
+}
+
+// beginningOf returns the record that one of p ends, or nil if no file has it.
+func (l *logFiles) beginningOf(tx *bolt.Tx, p part, end *Record) (began *Record, err error) {
+	if end.Of >= p.first {
+		return read(tx, end.Of, p.head)
+	}
+	for _, earlier := range l.parts {
+		if earlier.first <= end.Of && end.Of <= earlier.last {
+			err = earlier.Store.view(func(tx *bolt.Tx) (err error) {
+				began, err = read(tx, end.Of, earlier.head)
+				return err
+			})
+		}
+	}
+	return began, err
+}
+
+// recordsBefore yields the places of an ID's records in a part, from just before seq backwards.
+func (p part) recordsBefore(tx *bolt.Tx, id policy.ID, seq uint64) iter.Seq[uint64] {
+	return func(yield func(uint64) bool) {
+		cursor := tx.Bucket(byIDBucket).Cursor()
+		key, _ := cursor.Seek(idKey(id, min(seq, p.last+1)))
+		if key == nil {
+			key, _ = cursor.Last()
+		} else {
+			key, _ = cursor.Prev()
+		}
+		for bytes.Equal(key, idKey(id, seqOf(key))) && seqOf(key) >= p.first && yield(seqOf(key)) {
+			key, _ = cursor.Prev()
+		}
+	}
 }

@@ -3,6 +3,7 @@ package audit
 import (
 	"bytes"
 	"context"
+	"errors"
 	"math"
 	"slices"
 	"strings"
@@ -41,6 +42,23 @@ func (q Query) selects(r *Record) bool {
 	return q.covers(r.Time) && q.IDs.Selects(r.ID) &&
 		(len(q.Events) == 0 || slices.Contains(q.Events, r.Event)) &&
 		(q.Actor == "" || r.involves(q.Actor))
+}
+
+// reaches reports whether an ID is among a report's resources. A whole target, or the
+// daemon, stands for each resource under it.
+func (q Query) reaches(id policy.ID) bool {
+	isAbove := id == "" || slices.ContainsFunc(q.IDs, func(selected policy.ID) bool { return selected.Under(id) })
+	return isAbove || q.IDs.Selects(id)
+}
+
+// names reports whether a record is about the query's actor. A gap may have hidden anyone.
+func (q Query) names(r *Record) bool { return q.Actor == "" || r.Event == Gap || r.involves(q.Actor) }
+
+func (q Query) checkPeriod() error {
+	if !q.Until.IsZero() && q.Until.Before(q.Since) {
+		return errors.New("the period ends before it begins")
+	}
+	return nil
 }
 
 // span is the records that a query might select: a range, or those listed.
@@ -137,7 +155,7 @@ func (s *Store) startOfNewest(ctx context.Context, q Query, selected span) (int,
 				if err != nil {
 					return err
 				}
-				if record != nil && !record.isLate() && q.selects(record) {
+				if record != nil && !record.Event.isLate() && q.selects(record) {
 					wanted--
 				}
 			}
@@ -161,7 +179,7 @@ func (s *Store) scan(ctx context.Context, q Query, selected span, start int, wit
 			for i := start; i < min(start+pageSize, selected.len()); i++ {
 				record, err := read(tx, selected.at(i), selected.head)
 				subject := record
-				if record != nil && record.isLate() {
+				if record != nil && record.Event.isLate() {
 					subject = nil
 					if withLate && record.Of < selected.first {
 						subject, err = read(tx, record.Of, selected.head)

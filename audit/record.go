@@ -135,7 +135,8 @@ const (
 
 func (o Override) String() string { return o.How + " past a hold (" + o.Held + "): " + o.Message }
 
-// Record is one entry of the log.
+// Record is one entry of the log. Its first five fields keep their order, as a report is
+// slow on any other (see header).
 type Record struct {
 	Seq   uint64    `json:"seq"`
 	Time  time.Time `json:"time"`
@@ -175,7 +176,7 @@ func (r *Record) windowLines() []string {
 	return linesOf(r.Windows, func(name string) string { return "window " + name })
 }
 
-func (r *Record) isLate() bool { return r.Event == LateOutcome || r.Event == LateActor }
+func (e Event) isLate() bool { return e == LateOutcome || e == LateActor }
 
 // join takes in a fact that arrived late.
 func (r *Record) join(late Record) {

@@ -314,3 +314,5 @@ func seqOf(key []byte) uint64 {
 	}
 	return binary.BigEndian.Uint64(key[len(key)-8:])
 }
+
+func (s *Store) now() time.Time { return s.options.Now().UTC().Truncate(time.Millisecond) }

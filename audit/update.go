@@ -98,7 +98,7 @@ func (s *Store) commit() error {
 		return nil
 	}
 
-	now := s.options.Now().UTC().Truncate(time.Millisecond)
+	now := s.now()
 	for {
 		tx := &Tx{now: now}
 		err := guarded(func() error {
