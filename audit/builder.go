@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"slices"
 	"time"
 
 	"github.com/scalesync/scalesync/internal/policy"
@@ -114,7 +115,9 @@ func (b *builder) finish(since, until, now time.Time) error {
 	r, known := b.report, b.coverage.knownUntil()
 	r.Since, r.Until = since, until
 	gaps := b.coverage.implied(r.Since, r.Until, now, b.trimmed > 0)
-	for _, episode := range b.episodes.finish(earliest(known, r.Until)) {
+	episodes := b.episodes.finish(earliest(known, r.Until))
+	r.Drifts = slices.Grow(r.Drifts, len(episodes))
+	for _, episode := range episodes {
 		switch episode.Event {
 		case Drift:
 			r.Drifts = append(r.Drifts, *episode)

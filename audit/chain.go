@@ -4,13 +4,8 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
-	"encoding/json"
-	"fmt"
-	"time"
 
 	bolt "go.etcd.io/bbolt"
-
-	"github.com/scalesync/scalesync/internal/policy"
 )
 
 // link is a place in the hash chain. The zero link comes before the first record.
@@ -53,29 +48,3 @@ func (s *Store) Head() (head Head, err error) {
 	})
 	return head, err
 }
-
-// decode reads a stored value: a record's hash, then its JSON.
-func decode(seq uint64, value []byte) (record Record, err error) {
-	if len(value) < sha256.Size || json.Unmarshal(value[sha256.Size:], &record) != nil {
-		return Record{}, fmt.Errorf("record %d cannot be read; run scalesync audit verify", seq)
-	}
-	return record, nil
-}
-
-// indexEntry is a key that leads to a record. Its value is empty.
-type indexEntry struct{ bucket, key []byte }
-
-func (r *Record) indexEntries() []indexEntry {
-	if r.Event.isLate() {
-		return []indexEntry{{lateBucket, append(seqKey(r.Of), seqKey(r.Seq)...)}}
-	}
-	entries := []indexEntry{{byTimeBucket, append(timeKey(r.Time), seqKey(r.Seq)...)}}
-	if r.ID != "" {
-		entries = append(entries, indexEntry{byIDBucket, idKey(r.ID, r.Seq)})
-	}
-	return entries
-}
-
-func timeKey(at time.Time) []byte { return seqKey(uint64(max(at.UnixMilli(), 0))) }
-
-func idKey(id policy.ID, seq uint64) []byte { return append([]byte(id+"\x00"), seqKey(seq)...) }

@@ -39,7 +39,7 @@ func checkHead(tx *bolt.Tx) error {
 func (s *Store) recordLostMeta() error {
 	return s.Update(func(tx *Tx) {
 		since, _ := aliveAt(tx.tx) // checkState has read it
-		if last, err := read(tx.tx, tx.head.seq, tx.head.seq); err == nil && last != nil {
+		if last, err := newReader(tx.tx, tx.head.seq).read(tx.head.seq); err == nil && last != nil {
 			since = policy.Latest(since, last.Time)
 		}
 		tx.Append(Record{

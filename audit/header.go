@@ -15,8 +15,8 @@ import (
 // skimSize is how many headers one read transaction covers.
 const skimSize = 32 * pageSize
 
-// header is the keys with which a stored record begins. Reading them takes a fiftieth of
-// the time that decoding it does. Its slices last only as long as the transaction.
+// header is the keys with which a stored record begins. Reading them is far quicker than
+// decoding it. Its slices last only as long as the transaction.
 type header struct {
 	seq   uint64
 	time  time.Time
@@ -35,6 +35,7 @@ func (p part) skim(ctx context.Context, each func(*header)) error {
 	for from := p.first; from <= p.last; from += skimSize {
 		end := seqKey(min(from+skimSize, p.last+1))
 		err := p.Store.view(func(tx *bolt.Tx) error {
+			defer readAhead(tx)()
 			cursor := tx.Bucket(recordsBucket).Cursor()
 			for key, value := cursor.Seek(seqKey(from)); key != nil && bytes.Compare(key, end) < 0; key, value = cursor.Next() {
 				if len(key) != len(end) {
@@ -64,14 +65,17 @@ func (h *header) read(seq uint64, value []byte) error {
 		return nil
 	}
 	record, err := decode(seq, value)
+	if err != nil {
+		return err
+	}
 	h.time, h.event, h.id, h.of = record.Time, record.Event, []byte(record.ID), record.Of
-	return err
+	return nil
 }
 
 // parse reads the body as encoding/json writes a Record, which is in the order of its
 // fields. Of a late fact it reads only the event.
 func (h *header) parse() bool {
-	_, rest, hasSeq := cutNumber(h.body, `{"seq":`)
+	_, rest, hasSeq := cutDigits(h.body, `{"seq":`)
 	at, rest, hasTime := cutString(rest, `,"time":"`)
 	event, rest, _ := cutString(rest, `,"event":"`)
 	h.event = eventNamed(event)
@@ -82,9 +86,14 @@ func (h *header) parse() bool {
 		return true
 	}
 	h.id, rest, _ = cutString(rest, `,"id":"`)
-	h.of, rest, _ = cutNumber(rest, `,"of":`)
+	of, rest, hasOf := cutDigits(rest, `,"of":`)
+	var err error
+	if hasOf {
+		h.of, err = strconv.ParseUint(string(of), 10, 64)
+	}
 	isLeftOver := hasPrefix(rest, `,"id":`) || hasPrefix(rest, `,"of":`)
-	return !isLeftOver && (hasPrefix(rest, `,"`) || hasPrefix(rest, `}`)) && h.time.UnmarshalText(at) == nil
+	isAtKey := hasPrefix(rest, `,"`) || hasPrefix(rest, `}`)
+	return err == nil && isAtKey && !isLeftOver && h.time.UnmarshalText(at) == nil
 }
 
 var storedEvents = append([]Event{LateOutcome, LateActor}, Events...)
@@ -117,18 +126,14 @@ func cutString(text []byte, key string) (value, rest []byte, found bool) {
 	return rest[:end], rest[end+1:], true
 }
 
-// cutNumber is cutString for a whole number.
-func cutNumber(text []byte, key string) (value uint64, rest []byte, found bool) {
+// cutDigits is cutString for a whole number.
+func cutDigits(text []byte, key string) (digits, rest []byte, found bool) {
 	if !hasPrefix(text, key) {
-		return 0, text, false
+		return nil, text, false
 	}
 	end := len(key)
 	for end < len(text) && '0' <= text[end] && text[end] <= '9' {
 		end++
 	}
-	value, err := strconv.ParseUint(string(text[len(key):end]), 10, 64)
-	if err != nil {
-		return 0, text, false
-	}
-	return value, text[end:], true
+	return text[len(key):end], text[end:], true
 }

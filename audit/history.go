@@ -20,36 +20,19 @@ type Concluded struct {
 // RecordsOf returns the records of exactly one ID, oldest first.
 func (s *Store) RecordsOf(ctx context.Context, id policy.ID) (records []Concluded, err error) {
 	err = s.view(func(tx *bolt.Tx) error {
-		head := linkAt(tx, headKey).seq
-		for key := range withPrefix(tx.Bucket(byIDBucket), []byte(id+"\x00")) {
-			record, err := read(tx, seqOf(key), head)
-			if err != nil {
-				return err
-			} else if record == nil {
-				continue
-			}
-			at, err := concludedAt(tx, record.Seq)
+		reader := newReader(tx, linkAt(tx, headKey).seq)
+		for key := range withPrefix(tx.Bucket(byIDBucket), idPrefix(id)) {
+			record, err := reader.read(seqOf(key))
 			if err != nil {
 				return err
 			}
-			records = append(records, Concluded{*record, at})
+			if record != nil {
+				records = append(records, *record)
+			}
 		}
 		return ctx.Err()
 	})
 	return records, err
-}
-
-func concludedAt(tx *bolt.Tx, seq uint64) (at time.Time, err error) {
-	for key := range withPrefix(tx.Bucket(lateBucket), seqKey(seq)) {
-		late, err := decode(seqOf(key), tx.Bucket(recordsBucket).Get(seqKey(seqOf(key))))
-		if err != nil {
-			return at, err
-		}
-		if late.Event == LateOutcome {
-			at = late.Time
-		}
-	}
-	return at, nil
 }
 
 // TrimmedWrites returns, by resource, the latest outcome's time of any write whose own record

@@ -54,8 +54,14 @@ func (r *Report) layout() layout {
 	if len(r.IDs) > 0 {
 		scope = "Only " + strings.Join(linesOf(r.IDs, func(id policy.ID) string { return string(id) }), ", ")
 	}
-	open := slices.DeleteFunc(slices.Clone(r.Drifts), func(e Episode) bool { return e.Ending != stillOpen })
-	closed := slices.DeleteFunc(slices.Clone(r.Drifts), func(e Episode) bool { return e.Ending == stillOpen })
+	var open, closed []*Episode
+	for i := range r.Drifts {
+		if drift := &r.Drifts[i]; drift.Ending == stillOpen {
+			open = append(open, drift)
+		} else {
+			closed = append(closed, drift)
+		}
+	}
 	return layout{
 		Period:  showTime(r.Since) + " to " + showTime(r.Until) + " UTC",
 		Scope:   scope + labelled("; only actors matching ", r.Actor),
@@ -131,8 +137,8 @@ func (r *Report) tallyTable(title, subject string, tallies []Tally, nameOf func(
 	})}
 }
 
-func driftTable(title string, drifts []Episode) table {
-	return table{title, []string{"Record", "First seen", "Resource", "Ending", "Stood", "Change", "Made by"}, 5, linesOf(drifts, func(e Episode) []cell {
+func driftTable(title string, drifts []*Episode) table {
+	return table{title, []string{"Record", "First seen", "Resource", "Ending", "Stood", "Change", "Made by"}, 5, linesOf(drifts, func(e *Episode) []cell {
 		change := changeCell(&e.Record)
 		if e.Unseen && e.Message == "" {
 			change = append(change, line{"aside", "Made and undone between two polls."})
@@ -140,7 +146,7 @@ func driftTable(title string, drifts []Episode) table {
 		if e.GapSeconds > 0 {
 			change = append(change, line{"aside", "First seen after a gap of " + showSeconds(e.GapSeconds) + ", in which it may have begun."})
 		}
-		return append(episodeCells(&e), append(change, endCell(&e)...), actorCell(&e.Record))
+		return append(episodeCells(e), append(change, endCell(e)...), actorCell(&e.Record))
 	})}
 }
 

@@ -58,8 +58,9 @@ func (l *logFiles) comparedBefore(ctx context.Context, drift *Record) (compared 
 	}
 	for _, p := range slices.Backward(l.parts) {
 		err := p.Store.view(func(tx *bolt.Tx) error {
+			records := newReader(tx, p.head)
 			for seq := range p.recordsBefore(tx, drift.ID, drift.Seq) {
-				record, err := read(tx, seq, p.head)
+				record, err := records.read(seq)
 				if err != nil {
 					return err
 				}
@@ -67,7 +68,7 @@ func (l *logFiles) comparedBefore(ctx context.Context, drift *Record) (compared 
 				if record == nil || record.Time.Equal(drift.Time) {
 					continue
 				}
-				isComparison, err := l.showsComparison(tx, p, record)
+				isComparison, err := l.showsComparison(records, &record.Record)
 				if err != nil || isComparison {
 					compared = record.Time
 					return err
@@ -85,9 +86,9 @@ func (l *logFiles) comparedBefore(ctx context.Context, drift *Record) (compared 
 // isComparedDrift is false for a drift that comes from a trail of calls.
 func (r *Record) isComparedDrift() bool { return r.Event == Drift && r.Reason == "" }
 
-// showsComparison takes a record of p, on whose file tx is open. It is false for the end of a
+// showsComparison takes a record and the reader that gave it. It is false for the end of a
 // revert, which may have been read back long before: there the write's own time counts.
-func (l *logFiles) showsComparison(tx *bolt.Tx, p part, r *Record) (bool, error) {
+func (l *logFiles) showsComparison(records reader, r *Record) (bool, error) {
 	switch r.Event {
 	case Write:
 		return r.Outcome == Applied && l.owns(r.Seq), nil
@@ -97,26 +98,26 @@ func (l *logFiles) showsComparison(tx *bolt.Tx, p part, r *Record) (bool, error)
 		if r.Reason == Reverted || r.Reason == Released {
 			return false, nil
 		}
-		began, err := l.beginningOf(tx, p, r)
+		began, err := records.read(r.Of)
+		if began == nil && err == nil {
+			began, err = l.readTrimmed(r.Of)
+		}
 		return began != nil && began.isComparedDrift(), err
 	}
 	return r.isComparedDrift(), nil
 }
 
-// beginningOf returns the record that one of p ends, or nil if no file has it.
-func (l *logFiles) beginningOf(tx *bolt.Tx, p part, end *Record) (began *Record, err error) {
-	if end.Of >= p.first {
-		return read(tx, end.Of, p.head)
-	}
-	for _, earlier := range l.parts {
-		if earlier.first <= end.Of && end.Of <= earlier.last {
-			err = earlier.Store.view(func(tx *bolt.Tx) (err error) {
-				began, err = read(tx, end.Of, earlier.head)
+// readTrimmed returns a record from one of the earlier copies, or nil if none has it.
+func (l *logFiles) readTrimmed(seq uint64) (record *Concluded, err error) {
+	for _, p := range l.parts[:len(l.parts)-1] {
+		if p.first <= seq && seq <= p.last {
+			err = p.Store.view(func(tx *bolt.Tx) (err error) {
+				record, err = newReader(tx, p.head).read(seq)
 				return err
 			})
 		}
 	}
-	return began, err
+	return record, err
 }
 
 // recordsBefore yields the places of an ID's records in a part, from just before seq backwards.

@@ -85,7 +85,7 @@ func (l *logFiles) feed(ctx context.Context, b *builder) error {
 	picked := sieve.finish()
 	for _, p := range l.parts {
 		n, _ := slices.BinarySearch(picked, p.last+1)
-		err := p.Store.scan(ctx, Query{}, span{listed: picked[:n], isListed: true, head: p.head}, 0, false, func(record Record) error {
+		err := p.Store.scan(ctx, Query{}, span{listed: picked[:n], isListed: true, head: p.head}, func(record Record) error {
 			record.Log = l.newest().Name
 			// Shared episodes are dropped later: a gap among them bears on the drift after it.
 			if l.owns(record.Seq) || record.Event.isOfEpisode() {

@@ -179,7 +179,7 @@ func (r *Record) windowLines() []string {
 func (e Event) isLate() bool { return e == LateOutcome || e == LateActor }
 
 // join takes in a fact that arrived late.
-func (r *Record) join(late Record) {
+func (r *Record) join(late *Record) {
 	if late.Event == LateActor {
 		r.Actor, r.Candidates = late.Actor, late.Candidates
 		return

@@ -14,8 +14,6 @@ import (
 	"github.com/scalesync/scalesync/internal/policy"
 )
 
-var indexBuckets = [][]byte{byTimeBucket, byIDBucket, lateBucket}
-
 // Verification is what Verify found.
 type Verification struct {
 	OK bool `json:"ok"`
@@ -213,7 +211,7 @@ func (l link) check(key, value []byte) (Record, link, error) {
 	if !bytes.HasPrefix(value, next.hash[:]) {
 		return Record{}, link{}, flawAt(seq, "record %d was altered, or else the hash before it was", seq)
 	}
-	return record, next, nil
+	return record.Record, next, nil
 }
 
 func (v *verifier) checkEnds(base, head link) error {
