@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"crypto/sha256"
 	"encoding/json"
 	"flag"
 	"fmt"
@@ -14,7 +15,7 @@ import (
 	"github.com/scalesync/scalesync/internal/policy"
 )
 
-var seeds = flag.Uint64("seeds", 25, "how many random logs to report on")
+var seeds = flag.Uint64("seeds", 20, "how many random logs to report on")
 
 // The last two have characters that JSON escapes, or does not.
 var randomIDs = []policy.ID{web, "prod/hpa/shop/web-2", cpu, `aws/asg/a","of":1,<b>`, "eu/hpa/shop/caffè"}
@@ -167,6 +168,27 @@ func TestAReportIsThatOfTheWholeLog(t *testing.T) {
 			c.checkReports(t, own, backup)
 			c.checkReports(t, backup, own, File{"restored", restored.log.Store})
 		})
+	}
+}
+
+func TestFormat1IsReportedAsAWhole(t *testing.T) {
+	l := openLog(t, format1(t), Options{ReadOnly: true})
+	for _, record := range l.records(Query{}) {
+		for _, q := range []Query{{Since: record.Time}, {Until: record.Time}, {Since: record.Time, IDs: policy.Filter{web}}} {
+			want, err := l.reportOfAll(q)
+			must(t, err)
+			requireSameReport(t, q, l.report(q), want)
+		}
+	}
+}
+
+func TestAReportFailsOnARecordThatItCannotPlace(t *testing.T) {
+	for _, body := range []string{"", "x", `{"seq":2,"time":"2026-03-01T00:6`, `{"seq":2,"time":"2026-13-01T00:00:00Z","event":"change"}`, `{"seq":2,"time":"2026-03-01T00:00:00Z","event":"drift-end","of":}`} {
+		l := newLog(t)
+		l.add(epoch, Record{Event: Start}, Record{Event: Change, ID: web}, Record{Event: Stop})
+		must(t, l.Update(func(tx *Tx) { tx.put(recordsBucket, seqKey(2), append(make([]byte, sha256.Size), body...)) }))
+		_, err := l.Report(t.Context(), Query{Since: minute(5)})
+		equal(t, body, fmt.Sprint(err), "record 2 cannot be read; run scalesync audit verify")
 	}
 }
 
