@@ -32,7 +32,8 @@ func (s *Store) spool() (*os.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err = os.Remove(file.Name()); err == nil {
+	err = os.Remove(file.Name())
+	if err == nil {
 		err = s.copyTo(file)
 	}
 	if err == nil {

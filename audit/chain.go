@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
@@ -17,6 +18,30 @@ type link struct {
 // next returns the link of the record that follows, given as JSON.
 func (l link) next(body []byte) link {
 	return link{l.seq + 1, sha256.Sum256(append(l.hash[:], body...))}
+}
+
+// check returns the stored record and its link, if it is the one that follows l.
+func (l link) check(key, value []byte) (Record, link, error) {
+	seq := l.seq + 1
+	record, err := decode(seq, value)
+	switch {
+	case len(key) != 8:
+		err = flawAt(seq, "data that is not a record was inserted near record %d", seq)
+	case seqOf(key) != seq:
+		err = flawAt(seq, "record %d was removed; the next one is %d", seq, seqOf(key))
+	case err != nil:
+		err = flawAt(seq, "record %d was altered, and cannot be read", seq)
+	case record.Seq != seq:
+		err = flawAt(seq, "record %d is out of order: record %d stands in its place", seq, record.Seq)
+	}
+	if err != nil {
+		return Record{}, link{}, err
+	}
+	next := l.next(value[sha256.Size:])
+	if !bytes.HasPrefix(value, next.hash[:]) {
+		return Record{}, link{}, flawAt(seq, "record %d was altered, or else the hash before it was", seq)
+	}
+	return record.Record, next, nil
 }
 
 func (l link) hex() string { return hex.EncodeToString(l.hash[:]) }

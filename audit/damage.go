@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime/debug"
 	"time"
 
 	bolt "go.etcd.io/bbolt"
@@ -14,6 +15,24 @@ import (
 
 // checkInterval is the time between the checks of WatchDamage.
 const checkInterval = 24 * time.Hour
+
+// errDamaged means that the file is not a whole audit database.
+var errDamaged = errors.New("it is damaged, or is not an audit log")
+
+func damaged(format string, args ...any) error {
+	return fmt.Errorf("%w (%s)", errDamaged, fmt.Sprintf(format, args...))
+}
+
+// catchDamage turns the ways in which bbolt meets a damaged page into an error.
+func catchDamage(use func() error) (err error) {
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	defer func() {
+		if panicked := recover(); panicked != nil {
+			err = fmt.Errorf("%w (%v)", errDamaged, panicked)
+		}
+	}()
+	return use()
+}
 
 // checkState checks what lies outside the chain.
 func checkState(tx *bolt.Tx) error {

@@ -57,10 +57,3 @@ func (b *builder) fileNotes() (notes []string) {
 	}
 	return notes
 }
-
-func plural(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
-}

@@ -2,7 +2,6 @@ package audit
 
 import (
 	"encoding/binary"
-	"fmt"
 	"hash/fnv"
 	"os"
 	"time"
@@ -37,10 +36,6 @@ type pageWalk struct {
 	size uint64
 	// used has an entry for each page of the transaction.
 	used []bool
-}
-
-func damaged(format string, args ...any) error {
-	return fmt.Errorf("%w (%s)", errDamaged, fmt.Sprintf(format, args...))
 }
 
 // checkPages checks the file's structure, and reports whether one of its two meta

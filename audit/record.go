@@ -1,5 +1,3 @@
-// Package audit is the bbolt file that holds the hash-chained audit log and the
-// working state, with the log's queries and reports.
 package audit
 
 import (
@@ -170,10 +168,6 @@ type Record struct {
 	Generator policy.ID `json:"generator,omitempty"`
 	// Log names the record's log where several are read as one. It is never stored.
 	Log string `json:"log,omitempty"`
-}
-
-func (r *Record) windowLines() []string {
-	return linesOf(r.Windows, func(name string) string { return "window " + name })
 }
 
 func (e Event) isLate() bool { return e == LateOutcome || e == LateActor }

@@ -2,12 +2,15 @@ package audit
 
 import (
 	_ "embed" // for the HTML template
+	"encoding/json"
 	"fmt"
 	"html/template"
 	"io"
 	"slices"
 	"strings"
 	"sync"
+	"unicode"
+	"unicode/utf16"
 	"unicode/utf8"
 
 	"github.com/scalesync/scalesync/internal/policy"
@@ -20,7 +23,7 @@ var ReportFormats = []string{"text", "json", "csv", "markdown", "html"}
 //go:embed report.html
 var pageSource string
 
-var page = sync.OnceValue(func() *template.Template { return render.Page(pageSource) })
+var pageTemplate = sync.OnceValue(func() *template.Template { return render.Page(pageSource) })
 
 // Write prints the report in one of ReportFormats.
 func (r *Report) Write(w io.Writer, format string) (err error) {
@@ -46,13 +49,35 @@ func (r *Report) Write(w io.Writer, format string) (err error) {
 	return err
 }
 
+// jsonText also escapes the control and direction characters that JSON allows
+// raw, since it is often read in a terminal.
+func jsonText(value any, indent string) (string, error) {
+	var raw, text strings.Builder
+	encoder := json.NewEncoder(&raw)
+	encoder.SetIndent("", indent)
+	if err := encoder.Encode(value); err != nil {
+		return "", err
+	}
+	text.Grow(raw.Len())
+	for _, r := range strings.TrimSuffix(raw.String(), "\n") {
+		if r < unicode.MaxASCII || unicode.IsGraphic(r) {
+			text.WriteRune(r)
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, r) {
+			fmt.Fprintf(&text, `\u%04x`, unit)
+		}
+	}
+	return text.String(), nil
+}
+
 func (r *Report) html() (string, error) {
 	var text strings.Builder
-	err := page().Execute(&text, struct {
+	err := pageTemplate().Execute(&text, struct {
 		layout
-		Chart  chart
+		Chart  driftChart
 		Bounds []boundsChart
-	}{r.layout(), r.chart(), r.boundsCharts()})
+	}{r.layout(), r.driftChart(), r.boundsCharts()})
 	return text.String(), err
 }
 

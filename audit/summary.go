@@ -50,7 +50,8 @@ func tally(drifts []Episode, nameOf func(*Episode) string) []Tally {
 		drift := &drifts[i]
 		name := nameOf(drift)
 		if _, seen := places[name]; !seen {
-			places[name], tallies = len(tallies), append(tallies, Tally{Name: name})
+			places[name] = len(tallies)
+			tallies = append(tallies, Tally{Name: name})
 		}
 		t := &tallies[places[name]]
 		t.Drifts++

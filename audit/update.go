@@ -101,7 +101,7 @@ func (s *Store) commit() error {
 	now := s.now()
 	for {
 		tx := &Tx{now: now}
-		err := guarded(func() error {
+		err := catchDamage(func() error {
 			if IsDamage(damage) {
 				return damage
 			}

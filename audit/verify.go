@@ -7,7 +7,6 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
-	"slices"
 
 	bolt "go.etcd.io/bbolt"
 
@@ -116,29 +115,20 @@ func (s *Store) VerifiedRecords(ctx context.Context, each func(Record)) error {
 
 // walkChain takes a verifier through all the records.
 func (s *Store) walkChain(ctx context.Context, v *verifier) error {
-	var whole span
-	err := s.view(func(tx *bolt.Tx) error { whole = Query{}.span(tx); return nil })
-	task := policy.StartTask(ctx, "verifying records", whole.len())
+	whole, err := s.whole()
+	if err != nil {
+		return err
+	}
+	task := policy.StartTask(ctx, "verifying records", whole.span().len())
 	defer task.End()
-	for err == nil && !v.done {
-		if err = ctx.Err(); err == nil {
-			err = s.view(v.page)
-			task.Add(pageSize)
+	for !v.done {
+		if err := ctx.Err(); err != nil {
+			return err
 		}
-	}
-	return err
-}
-
-// countEntries finds a surplus without reading the records again, as all due entries are there.
-func (v *verifier) countEntries(tx *bolt.Tx) error {
-	found := 0
-	for _, index := range indexBuckets {
-		for range withPrefix(tx.Bucket(index), nil) {
-			found++
+		if err := s.view(v.page); err != nil {
+			return err
 		}
-	}
-	if found != v.entries {
-		return flawAt(0, "an index has a surplus entry, which can mislead queries")
+		task.Add(pageSize)
 	}
 	return nil
 }
@@ -190,30 +180,6 @@ func (v *verifier) reach(l link) {
 	}
 }
 
-// check returns the stored record and its link, if it is the one that follows l.
-func (l link) check(key, value []byte) (Record, link, error) {
-	seq := l.seq + 1
-	record, err := decode(seq, value)
-	switch {
-	case len(key) != 8:
-		err = flawAt(seq, "data that is not a record was inserted near record %d", seq)
-	case seqOf(key) != seq:
-		err = flawAt(seq, "record %d was removed; the next one is %d", seq, seqOf(key))
-	case err != nil:
-		err = flawAt(seq, "record %d was altered, and cannot be read", seq)
-	case record.Seq != seq:
-		err = flawAt(seq, "record %d is out of order: record %d stands in its place", seq, record.Seq)
-	}
-	if err != nil {
-		return Record{}, link{}, err
-	}
-	next := l.next(value[sha256.Size:])
-	if !bytes.HasPrefix(value, next.hash[:]) {
-		return Record{}, link{}, flawAt(seq, "record %d was altered, or else the hash before it was", seq)
-	}
-	return record.Record, next, nil
-}
-
 func (v *verifier) checkEnds(base, head link) error {
 	switch {
 	case base.head() != v.vouched:
@@ -239,45 +205,6 @@ func (v *verifier) checkEarlierHead() error {
 			"Compare the record number beside it in its report, or verify a backup from before the trim", v.Trimmed)
 	default:
 		return flawAt(0, "that head is not in the log: the log was truncated or rewritten since, or the head is another log's")
-	}
-	return nil
-}
-
-// checkIndexes looks for a surplus in indexes that should have about so many entries.
-func (s *Store) checkIndexes(ctx context.Context, entries int) error {
-	task := policy.StartTask(ctx, "verifying index entries", entries)
-	defer task.End()
-	for _, index := range indexBuckets {
-		if err := s.findSurplus(ctx, index, task); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// findSurplus checks that each key of an index is one that its record would make.
-func (s *Store) findSurplus(ctx context.Context, index []byte, task *policy.Task) error {
-	for from := []byte{}; from != nil; {
-		err := s.view(func(tx *bolt.Tx) error {
-			records, cursor := tx.Bucket(recordsBucket), tx.Bucket(index).Cursor()
-			key, _ := cursor.Seek(from)
-			n := 0
-			for ; key != nil && n < pageSize; n++ {
-				seq := seqOf(key)
-				record, err := decode(seq, records.Get(seqKey(seq)))
-				isThis := func(entry indexEntry) bool { return bytes.Equal(entry.bucket, index) && bytes.Equal(entry.key, key) }
-				if err != nil || !slices.ContainsFunc(record.indexEntries(), isThis) {
-					return flawAt(seq, "the %s index has a surplus entry for record %d, which can mislead queries", index, seq)
-				}
-				key, _ = cursor.Next()
-			}
-			task.Add(n)
-			from = bytes.Clone(key)
-			return ctx.Err()
-		})
-		if err != nil {
-			return err
-		}
 	}
 	return nil
 }

@@ -1,40 +1,15 @@
 package audit
 
 import (
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
-	"unicode"
-	"unicode/utf16"
 
 	"github.com/scalesync/scalesync/internal/policy"
 	"github.com/scalesync/scalesync/internal/render"
 )
-
-// jsonText also escapes the control and direction characters that JSON allows
-// raw, since it is often read in a terminal.
-func jsonText(value any, indent string) (string, error) {
-	var raw, text strings.Builder
-	encoder := json.NewEncoder(&raw)
-	encoder.SetIndent("", indent)
-	if err := encoder.Encode(value); err != nil {
-		return "", err
-	}
-	text.Grow(raw.Len())
-	for _, r := range strings.TrimSuffix(raw.String(), "\n") {
-		if r < unicode.MaxASCII || unicode.IsGraphic(r) {
-			text.WriteRune(r)
-			continue
-		}
-		for _, unit := range utf16.AppendRune(nil, r) {
-			fmt.Fprintf(&text, `\u%04x`, unit)
-		}
-	}
-	return text.String(), nil
-}
 
 var recordColumns = []string{
 	"seq", "time", "event", "id", "of", "revision", "action", "cause", "outcome", "reason", "fields",

@@ -63,7 +63,8 @@ func (l *LogWriter) Write(record Record) error {
 		text, err = jsonText(record, "")
 		text += "\n"
 	default:
-		if text, err = jsonText(record, ""); l.started {
+		text, err = jsonText(record, "")
+		if l.started {
 			text = ",\n" + text
 		} else {
 			text = "[\n" + text
@@ -162,42 +163,4 @@ func (r *Record) facts() []string {
 		facts = append(facts, "by "+r.Actor.String())
 	}
 	return append(facts, labelled("run by ", r.Caller))
-}
-
-func (r *Record) fieldLines() []string { return linesOf(r.Fields, policy.Field.String) }
-
-func (r *Record) commitLines() []string {
-	return linesOf(r.Commits, func(c policy.Commit) string { return fmt.Sprintf("%s %s (%s)", shortHash(c.ID), c.Subject, c.Author) })
-}
-
-func (r *Record) candidateLines() []string {
-	return linesOf(r.Candidates, func(a policy.Actor) string { return "possibly " + a.String() })
-}
-
-func linesOf[T, L any](items []T, show func(T) L) []L {
-	lines := make([]L, len(items))
-	for i, item := range items {
-		lines[i] = show(item)
-	}
-	return lines
-}
-
-func shortHash(hash string) string {
-	if strings.HasPrefix(hash, "local:") {
-		return hash // a path, for files that did not come from Git
-	}
-	return fmt.Sprintf("%.8s", hash)
-}
-
-// labelled returns text behind its label, or nothing if text is empty.
-func labelled(label, text string) string {
-	if text == "" {
-		return ""
-	}
-	return label + text
-}
-
-// joinSet joins the parts that are not empty.
-func joinSet(separator string, parts ...string) string {
-	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), separator)
 }

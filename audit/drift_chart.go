@@ -15,9 +15,9 @@ const (
 	maxBars, maxLabels  = 62, 9
 )
 
-// chart is the drift first seen in each slice of the period, stacked by ending,
+// driftChart is the drift first seen in each slice of the period, stacked by ending,
 // above a strip that shows the gaps.
-type chart struct {
+type driftChart struct {
 	// Unit names the length of a slice.
 	Unit          string
 	Bars, Gaps    []box
@@ -35,18 +35,19 @@ type mark struct {
 	Label string
 }
 
-// stack orders the parts of a bar from the bottom up. The last takes the rest.
-var stack = []string{Reverted, Adopted, Undone, stillOpen, "other"}
+// barParts orders the parts of a bar from the bottom up. The last takes the rest.
+var barParts = []string{Reverted, Adopted, Undone, stillOpen, "other"}
 
-type slice struct {
+// timeSlice is the time that one bar stands for, with its name and the layout of its labels.
+type timeSlice struct {
 	seconds      int64
 	unit, layout string
 }
 
 // sliceFor returns the finest slice that keeps a period within maxBars.
-func sliceFor(period float64) slice {
+func sliceFor(period float64) timeSlice {
 	const hour, day = 3600, 24 * 3600
-	for _, s := range []slice{
+	for _, s := range []timeSlice{
 		{1, "second", time.TimeOnly}, {10, "10 seconds", time.TimeOnly}, {60, "minute", "15:04"}, {600, "10 minutes", "15:04"},
 		{hour, "hour", "Jan 2 15:04"}, {6 * hour, "6 hours", "Jan 2 15:04"}, {day, "day", "Jan 2"}, {7 * day, "week", time.DateOnly},
 	} {
@@ -55,10 +56,10 @@ func sliceFor(period float64) slice {
 		}
 	}
 	weeks := int64(math.Ceil(period / (7 * day * maxBars)))
-	return slice{weeks * 7 * day, fmt.Sprintf("%d weeks", weeks), time.DateOnly}
+	return timeSlice{weeks * 7 * day, fmt.Sprintf("%d weeks", weeks), time.DateOnly}
 }
 
-func (r *Report) chart() chart {
+func (r *Report) driftChart() driftChart {
 	s := sliceFor(secondsBetween(r.Since, r.Until))
 	// Weeks begin on Monday, as Truncate counts from one.
 	origin := r.Since.Truncate(time.Duration(min(s.seconds, 7*24*3600)) * time.Second)
@@ -70,9 +71,9 @@ func (r *Report) chart() chart {
 	totals := make([]int, len(counts))
 	for _, drift := range r.Drifts {
 		if i := int(slicesTo(drift.Time)); !drift.Time.Before(r.Since) && i < len(counts) {
-			part := slices.Index(stack, drift.Ending)
+			part := slices.Index(barParts, drift.Ending)
 			if part < 0 {
-				part = len(stack) - 1
+				part = len(barParts) - 1
 			}
 			counts[i][part]++
 			totals[i]++
@@ -80,7 +81,7 @@ func (r *Report) chart() chart {
 		}
 	}
 
-	c := chart{Unit: s.unit}
+	c := driftChart{Unit: s.unit}
 	step := levelStep(tallest)
 	top := max((tallest+step-1)/step, 1) * step
 	height := (plotBottom - plotTop) / float64(top)
@@ -96,8 +97,8 @@ func (r *Report) chart() chart {
 		for part, n := range parts {
 			y -= float64(n) * height
 			if n > 0 {
-				title := fmt.Sprintf("%s: %d %s", label, n, stack[part])
-				c.Bars = append(c.Bars, box{tenths(x + width*0.12), tenths(y), tenths(width * 0.76), tenths(float64(n) * height), stack[part], title})
+				title := fmt.Sprintf("%s: %d %s", label, n, barParts[part])
+				c.Bars = append(c.Bars, box{tenths(x + width*0.12), tenths(y), tenths(width * 0.76), tenths(float64(n) * height), barParts[part], title})
 			}
 		}
 	}
