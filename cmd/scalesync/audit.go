@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"os"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -74,27 +73,4 @@ func parseTime(flag, text string, now time.Time) (time.Time, error) {
 		return at, nil
 	}
 	return time.Time{}, fmt.Errorf("%s cannot be %q; write an age such as 7d, a date such as 2026-03-02, or a time such as 2026-03-02T18:00:00Z", flag, text)
-}
-
-func newAuditReport() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:     "report",
-		Short:   "Report what changed in a period, who did it, and when nothing was being recorded",
-		Example: "  scalesync audit report --since 2026-01-01 --until 2026-04-01 -o html > q1.html\n  scalesync audit report --db eu.db --db us.db",
-		Args:    cobra.NoArgs,
-	}
-	output, query := outputFlag(cmd, app.ReportFormats...), queryFlags(cmd)
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		q, err := query()
-		if err != nil {
-			return err
-		}
-		ctx, settings, _ := showProgress(cmd, *output)
-		report, err := app.ReadReport(ctx, settings, auditFiles(cmd), q, *output == "html")
-		if err != nil {
-			return err
-		}
-		return report.Write(os.Stdout, *output)
-	}
-	return cmd
 }

@@ -36,33 +36,12 @@ func newAuditLog() *cobra.Command {
 		if q.Follow && !q.Until.IsZero() {
 			return errors.New("--follow goes on until it is interrupted, so it cannot take --until")
 		}
-		matched, err := printRecords(cmd, q, *output)
+		listing := app.Listing{Out: os.Stdout, Format: *output, Colour: hasColour(os.Stdout), Warn: func(notes []string) { complain(notes, nil) }}
+		matched, err := app.WriteRecords(cmd.Context(), options(cmd), auditFiles(cmd), q, listing)
 		if err == nil && !matched && *output == "text" && cmd.Context().Err() == nil {
 			complain([]string{app.ExplainNoRecords(q)}, nil)
 		}
 		return err
 	}
 	return cmd
-}
-
-// printRecords reports whether any record matched.
-func printRecords(cmd *cobra.Command, q app.Query, format string) (matched bool, err error) {
-	files := auditFiles(cmd)
-	if len(files) <= 1 {
-		err = withLog(cmd, func(log app.Log) error {
-			matched, err = app.WriteRecords(cmd.Context(), log, q, os.Stdout, format, hasColour(os.Stdout))
-			return err
-		})
-		return matched, err
-	}
-	if q.Follow {
-		return false, errors.New("--follow reads one running daemon, so it cannot take --db")
-	}
-	logs, err := app.OpenLogs(cmd.Context(), files)
-	if err != nil {
-		return false, err
-	}
-	complain(logs.Notes, nil)
-	matched, err = logs.WriteRecords(cmd.Context(), q, os.Stdout, format, hasColour(os.Stdout))
-	return matched, errors.Join(err, logs.Close())
 }

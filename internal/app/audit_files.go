@@ -1,12 +1,10 @@
 package app
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -16,25 +14,25 @@ import (
 	"github.com/scalesync/scalesync/internal/control"
 )
 
-// stillLog is an audit file that does not change while it is open.
-type stillLog struct {
+// logSnapshot is an audit file that does not change while it is open.
+type logSnapshot struct {
 	audit.File
 	// daemon is set if it is a copy of what a daemon holds, and copied is when that was asked for.
 	daemon *control.Client
 	copied time.Time
 }
 
-type stillLogs []stillLog
+type logSnapshots []logSnapshot
 
-func (logs stillLogs) Close() (err error) {
+func (logs logSnapshots) Close() (err error) {
 	for _, log := range logs {
 		err = errors.Join(err, log.Store.Close())
 	}
 	return err
 }
 
-// openStill opens the named files, each once, or with none the log in the state folder.
-func openStill(ctx context.Context, options Options, files []string) (logs stillLogs, err error) {
+// openSnapshots opens the named files, each once, or with none the log in the state folder.
+func openSnapshots(ctx context.Context, options Options, files []string) (logs logSnapshots, err error) {
 	if len(files) <= 1 && cmp.Or(files...) == "" {
 		return openStateFolder(ctx, options)
 	}
@@ -54,7 +52,7 @@ func openStill(ctx context.Context, options Options, files []string) (logs still
 	return logs, nil
 }
 
-func openStateFolder(ctx context.Context, options Options) (stillLogs, error) {
+func openStateFolder(ctx context.Context, options Options) (logSnapshots, error) {
 	a, err := load(options)
 	if err != nil {
 		return nil, err
@@ -69,7 +67,7 @@ func openStateFolder(ctx context.Context, options Options) (stillLogs, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	return stillLogs{log}, nil
+	return logSnapshots{log}, nil
 }
 
 func isSameFile(a, b string) bool {
@@ -93,8 +91,8 @@ func daemonHolding(ctx context.Context, file string) *control.Client {
 
 // openOrCopy opens a file, or a copy of it if a daemon holds it. A daemon of any release can
 // make one, and its records and working state are of the same moment.
-func openOrCopy(ctx context.Context, file string, daemon *control.Client) (log stillLog, err error) {
-	log = stillLog{File: audit.File{Name: file}, daemon: daemon}
+func openOrCopy(ctx context.Context, file string, daemon *control.Client) (log logSnapshot, err error) {
+	log = logSnapshot{File: audit.File{Name: file}, daemon: daemon}
 	if daemon != nil {
 		copied, err := os.CreateTemp("", "scalesync-audit-")
 		if err != nil {
@@ -114,15 +112,15 @@ func openOrCopy(ctx context.Context, file string, daemon *control.Client) (log s
 	return log, err
 }
 
-// Logs are several audit files, read as one.
-type Logs struct {
+// mergedLogs are audit files that are read as one.
+type mergedLogs struct {
 	*audit.Merged
-	stillLogs
+	logSnapshots
 }
 
-// OpenLogs opens one file or more. Where a daemon holds one, it is asked for a copy.
-func OpenLogs(ctx context.Context, files []string) (*Logs, error) {
-	logs, err := openStill(ctx, Options{}, files)
+// openMerged opens one file or more. Where a daemon holds one, it is asked for a copy.
+func openMerged(ctx context.Context, files []string) (*mergedLogs, error) {
+	logs, err := openSnapshots(ctx, Options{}, files)
 	if err != nil {
 		return nil, err
 	}
@@ -137,24 +135,5 @@ func OpenLogs(ctx context.Context, files []string) (*Logs, error) {
 	if len(logs) < len(files) {
 		merged.Notes = append(merged.Notes, "A file that --db names more than once counts once.")
 	}
-	return &Logs{merged, logs}, nil
-}
-
-// WriteRecords is like the function of that name. Text begins with a line for each log.
-func (l *Logs) WriteRecords(ctx context.Context, q Query, out io.Writer, format string, colour bool) (matched bool, err error) {
-	buffered := bufio.NewWriter(out)
-	writer, err := audit.NewLogWriter(buffered, format, colour)
-	if err != nil {
-		return false, err
-	}
-	var summaries []audit.LogSummary
-	if format == "text" { // they take a pass over every log
-		if summaries, err = l.Summaries(ctx, q); err != nil {
-			return false, err
-		}
-	}
-	if err := writer.Merging(summaries); err != nil {
-		return false, err
-	}
-	return copyRecords(ctx, l, q, writer, buffered)
+	return &mergedLogs{merged, logs}, nil
 }

@@ -35,17 +35,18 @@ func addHistory(ctx context.Context, options Options, request GetRequest, f *Fle
 	}
 }
 
-type closingSource interface {
-	recordSource
+// recordSource is one log, or several that are merged.
+type recordSource interface {
+	Records(ctx context.Context, q audit.Query, each func(audit.Record) error) error
 	io.Closer
 }
 
 // openRecords opens the named files, or with none the log that OpenLog finds.
-func openRecords(ctx context.Context, options Options, files []string) (closingSource, error) {
+func openRecords(ctx context.Context, options Options, files []string) (recordSource, error) {
 	if cmp.Or(files...) == "" {
 		return OpenLog(ctx, options, "")
 	}
-	return OpenLogs(ctx, files)
+	return openMerged(ctx, files)
 }
 
 // SpecText returns a resource's spec as YAML.

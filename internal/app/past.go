@@ -47,7 +47,7 @@ func ReadPast(ctx context.Context, options Options, files []string, selection Se
 	if at.After(now()) {
 		return Past{}, fmt.Errorf("%s is in the future, and get --at reads only the audit log; diff --at plans for a later time", policy.ShowTime(at))
 	}
-	logs, err := openStill(ctx, options, files)
+	logs, err := openSnapshots(ctx, options, files)
 	if err != nil {
 		return Past{}, err
 	}
@@ -70,7 +70,7 @@ func ReadPast(ctx context.Context, options Options, files []string, selection Se
 }
 
 // rewind prepares a log for questions about the past.
-func (l stillLog) rewind(ctx context.Context) (*rewind.Log, error) {
+func (l logSnapshot) rewind(ctx context.Context) (*rewind.Log, error) {
 	options := rewind.Options{Kinds: map[string]rewind.Kind{}, Copied: l.copied, LastRead: map[string]time.Time{}}
 	for _, p := range platforms {
 		for _, kind := range p.Kinds {
@@ -99,7 +99,7 @@ type account struct {
 	resources map[policy.ID]PastResource
 }
 
-func (l stillLog) accounts(ctx context.Context, selection Selection, at time.Time) (accounts []account, err error) {
+func (l logSnapshot) accounts(ctx context.Context, selection Selection, at time.Time) (accounts []account, err error) {
 	log, err := l.rewind(ctx)
 	if err != nil {
 		return nil, err
