@@ -3,7 +3,7 @@
 // An audit file holds no snapshots. So the answer is reached twice: backwards from the
 // working state, undoing each later record, and forwards through the earlier records.
 // Where the two disagree, or something could have changed with no record, the answer
-// says so. docs/audit.md lists those cases.
+// says so. docs/past-settings.md lists those cases.
 package rewind
 
 import (
