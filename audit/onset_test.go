@@ -37,3 +37,25 @@ func TestADriftBeginsInAGapOnlyIfNothingComparedItSince(t *testing.T) {
 		})
 	}
 }
+
+func TestAComparisonIsFoundAcrossCopiesOfALog(t *testing.T) {
+	woke := minute(1)
+	second := func(n time.Duration) time.Time { return woke.Add(n * time.Second) }
+	l := newLog(t)
+	l.add(epoch, Record{Event: Start}, Record{Event: Drift, ID: cpu})
+	l.add(woke, Record{Event: Gap, Reason: GapDaemon, Since: second(-5), Until: woke})
+	l.add(second(1), Record{Event: Write, ID: web}, Record{Event: LateOutcome, ID: web, Of: 4, Outcome: Applied})
+	backup, restored := l.copied(), l.copied()
+	l.add(second(2), Record{Event: DriftEnd, ID: cpu, Of: 2, Reason: Undone})
+	l.add(second(3), Record{Event: Drift, ID: web}, Record{Event: Drift, ID: cpu})
+	restored.add(second(3), Record{Event: Drift, ID: web})
+
+	m := merged(t, "o", l, "r", restored)
+	want, err := m.report(Query{Until: minute(60)}, feedAll)
+	must(t, err)
+	equal(t, "beside a restored backup", mergedReport(t, m), want)
+
+	equal(t, "trimmed", l.trim(second(2)), 5)
+	drifts := mergedReport(t, merged(t, "o", l, "backup", backup)).Drifts
+	equal(t, "the gaps before the drifts", linesOf(drifts, func(e Episode) float64 { return e.GapSeconds }), []float64{0, 0, 0})
+}
