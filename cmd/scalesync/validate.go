@@ -24,7 +24,7 @@ together. "-" is standard input.`,
 	exclude := cmd.Flags().StringArray("exclude", nil, "skip the files and folders that match this `glob` (repeatable)")
 	substitute := cmd.Flags().StringArray("substitute", nil, "fill in ${NAME} as Flux does, from `NAME=VALUE` (repeatable; \"\" fills in only the defaults)")
 	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
-		result, err := app.Validate(paths, *exclude, *substitute, cmd.Flags())
+		result, err := app.Validate(cmd.Context(), paths, *exclude, *substitute, cmd.Flags())
 		if err != nil {
 			return err
 		}

@@ -119,7 +119,7 @@ func (a *app) importTargets(request ImportRequest) ([]target, error) {
 }
 
 // declaredIn returns what the folder declares for a target.
-func (im *importer) declaredIn(t target) (map[policy.Ref]*policy.Declaration, error) {
+func (im *importer) declaredIn(ctx context.Context, t target) (map[policy.Ref]*policy.Declaration, error) {
 	declared := map[policy.Ref]*policy.Declaration{}
 	if !source.IsFolder(filepath.Join(im.request.Dir, t.files.Path)) {
 		return declared, nil
@@ -128,7 +128,7 @@ func (im *importer) declaredIn(t target) (map[policy.Ref]*policy.Declaration, er
 	if folder := im.folders[t.Name]; files.Paths != nil && !source.IsFolder(filepath.Join(im.request.Dir, folder)) {
 		files.Paths = slices.DeleteFunc(slices.Clone(files.Paths), func(glob string) bool { return glob == folder })
 	}
-	set, err := files.ReadPath(newReader(), im.request.Dir)
+	set, err := files.ReadPath(newReader().Until(ctx), im.request.Dir)
 	if err != nil {
 		return nil, err
 	}
@@ -144,7 +144,7 @@ func (im *importer) declaredIn(t target) (map[policy.Ref]*policy.Declaration, er
 }
 
 func (im *importer) target(ctx context.Context, t target) error {
-	declared, err := im.declaredIn(t)
+	declared, err := im.declaredIn(ctx, t)
 	if err != nil {
 		return err
 	}
@@ -172,7 +172,7 @@ func (im *importer) target(ctx context.Context, t target) error {
 		}
 		task.Add(1)
 	}
-	if declared, err = im.declaredIn(t); err != nil {
+	if declared, err = im.declaredIn(ctx, t); err != nil {
 		return err
 	}
 	if i := slices.IndexFunc(written, func(ref policy.Ref) bool { return declared[ref] == nil }); i >= 0 {

@@ -107,7 +107,7 @@ func (d doubts) searchRenders(ctx context.Context, path string) error {
 			paths = append(paths, filepath.Dir(file), file) // the file may be a link
 		}
 	}
-	reader := newReader()
+	reader := newReader().Until(ctx)
 	return export.EachEarlierTree(ctx, slices.Compact(paths), func(replacedBy string, files fs.FS) error {
 		defer reader.Sweep()
 		set, err := target.ReadFrom(reader, files, tree.Inside)

@@ -1,6 +1,7 @@
 package app
 
 import (
+	"context"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -32,7 +33,7 @@ type Validation struct {
 // Validate checks policy files with no settings or credentials. Each folder is
 // checked as one target's files, and so are all the lone files together.
 // flags may have --extra-kinds.
-func Validate(paths, exclude, substitute []string, flags *pflag.FlagSet) (Validation, error) {
+func Validate(ctx context.Context, paths, exclude, substitute []string, flags *pflag.FlagSet) (Validation, error) {
 	kinds, err := config.ExtraKindsIn(flags)
 	if err != nil {
 		return Validation{}, err
@@ -47,7 +48,7 @@ func Validate(paths, exclude, substitute []string, flags *pflag.FlagSet) (Valida
 		}
 	}
 	result := Validation{Errors: []policy.Problem{}, Warnings: []policy.Problem{}}
-	reader := newReader()
+	reader := newReader().Until(ctx)
 	var loneFiles, all manifest.Set
 	var loneNames []string
 	seen := map[string]bool{}
@@ -64,6 +65,8 @@ func Validate(paths, exclude, substitute []string, flags *pflag.FlagSet) (Valida
 		set = set.With(kinds)
 		all.Add(manifest.Set{OptIn: set.OptIn})
 		switch {
+		case err != nil && ctx.Err() != nil:
+			return Validation{}, err
 		case err != nil:
 			result.Unreadable = true
 			result.Errors = append(result.Errors, policy.Problem{Message: err.Error()})

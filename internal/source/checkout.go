@@ -38,7 +38,7 @@ func OpenPullRequest(ctx context.Context, dir, base string, reader *manifest.Rea
 	if !IsFolder(dir) {
 		return nil, fmt.Errorf("--base compares a folder of a Git checkout with a commit, and %s is not a folder", displayName(dir))
 	}
-	pr := &PullRequest{reader: reader, targets: targets}
+	pr := &PullRequest{reader: reader.Until(ctx), targets: targets}
 	var err error
 	if pr.top, pr.inside, err = repositoryOf(dir); err != nil {
 		return nil, err

@@ -53,9 +53,10 @@ func (g *Git) readTree(ctx context.Context, id string) (*syncer.Revision, error)
 		return nil, err
 	}
 	defer func() { _ = tree.Close() }() // every read has reported its own error
-	defer g.Reader.Sweep()
+	reader := g.Reader.Until(ctx)
+	defer reader.Sweep()
 	return revision(id, g.Targets, func(t Target) (manifest.Set, string, error) {
-		set, err := t.ReadFrom(g.Reader, tree, ".")
+		set, err := t.ReadFrom(reader, tree, ".")
 		return set, t.Path, err
 	})
 }

@@ -29,7 +29,7 @@ func IsFolder(path string) bool {
 }
 
 // Read implements syncer.Source.
-func (l *Local) Read(context.Context) (*syncer.Revision, error) {
+func (l *Local) Read(ctx context.Context) (*syncer.Revision, error) {
 	if l.latest != nil {
 		return l.latest, nil
 	}
@@ -53,7 +53,7 @@ func (l *Local) Read(context.Context) (*syncer.Revision, error) {
 			message := fmt.Sprintf("does not exist; the folder given stands for the repository's root, and target %s has the path %s", t.Name, t.Path)
 			return manifest.Set{Missing: true, Problems: []policy.Problem{{Position: policy.Position{File: path}, Message: message}}}, path, nil
 		}
-		set, err := t.ReadPath(l.Reader, l.Path)
+		set, err := t.ReadPath(l.Reader.Until(ctx), l.Path)
 		if set.Missing && t.Paths != nil {
 			set.Problems[0].Message += ". The folder given stands for the repository's root"
 		}

@@ -88,14 +88,16 @@ func (r *Reader) Decode(file string, content []byte) Set {
 	// Parsing takes as long as decoding, so a long file does both at once.
 	roots := make(chan *policy.Node, 64)
 	var syntax *policy.Problem
+	var skipped Set
 	go func() {
 		defer close(roots)
-		syntax = new(expander).parseEach(content, func(root *policy.Node) { roots <- root })
+		skipped, syntax = r.parseSkimmed(content, func(root *policy.Node) { roots <- root })
 	}()
 	var set Set
 	for root := range roots {
 		r.decodeDocument(&set, root, "", "")
 	}
+	set.Add(skipped)
 	if syntax != nil {
 		set.Problems = append(set.Problems, *syntax)
 	}

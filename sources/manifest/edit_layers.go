@@ -42,7 +42,7 @@ func (r *Reader) Tracer(fsys fs.FS) *Tracer {
 
 func (t *Tracer) read(kustomization string) *traced {
 	if t.known[kustomization] == nil {
-		k := &traced{settings: settingsOf(t.fsys, kustomization), named: NamedBy(t.fsys, kustomization)}
+		k := &traced{settings: SettingsOf(t.fsys, kustomization), named: NamedBy(t.fsys, kustomization)}
 		if k.settings.Scalar("kind") != "Component" {
 			content, _ := t.reader.Build(t.fsys, kustomization) // it is then no layer
 			k.documents, _ = Parse(content)
@@ -116,8 +116,8 @@ func InputsOf(layers []Layer) (inputs []string) {
 // MayChange reports whether a kustomization has more to do with a document of its bases than
 // to list and name it. It renders nothing.
 func MayChange(fsys fs.FS, kustomization string, document *policy.Node) bool {
-	settings := settingsOf(fsys, kustomization)
-	return slices.ContainsFunc([]string{"components", "replacements", "transformers"}, func(field string) bool { return len(itemsAt(settings, field)) > 0 }) ||
+	settings := SettingsOf(fsys, kustomization)
+	return slices.ContainsFunc([]string{"components", "replacements", "transformers"}, func(field string) bool { return len(settings.Child(field).Items()) > 0 }) ||
 		slices.ContainsFunc(partsOf(fsys, []string{kustomization}), func(p part) bool {
 			// A patch may also know it by an earlier name.
 			return p.isPatch && (p.mayBeFor(document, []string{nameOf(document)}) || p.mayBeFor(document, nil) && strings.Contains(nameOf(document), p.name()))
@@ -126,15 +126,6 @@ func MayChange(fsys fs.FS, kustomization string, document *policy.Node) bool {
 
 // Renames reports whether a kustomization sets its resources' names or namespace.
 func Renames(fsys fs.FS, kustomization string) bool {
-	settings := settingsOf(fsys, kustomization)
+	settings := SettingsOf(fsys, kustomization)
 	return settings.Scalar("namePrefix")+settings.Scalar("nameSuffix")+settings.Scalar("namespace") != ""
-}
-
-// settingsOf returns a kustomization's document, or nil.
-func settingsOf(fsys fs.FS, kustomization string) *policy.Node {
-	content, _ := readWithinLimit(fsys, kustomization) // a render reports the fault
-	if roots, _ := Parse(content); len(roots) > 0 {
-		return roots[0]
-	}
-	return nil
 }

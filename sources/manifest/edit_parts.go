@@ -54,7 +54,7 @@ func partsOf(fsys fs.FS, inputs []string) []part {
 			switch {
 			case IsKustomization(file):
 				for _, field := range patchFields {
-					for i, entry := range itemsAt(found.root, field) {
+					for i, entry := range found.root.Child(field).Items() {
 						addPatch(found, []string{field, strconv.Itoa(i)}, entry)
 					}
 				}
@@ -133,11 +133,4 @@ func nodeAt(node *policy.Node, path []string) *policy.Node {
 		node = node.Child(name)
 	}
 	return node
-}
-
-func itemsAt(node *policy.Node, field string) []*policy.Node {
-	if list := node.Child(field); list != nil && list.Type == policy.List {
-		return list.Children
-	}
-	return nil
 }

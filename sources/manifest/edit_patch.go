@@ -45,7 +45,7 @@ func (p part) withoutOperation(i int) Rewrite {
 		return p.edit(nil, policy.Edit{Op: policy.Remove, At: []string{strconv.Itoa(i)}})
 	}
 	entry := p.inline[:2]
-	if len(itemsAt(p.holder, entry[0])) == 1 {
+	if len(p.holder.Child(entry[0]).Items()) == 1 {
 		entry = entry[:1]
 	}
 	return part{file: p.file, content: p.content, root: p.holder}.edit(nil, policy.Edit{Op: policy.Remove, At: entry})
@@ -84,7 +84,7 @@ func (e RenderedEdit) asNewPatch(fsys fs.FS, layer Layer, parts []part) (rewrite
 	}
 	kustomization := part{file: file, content: content, root: roots[0]}
 	for _, field := range []string{"patches", "patchesJson6902"} {
-		entries := itemsAt(kustomization.root, field)
+		entries := kustomization.root.Child(field).Items()
 		// The deprecated field is applied later, so only another of its kind overrides one there.
 		if field != "patches" && len(entries) == 0 {
 			continue
@@ -211,7 +211,7 @@ func stepsOf(pointer string) []string {
 
 // AfterPatches names the fields of a kustomization that can override its patches, or is "".
 func AfterPatches(fsys fs.FS, kustomization string) string {
-	settings := settingsOf(fsys, kustomization)
+	settings := SettingsOf(fsys, kustomization)
 	return strings.Join(slices.DeleteFunc([]string{"commonAnnotations", "replacements", "transformers"}, func(field string) bool {
 		return settings.Child(field) == nil
 	}), " and ")

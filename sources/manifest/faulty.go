@@ -39,12 +39,26 @@ var kindField = regexp.MustCompile(`\bkind["']?\s*:\s*["']?(\w+)`)
 // a patch or a patch's target. The file need not be valid.
 func (r *Reader) firstWithOurKind(fsys fs.FS, files []string) (string, *policy.Format) {
 	for _, file := range files {
-		content, _ := readWithinLimit(fsys, file) // what cannot be read shows none
-		for _, match := range kindField.FindAllSubmatch(content, -1) {
-			if format := r.formatOf(string(match[1])); format != nil {
-				return file, format
-			}
+		format := ask(r.cache, fsys, "kind", file, func(fsys fs.FS, file string) (format *policy.Format) {
+			_ = r.gate.read(fsys, file, func(content []byte) { format = r.firstKindIn(content) }) // what cannot be read shows none
+			return format
+		})
+		if format != nil {
+			return file, format
 		}
 	}
 	return "", nil
+}
+
+func (r *Reader) firstKindIn(content []byte) *policy.Format {
+	for {
+		match := kindField.FindSubmatchIndex(content)
+		if match == nil {
+			return nil
+		}
+		if format := r.formatOf(string(content[match[2]:match[3]])); format != nil {
+			return format
+		}
+		content = content[match[1]:]
+	}
 }

@@ -14,6 +14,7 @@ import (
 // finder walks a folder for policy files and kustomizations.
 type finder struct {
 	fsys    fs.FS
+	cache   *cache
 	root    string
 	exclude []string
 	// matched is the root, or the match of a glob that is being walked. matches has all of
@@ -100,6 +101,11 @@ func (f *finder) entry(name string, mode fs.FileMode, linked bool) {
 		// A checkout with no support for links commits them as plain files.
 		f.notes.noteUnread(name, "is neither a folder nor a policy file")
 	}
+}
+
+// filesOf is FilesOf, with a result that is shared.
+func (f *finder) filesOf(kustomization string) []string {
+	return ask(f.cache, f.fsys, "files", kustomization, FilesOf)
 }
 
 // skip warns of a path that is not read.

@@ -8,7 +8,6 @@ import (
 	"maps"
 	"path"
 	"slices"
-	"sync"
 
 	"sigs.k8s.io/kustomize/api/konfig"
 	"sigs.k8s.io/kustomize/api/krusty"
@@ -22,18 +21,35 @@ func IsKustomization(file string) bool {
 }
 
 // kustomizing serialises renders: Kustomize keeps its schemas in globals.
-var kustomizing sync.Mutex
+var kustomizing = make(chan struct{}, 1)
 
 // renderOutermost renders the kustomizations that no other one builds on, so
 // that a base does not count beside its overlay. It also returns the files used.
 func (r *Reader) renderOutermost(found *finder) (Set, map[string]bool, error) {
-	results := map[string]decoded{}
-	for _, file := range found.kustomizations {
+	// An overlay has more files than its base, which need not be rendered once the overlay has been.
+	order := slices.Clone(found.kustomizations)
+	if len(order) > 1 {
+		sizes := map[string]int{}
+		for _, file := range order {
+			sizes[file] = len(found.filesOf(file))
+		}
+		slices.SortStableFunc(order, func(a, b string) int { return sizes[b] - sizes[a] })
+	}
+	results, covered := map[string]decoded{}, map[string]bool{}
+	for _, file := range order {
+		if covered[file] {
+			continue
+		}
 		result, err := r.remembered(found.fsys, file, r.render)
 		if err != nil {
 			return Set{}, nil, err
 		}
 		results[file] = result
+		for input := range result.inputs {
+			if result.failure == nil && IsKustomization(input) {
+				covered[input] = true
+			}
+		}
 	}
 	used := map[string]bool{}
 	for file, result := range results {
@@ -68,19 +84,38 @@ type resource struct {
 
 func (r resource) String() string { return r.kind + " " + path.Join(r.namespace, r.name) }
 
-func (r *Reader) render(fsys fs.FS, file string) (decoded, error) {
-	disk := confine(fsys)
-	resources, secretHashes, err := r.build(disk, file)
-	if disk.failure != nil {
-		return decoded{}, disk.failure
+// render leaves out what it safely can. A failure is always that of a full render.
+func (r *Reader) render(fsys fs.FS, file string, earlier decoded) (decoded, error) {
+	var plan *plan
+	if !r.rendersInFull {
+		plan = r.plan(fsys, file, earlier.plan)
 	}
-	result := decoded{inputs: disk.inputs, warnings: disk.warnings.in(file)}
+	if result, ok := plan.reuse(fsys, earlier); ok {
+		return result, nil
+	}
+	result, err := r.renderBy(plan, fsys, file)
+	if result.failure != nil && plan != nil {
+		return r.renderBy(nil, fsys, file)
+	}
+	return result, err
+}
+
+func (r *Reader) renderBy(plan *plan, fsys fs.FS, file string) (decoded, error) {
+	disk := confine(r.ctx, fsys, plan)
+	resources, secretHashes, err := r.build(disk, file)
+	if failure := r.failureOf(disk); failure != nil {
+		return decoded{}, failure
+	}
+	result := decoded{inputs: disk.inputs, warnings: disk.warnings.in(file), plan: plan}
 	if err != nil {
 		result.failure = r.diagnose(disk, file, err)
 		return result, nil
 	}
+	if plan != nil {
+		result.PassedOver = plan.leftOut
+	}
 	inputs := slices.Sorted(maps.Keys(disk.inputs))
-	sources := sourceFinder{fsys: fsys, kustomization: file}
+	sources := sourceFinder{disk: disk, kustomization: file}
 	for _, resource := range resources {
 		set := r.Decode(file, resource.content)
 		for part := range set.Parts() {
@@ -108,10 +143,10 @@ func (r *Reader) render(fsys fs.FS, file string) (decoded, error) {
 // Build returns all that a kustomization renders. Generated Secrets lack what their
 // files hold, unless one of the reader's kinds depends on them.
 func (r *Reader) Build(fsys fs.FS, kustomization string) ([]byte, error) {
-	disk := confine(fsys)
+	disk := confine(r.ctx, fsys, nil)
 	resources, _, err := r.build(disk, kustomization)
-	if disk.failure != nil {
-		return nil, disk.failure
+	if failure := r.failureOf(disk); failure != nil {
+		return nil, failure
 	} else if err != nil {
 		return nil, errors.New(r.diagnose(disk, kustomization, err).String())
 	}
@@ -122,9 +157,40 @@ func (r *Reader) Build(fsys fs.FS, kustomization string) ([]byte, error) {
 	return bytes.Join(documents, []byte("---\n")), nil
 }
 
-func (c *confined) run(file string) (resources []resource, err error) {
-	kustomizing.Lock()
-	defer kustomizing.Unlock()
+// failureOf returns why a render says nothing about its files, or nil.
+func (r *Reader) failureOf(disk *confined) error {
+	if r.ctx.Err() != nil {
+		return r.stopped()
+	}
+	return disk.failure
+}
+
+// run returns as soon as the context is done, and c must then be left alone. Kustomize cannot be
+// interrupted: it goes on until it asks for its next file, and no other render starts before that.
+func (c *confined) run(file string) ([]resource, error) {
+	select {
+	case kustomizing <- struct{}{}:
+	case <-c.ctx.Done():
+		return nil, c.ctx.Err()
+	}
+	var resources []resource
+	ended := make(chan error, 1)
+	go func() {
+		defer func() { <-kustomizing }()
+		var err error
+		resources, err = c.kustomize(file)
+		ended <- err
+	}()
+	select {
+	case err := <-ended:
+		return resources, err
+	case <-c.ctx.Done():
+		c.warnings.unmute()
+		return nil, c.ctx.Err()
+	}
+}
+
+func (c *confined) kustomize(file string) (resources []resource, err error) {
 	defer c.warnings.capture()()
 	defer func() {
 		// Kustomize panics on some malformed input, which must not end the daemon.

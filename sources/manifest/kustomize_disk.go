@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -22,7 +23,11 @@ const mountPoint = "/repository"
 type confined struct {
 	filesys.FileSystem
 	fsys   fs.FS
+	ctx    context.Context
+	plan   *plan
 	inputs map[string]string
+	// vetted has the documents of the files that were parsed to check them.
+	vetted map[string][]*policy.Node
 	// refusal is the first thing that we would not let Kustomize read, and
 	// failure the first file that fsys could not give.
 	refusal *policy.Problem
@@ -35,13 +40,17 @@ type confined struct {
 	warnings                renderWarnings
 }
 
-func confine(fsys fs.FS) *confined {
-	return &confined{FileSystem: filesys.MakeFsInMemory(), fsys: fsys, inputs: map[string]string{}}
+// confine takes a nil plan for a full render.
+func confine(ctx context.Context, fsys fs.FS, plan *plan) *confined {
+	return &confined{FileSystem: filesys.MakeFsInMemory(), fsys: fsys, ctx: ctx, plan: plan, inputs: map[string]string{}, vetted: map[string][]*policy.Node{}}
 }
 
 func (c *confined) stat(name string) (inside string, info fs.FileInfo, err error) {
 	if !IsKustomization(name) {
 		c.warnings.unmute()
+	}
+	if err := c.ctx.Err(); err != nil {
+		return "", nil, err
 	}
 	rest, mounted := strings.CutPrefix(path.Clean(name)+"/", mountPoint+"/")
 	if !mounted {
@@ -83,11 +92,8 @@ func (c *confined) ReadFile(name string) ([]byte, error) {
 	if !info.Mode().IsRegular() {
 		return nil, fmt.Errorf("%s is not a file", file)
 	}
-	content, err := readWithinLimit(c.fsys, file)
+	content, err := c.content(file)
 	if err != nil {
-		if !errors.Is(err, errTooLarge) {
-			c.failure = err
-		}
 		return nil, err
 	}
 	if problem := c.vet(file, content); problem != nil {
@@ -100,9 +106,36 @@ func (c *confined) ReadFile(name string) ([]byte, error) {
 	if !IsKustomization(file) {
 		return content, nil
 	}
-	c.warnings.noteDeprecated(file, content)
+	c.warnings.noteDeprecated(c.ctx, file, c.vetted[file])
 	if hidden := withStandInSecrets(content); hidden != nil && !c.withSecrets {
 		content, c.hidSecrets = hidden, true
 	}
 	return content, nil
+}
+
+// content returns as much of a file as the plan lets Kustomize have.
+func (c *confined) content(file string) ([]byte, error) {
+	var part excerpt
+	if c.plan != nil {
+		part = c.plan.excerpts[file]
+	}
+	if part.survey != nil && part.isEmpty() {
+		return nil, nil
+	}
+	content, err := readWithinLimit(c.fsys, file)
+	if err != nil && !errors.Is(err, errTooLarge) {
+		c.failure = err
+	}
+	if err != nil || part.survey == nil {
+		return content, err
+	}
+	return part.of(content)
+}
+
+// documentsIn is like the function of that name, and parses no file again.
+func (c *confined) documentsIn(file string) []*policy.Node {
+	if roots, known := c.vetted[file]; known {
+		return roots
+	}
+	return documentsIn(c.fsys, file)
 }

@@ -47,7 +47,7 @@ var (
 // render did not get to.
 func (r *Reader) diagnose(disk *confined, file string, err error) *renderFailure {
 	failure := &renderFailure{kustomization: file}
-	refs := followReferences(disk.fsys, file)
+	refs := disk.references(file)
 	failure.Problem = explainRender(disk, refs, file, err)
 	failure.unsupported = slices.ContainsFunc([]string{refusedRemote, refusedPluginFolder, refusedHelm, refusedPlugin}, func(refusal string) bool {
 		return strings.HasSuffix(failure.Message, refusal)
@@ -119,9 +119,7 @@ func explainRender(disk *confined, refs *references, file string, err error) pol
 // explainRepeatedKey finds a key that is set twice. Kustomize's lines for it are those of its own copy.
 func explainRepeatedKey(fsys fs.FS, refs *references, kustomization string) policy.Problem {
 	for _, file := range slices.Sorted(maps.Keys(refs.files)) {
-		content, _ := readWithinLimit(fsys, file) // what cannot be read is not this cause
-		roots, _ := Parse(content)
-		if first, second := repeatedKey(&policy.Node{Type: policy.List, Children: roots}); second != nil {
+		if first, second := repeatedKey(&policy.Node{Type: policy.List, Children: documentsIn(fsys, file)}); second != nil {
 			return policy.Problem{
 				Position: policy.Position{File: file, Line: second.Line, Column: second.Column},
 				Message:  fmt.Sprintf("Kustomize cannot render it: this key is also set on line %d; keep one", first.Line),

@@ -15,7 +15,9 @@ import (
 // FilesOf returns a kustomization and every local file that it names, through its bases,
 // components and plugins. It renders nothing, so it also serves where a render fails.
 func FilesOf(fsys fs.FS, kustomization string) []string {
-	return slices.Sorted(maps.Keys(followReferences(fsys, kustomization).files))
+	refs := newReferences(fsys)
+	refs.settings(kustomization, path.Dir(kustomization), 0)
+	return slices.Sorted(maps.Keys(refs.files))
 }
 
 // NamedBy is like FilesOf, but leaves out the kustomization itself, and what its bases and
@@ -40,8 +42,9 @@ func KustomizationIn(fsys fs.FS, dir string) string {
 
 // references is what a kustomization names.
 type references struct {
-	fsys  fs.FS
-	files map[string]bool
+	fsys        fs.FS
+	documentsIn func(file string) []*policy.Node
+	files       map[string]bool
 	// resources and patches are those of the files that hold such.
 	resources, patches map[string]bool
 	// missing has each place that names a path which does not exist, by that path.
@@ -54,13 +57,32 @@ type references struct {
 const maxReferenceDepth = 32
 
 func newReferences(fsys fs.FS) *references {
-	return &references{fsys: fsys, files: map[string]bool{}, resources: map[string]bool{}, patches: map[string]bool{}, missing: map[string]policy.Problem{}}
+	return &references{
+		fsys: fsys, documentsIn: func(file string) []*policy.Node { return documentsIn(fsys, file) },
+		files: map[string]bool{}, resources: map[string]bool{}, patches: map[string]bool{}, missing: map[string]policy.Problem{},
+	}
 }
 
-func followReferences(fsys fs.FS, kustomization string) *references {
-	refs := newReferences(fsys)
+func (c *confined) references(kustomization string) *references {
+	refs := newReferences(c.fsys)
+	refs.documentsIn = c.documentsIn
 	refs.settings(kustomization, path.Dir(kustomization), 0)
 	return refs
+}
+
+// documentsIn returns those of a file, as far as it can be read. A render reports any fault.
+func documentsIn(fsys fs.FS, file string) []*policy.Node {
+	content, _ := readWithinLimit(fsys, file)
+	roots, _ := Parse(content)
+	return roots
+}
+
+// SettingsOf returns a kustomization's document, or nil.
+func SettingsOf(fsys fs.FS, kustomization string) *policy.Node {
+	if roots := documentsIn(fsys, kustomization); len(roots) > 0 {
+		return roots[0]
+	}
+	return nil
 }
 
 // settings follows the paths in a kustomization or a plugin's file, which start at dir.
@@ -73,8 +95,7 @@ func (r *references) settings(file, dir string, depth int) {
 		return
 	}
 	var walk func(node *policy.Node, field string)
-	walkText := func(content []byte) {
-		roots, _ := Parse(content) // a render reports the fault
+	walkAll := func(roots []*policy.Node) {
 		for _, root := range roots {
 			walk(root, "")
 		}
@@ -91,14 +112,14 @@ func (r *references) settings(file, dir string, depth int) {
 		case node.Type != policy.Text || !slices.ContainsFunc(pathFields, is) || remote.MatchString(node.Text):
 		case strings.Contains(node.Text, ": ") || strings.Contains(node.Text, "\n"):
 			if slices.ContainsFunc(pluginFields, is) {
-				walkText([]byte(node.Text))
+				roots, _ := Parse([]byte(node.Text)) // a render reports the fault
+				walkAll(roots)
 			}
 		default:
 			r.follow(file, dir, field, node, depth)
 		}
 	}
-	content, _ := readWithinLimit(r.fsys, file) // a render reports the fault
-	walkText(content)
+	walkAll(r.documentsIn(file))
 }
 
 func (r *references) follow(from, dir, field string, node *policy.Node, depth int) {

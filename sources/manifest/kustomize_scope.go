@@ -29,7 +29,7 @@ func (r *Reader) checkBypassed(found *finder, used map[string]bool) (set Set) {
 		}
 		files := []string{file}
 		if IsKustomization(file) {
-			files = FilesOf(found.fsys, file)
+			files = slices.Clone(found.filesOf(file))
 		}
 		inChart := within(folder, func(dir string) bool { return IsChart(found.fsys, dir) })
 		if _, format := r.firstWithOurKind(found.fsys, slices.DeleteFunc(files, func(file string) bool { return read[file] })); format != nil && !inChart {
@@ -66,7 +66,7 @@ func (f *finder) checkBareBases(rendered Set) (set Set) {
 			} else if !IsKustomization(overlay) {
 				return nil
 			}
-			for _, base := range FilesOf(f.fsys, overlay) {
+			for _, base := range f.filesOf(overlay) {
 				if bare[base] {
 					delete(bare, base)
 					set.Problems = append(set.Problems, policy.Problem{Position: policy.Position{File: base}, Warning: f.matches == nil, Message: fmt.Sprintf(
@@ -90,7 +90,7 @@ func (f *finder) checkRawFiles(files []string, glob string) {
 			if _, known := usedBy[dir]; !known {
 				usedBy[dir] = nil
 				if kustomization := KustomizationIn(f.fsys, dir); kustomization != "" {
-					usedBy[dir] = FilesOf(f.fsys, kustomization)
+					usedBy[dir] = f.filesOf(kustomization)
 				}
 			}
 			if _, used := slices.BinarySearch(usedBy[dir], file); used {

@@ -23,7 +23,7 @@ var nameHash = regexp.MustCompile(`-[2456789bcdfghkmt]{10}$`)
 // the first result with the hashes in it that are not the real ones.
 func (r *Reader) build(disk *confined, file string) (resources []resource, secretHashes []string, err error) {
 	resources, err = disk.run(file)
-	if !disk.hidSecrets || disk.refusal != nil {
+	if r.ctx.Err() != nil || !disk.hidSecrets || disk.refusal != nil {
 		return resources, nil, err
 	}
 	for _, resource := range resources {
@@ -37,9 +37,12 @@ func (r *Reader) build(disk *confined, file string) (resources []resource, secre
 	if err == nil && !slices.ContainsFunc(resources, depends) {
 		return resources, nil, nil
 	}
-	whole := confine(disk.fsys)
+	whole := confine(r.ctx, disk.fsys, disk.plan)
 	whole.withSecrets = true
 	exact, exactErr := whole.run(file)
+	if r.ctx.Err() != nil {
+		return nil, nil, exactErr
+	}
 	disk.failure = whole.failure
 	// Where both fail, a secret's missing file must not hide another cause.
 	if err == nil || exactErr == nil || strings.Contains(err.Error(), "replacement source Secret") {

@@ -2,7 +2,6 @@ package manifest
 
 import (
 	"fmt"
-	"io/fs"
 	"maps"
 	"path"
 	"slices"
@@ -13,7 +12,7 @@ import (
 
 // sourceFinder traces the results of a render back to the files that went into it.
 type sourceFinder struct {
-	fsys          fs.FS
+	disk          *confined
 	kustomization string
 
 	// byKind has the documents of those files, once they have been asked for.
@@ -78,14 +77,12 @@ func (s *sourceFinder) folder() string {
 func (s *sourceFinder) documentsOf(rendered resource, patches bool) (found []sourceDocument) {
 	if s.byKind == nil {
 		s.byKind = map[string][]sourceDocument{}
-		refs := followReferences(s.fsys, s.kustomization)
+		refs := s.disk.references(s.kustomization)
 		for _, file := range slices.Sorted(maps.Keys(refs.files)) {
 			if !refs.resources[file] && !refs.patches[file] {
 				continue
 			}
-			content, _ := readWithinLimit(s.fsys, file) // the render has read it
-			roots, _ := Parse(content)
-			for _, root := range roots {
+			for _, root := range s.disk.documentsIn(file) {
 				kind := root.Scalar("kind")
 				s.byKind[kind] = append(s.byKind[kind], sourceDocument{file, root.Child("metadata").Scalar("name"), root, refs.patches[file]})
 			}

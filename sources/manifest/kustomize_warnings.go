@@ -1,12 +1,14 @@
 package manifest
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"log"
 	"os"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/scalesync/scalesync/internal/policy"
 )
@@ -23,7 +25,8 @@ type renderWarnings struct {
 	problems []policy.Problem
 	// logged gets the standard logger's lines that are not Kustomize's.
 	logged io.Writer
-	// stderr is the real one, while it is muted.
+	// stderr is the real one, while it is muted. A caller that gives up the render unmutes it.
+	mu     sync.Mutex
 	stderr *os.File
 }
 
@@ -54,9 +57,11 @@ func (w *renderWarnings) Write(line []byte) (int, error) {
 }
 
 // noteDeprecated warns of a kustomization's deprecated fields, and mutes os.Stderr, where
-// Kustomize is about to do the same. That lasts only until it asks for its next file.
-func (w *renderWarnings) noteDeprecated(file string, content []byte) {
-	roots, _ := Parse(content) // the file has been vetted
+// Kustomize is about to do the same. That lasts only until it asks for its next file. The fields cannot
+// be rewritten instead: vars has no equal, and patchesJson6902 runs at another step than patches.
+func (w *renderWarnings) noteDeprecated(ctx context.Context, file string, roots []*policy.Node) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
 	for _, root := range roots {
 		for _, member := range root.Children {
 			successor, deprecated := deprecatedFields[strings.ToLower(member.Key)]
@@ -67,7 +72,7 @@ func (w *renderWarnings) noteDeprecated(file string, content []byte) {
 				Position: policy.Position{File: file, Line: member.Line, Column: member.Column},
 				Message:  fmt.Sprintf("%s still works, and Kustomize has deprecated it; kustomize edit fix changes it to %s", member.Key, successor),
 			})
-			if w.stderr == nil {
+			if w.stderr == nil && ctx.Err() == nil {
 				w.stderr, os.Stderr = os.Stderr, nil // a nil file refuses writes
 			}
 		}
@@ -75,6 +80,8 @@ func (w *renderWarnings) noteDeprecated(file string, content []byte) {
 }
 
 func (w *renderWarnings) unmute() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
 	if w.stderr != nil {
 		os.Stderr, w.stderr = w.stderr, nil
 	}

@@ -43,12 +43,22 @@ func (e *expander) parse(content []byte) ([]*policy.Node, *policy.Problem) {
 	return roots, problem
 }
 
+func discard(*policy.Node) {}
+
 // parseEach hands over each document as soon as it is parsed.
 func (e *expander) parseEach(content []byte, each func(*policy.Node)) *policy.Problem {
 	if len(content) > maxFileSize {
 		return &policy.Problem{Message: errTooLarge.Error()}
 	}
-	decoder := yaml.NewDecoder(bytes.NewReader(withYAMLEscapes(content)))
+	if json.Valid(content) {
+		return e.parseStream(bytes.NewReader(respellEscapes(content)), content, each)
+	}
+	return e.parseStream(bytes.NewReader(content), content, each)
+}
+
+// parseStream parses a stream that has the lines and columns of a file's content.
+func (e *expander) parseStream(stream io.Reader, content []byte, each func(*policy.Node)) *policy.Problem {
+	decoder := yaml.NewDecoder(stream)
 	for {
 		var document yaml.Node
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
@@ -71,10 +81,10 @@ var (
 	jsonOnlyEscape = regexp.MustCompile(`\\(/|u[dD][89abAB])`)
 )
 
-// withYAMLEscapes respells the two escapes of JSON that the YAML parser lacks: \/
+// respellEscapes respells the two escapes of JSON that the YAML parser lacks: \/
 // and surrogate pairs. Spaces after the string keep the columns as they were.
-func withYAMLEscapes(content []byte) []byte {
-	if !json.Valid(content) || !jsonOnlyEscape.Match(content) {
+func respellEscapes(content []byte) []byte {
+	if !jsonOnlyEscape.Match(content) {
 		return content
 	}
 	return jsonString.ReplaceAllFunc(content, func(written []byte) []byte {

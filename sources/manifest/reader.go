@@ -1,14 +1,13 @@
 package manifest
 
 import (
+	"context"
 	"errors"
-	"io"
+	"fmt"
 	"io/fs"
 	"iter"
-	"os"
 	"runtime"
 	"slices"
-	"sync"
 
 	"golang.org/x/sync/errgroup"
 
@@ -22,16 +21,12 @@ type Reader struct {
 	variables   Variables
 	fingerprint string
 	cache       *cache
+	gate        *fileGate
+	ctx         context.Context
+	// Tests change these, to compare each short cut with the long way.
+	skimFrom      int
+	rendersInFull bool
 }
-
-type cache struct {
-	mu sync.Mutex
-	// kept holds what was used before the last Sweep, and used what was used since.
-	kept, used map[cacheKey]decoded
-}
-
-// cacheKey is a file with the fingerprint of the variables that it was read with.
-type cacheKey struct{ file, variables string }
 
 // decoded is the result of a file or a kustomization.
 type decoded struct {
@@ -41,11 +36,13 @@ type decoded struct {
 	// failure is set on a kustomization that could not be rendered. warnings are Kustomize's own.
 	failure  *renderFailure
 	warnings []policy.Problem
+	// plan is what a render went by, or nil.
+	plan *plan
 }
 
 // NewReader returns a reader of the platforms' formats.
 func NewReader(platforms ...*policy.Platform) *Reader {
-	return &Reader{platforms: platforms, cache: &cache{used: map[cacheKey]decoded{}}}
+	return &Reader{platforms: platforms, cache: &cache{used: map[cacheKey]cacheEntry{}}, ctx: context.Background(), gate: &fileGate{}, skimFrom: skimFrom}
 }
 
 // formats yields those of the opt-in kinds, or all the others.
@@ -71,11 +68,15 @@ func (r *Reader) formatOf(kind string) *policy.Format {
 	return nil
 }
 
-// Sweep forgets the files that were not read since the previous Sweep.
-func (r *Reader) Sweep() {
-	r.cache.mu.Lock()
-	defer r.cache.mu.Unlock()
-	r.cache.kept, r.cache.used = r.cache.used, make(map[cacheKey]decoded, len(r.cache.used))
+// Until returns a reader whose reads and builds end with an error once ctx is done. It shares r's cache.
+func (r *Reader) Until(ctx context.Context) *Reader {
+	limited := *r
+	limited.ctx = ctx
+	return &limited
+}
+
+func (r *Reader) stopped() error {
+	return fmt.Errorf("stopped reading the files: %w", context.Cause(r.ctx))
 }
 
 // Read decodes the file or folder at root, less the excluded globs. Faults of
@@ -89,7 +90,7 @@ func (r *Reader) Read(fsys fs.FS, root string, exclude []string) (Set, error) {
 	} else if err != nil {
 		return faultIn(root, "cannot be read: %v", cause(err)), nil
 	}
-	found := &finder{fsys: fsys, root: root, matched: root, exclude: exclude}
+	found := &finder{fsys: fsys, cache: r.cache, root: root, matched: root, exclude: exclude}
 	switch {
 	case info.IsDir():
 		found.folder(root, false)
@@ -104,7 +105,7 @@ func (r *Reader) Read(fsys fs.FS, root string, exclude []string) (Set, error) {
 // ReadMatching is Read for what some globs match below the folder root. A file counts
 // once, and a glob that matches nothing is a fault.
 func (r *Reader) ReadMatching(fsys fs.FS, root string, globs, exclude []string) (Set, error) {
-	found := &finder{fsys: fsys, root: root, exclude: exclude, matches: []string{}}
+	found := &finder{fsys: fsys, cache: r.cache, root: root, exclude: exclude, matches: []string{}}
 	for _, glob := range globs {
 		found.matching(glob)
 	}
@@ -155,66 +156,16 @@ func (r *Reader) readFound(found *finder) (Set, error) {
 	return set, nil
 }
 
-func (r *Reader) readFile(fsys fs.FS, file string) (decoded, error) {
+func (r *Reader) readFile(fsys fs.FS, file string, _ decoded) (decoded, error) {
 	result := decoded{inputs: map[string]string{file: contentID(fsys, file)}}
-	content, err := readWithinLimit(fsys, file)
+	err := r.gate.read(fsys, file, func(content []byte) { result.Set = r.Decode(file, content) })
 	switch {
 	case errors.Is(err, errTooLarge):
 		result.Set = faultIn(file, "%v", err)
 	case err != nil:
 		return decoded{}, err
-	default:
-		result.Set = r.Decode(file, content)
 	}
 	return result, nil
-}
-
-func readWithinLimit(fsys fs.FS, file string) ([]byte, error) {
-	if info, err := fs.Stat(fsys, file); err == nil && info.Size() > maxFileSize {
-		return nil, errTooLarge
-	}
-	return fs.ReadFile(fsys, file)
-}
-
-// remembered returns the earlier result for name if none of its inputs changed.
-func (r *Reader) remembered(fsys fs.FS, name string, decode func(fs.FS, string) (decoded, error)) (decoded, error) {
-	key := cacheKey{name, r.fingerprint}
-	r.cache.mu.Lock()
-	result, current := r.cache.used[key]
-	if !current {
-		result, current = r.cache.kept[key]
-	}
-	r.cache.mu.Unlock()
-	for input, id := range result.inputs {
-		current = current && id != "" && id == contentID(fsys, input)
-	}
-	if !current {
-		var err error
-		if result, err = decode(fsys, name); err != nil {
-			return decoded{}, err
-		}
-		r.noteFaults(fsys, name, &result)
-	}
-	r.cache.mu.Lock()
-	defer r.cache.mu.Unlock()
-	r.cache.used[key] = result
-	return result, nil
-}
-
-// contentID changes whenever what stands at name does. It is "" where fsys
-// cannot promise that.
-func contentID(fsys fs.FS, name string) string {
-	info, err := fs.Stat(fsys, name)
-	if err != nil {
-		return "absent"
-	}
-	if info.IsDir() {
-		return "folder"
-	}
-	if identified, ok := info.(interface{ ContentID() string }); ok {
-		return identified.ContentID()
-	}
-	return ""
 }
 
 // cause drops the operation and path that a message gives anyway.
@@ -223,19 +174,4 @@ func cause(err error) error {
 		return pathErr.Err
 	}
 	return err
-}
-
-// ReadFile returns the content of a file on disk, or of standard input for "-",
-// and stops at the limit on size.
-func ReadFile(name string) ([]byte, error) {
-	file := os.Stdin
-	if name != "-" {
-		var err error
-		if file, err = os.Open(name); err != nil {
-			return nil, err
-		}
-		defer func() { _ = file.Close() }() // it was only read
-	}
-	// Parse refuses what is over the limit.
-	return io.ReadAll(io.LimitReader(file, maxFileSize+1))
 }

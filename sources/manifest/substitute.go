@@ -35,7 +35,9 @@ func (v Variables) Fingerprint() string {
 // Substituting returns a reader that fills in variables in the documents of its kinds, after
 // any render. It shares r's cache.
 func (r *Reader) Substituting(variables Variables) *Reader {
-	return &Reader{platforms: r.platforms, cache: r.cache, variables: variables, fingerprint: variables.Fingerprint()}
+	substituting := *r
+	substituting.variables, substituting.fingerprint = variables, variables.Fingerprint()
+	return &substituting
 }
 
 // optOutKey, as a label or an annotation, has Flux leave a resource as it is.

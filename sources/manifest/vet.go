@@ -48,6 +48,7 @@ func (c *confined) vet(file string, content []byte) *policy.Problem {
 	if problem != nil {
 		return problem
 	}
+	c.vetted[file] = roots
 	return v.vetRoots(roots, isKustomization)
 }
 

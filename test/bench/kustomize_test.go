@@ -58,7 +58,7 @@ func BenchmarkKustomize(b *testing.B) {
 		b.Run(layout.name, func(b *testing.B) {
 			w, _ := ownFleet(b, 1)
 			files, folders := kustomized(layout.bases, "namespace: "+w.Namespace+"\nlabels: [{pairs: {team: shop}}]\n"+layout.settings)
-			revision := w.Commit(append(files, "hpas/00/"+name(0)+".yaml", "{}")...)
+			w.Commit(append(files, "hpas/00/"+name(0)+".yaml", "{}")...)
 			b.Run("build", func(b *testing.B) {
 				before := ownCPUTime(w)
 				for _, folder := range folders {
@@ -71,17 +71,17 @@ func BenchmarkKustomize(b *testing.B) {
 				_, cpu := commandCost(w, "validate", w.Repo.Dir)
 				b.ReportMetric(cpu.Seconds(), "cpu-s")
 			})
-			b.Run("daemon", func(b *testing.B) { commitsUnderKustomize(b, w, revision) })
+			b.Run("daemon", func(b *testing.B) { commitsUnderKustomize(b, w) })
 		})
 	}
 }
 
 // commitsUnderKustomize reports the processor time for a commit of a Deployment and for one of an
 // HPA, and how long a new daemon takes to stop during its first read.
-func commitsUnderKustomize(b *testing.B, w *e2e.World, revision string) {
+func commitsUnderKustomize(b *testing.B, w *e2e.World) {
 	b.Helper()
 	daemon := w.Start()
-	w.AwaitSync(revision)
+	w.Run(0, "sync") // it takes longer than AwaitSync waits
 	for _, commit := range [][3]string{{"deployment", "deployment-0.yaml", workload(0, 3)}, {"hpa", "hpa-0.yaml", manifest(0, 12)}} {
 		w.Commit("apps/0/base/"+commit[1], commit[2])
 		before := cpuTime(w, daemon)

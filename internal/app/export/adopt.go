@@ -49,7 +49,7 @@ type adopter struct {
 // Adopt puts live values into the files at path, in memory, and keeps every other byte.
 // It checks each result by reading or rendering it again. targets are all that the settings have.
 func Adopt(ctx context.Context, reader *manifest.Reader, path string, targets []source.Target, adoptions []Adoption) Outcome {
-	a := &adopter{Outcome: Outcome{Draft: Draft{}, Obstacles: map[policy.ID]string{}}, reader: reader, targets: targets, edited: map[policy.Position]bool{}}
+	a := &adopter{Outcome: Outcome{Draft: Draft{}, Obstacles: map[policy.ID]string{}}, reader: reader.Until(ctx), targets: targets, edited: map[policy.Position]bool{}}
 	// An edit moves the lines below it, so the last document goes first. Rendered ones have no line.
 	adoptions = slices.SortedStableFunc(slices.Values(adoptions), func(a, b Adoption) int {
 		return cmp.Or(cmp.Compare(b.Position.Line, a.Position.Line), cmp.Compare(b.Position.Column, a.Position.Column))

@@ -49,13 +49,12 @@ func (r repository) readAll() (all manifest.Set, nested []string, err error) {
 
 // onlyListsFolders reports whether a file is a kustomization that neither adds nor changes anything.
 func (r repository) onlyListsFolders(file string) bool {
-	content, _ := fs.ReadFile(r.files, file) // it then has no document
-	roots, _ := manifest.Parse(content)
+	settings := manifest.SettingsOf(r.files, file)
 	isFile := func(item *policy.Node) bool {
 		info, err := fs.Stat(r.files, path.Join(path.Dir(file), item.Text))
 		return err == nil && !info.IsDir()
 	}
-	return manifest.IsKustomization(file) && len(roots) == 1 && !slices.ContainsFunc(roots[0].Children, func(field *policy.Node) bool {
+	return manifest.IsKustomization(file) && settings != nil && !slices.ContainsFunc(settings.Children, func(field *policy.Node) bool {
 		lists := field.Key == "resources" || field.Key == "bases"
 		return lists && slices.ContainsFunc(field.Children, isFile) || !lists && !slices.Contains([]string{"apiVersion", "kind", "metadata"}, field.Key)
 	})
