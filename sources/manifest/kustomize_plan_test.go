@@ -12,6 +12,8 @@ import (
 	"testing"
 	"testing/fstest"
 	"time"
+
+	"github.com/scalesync/scalesync/internal/policy"
 )
 
 func object(apiVersion, kind, name, rest string) string {
@@ -149,6 +151,37 @@ func TestLeavingOutAgreesWithTheFullRender(t *testing.T) {
 	}
 	if shortened < total/2 {
 		t.Errorf("only %d of %d renders left anything out", shortened, 3*total)
+	}
+}
+
+func TestWhatReachesAnAutoscalerIsNotLeftOut(t *testing.T) {
+	const autoscalers = "{kind: HorizontalPodAutoscaler}"
+	patch := func(target, text string) string {
+		return fmt.Sprintf("patches: [{target: %s, patch: %q}]", target, text)
+	}
+	resources := strings.Join([]string{
+		hpa("db"), deployment("db", 1), deployment("api", 1), object("v1", "Service", "s", "spec: {target: api}"),
+		object("example.com/v1", "Draft", "draft", "spec: {maxReplicas: 5, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: api}}"),
+	}, "---\n")
+	for _, c := range []struct{ settings, more, workloads string }{
+		{"", deployment("web", 1), "p-web"},
+		{"", deployment("web", 1) + "---\n" + object("apps/v1", "StatefulSet", "p-web", ""), "p-p-web"},
+		{patch(autoscalers, "- {op: replace, path: /spec/scaleTargetRef/name, value: api}"), "", "p-api"},
+		{patch(autoscalers, "{kind: Any, metadata: {name: any}, spec: {scaleTargetRef: {name: api}}}"), "", "p-api"},
+		{"replacements: [{source: {kind: Service, fieldPath: spec.target}, targets: [{select: " + autoscalers + ", fieldPaths: [spec.scaleTargetRef.name]}]}]", "", "p-api"},
+		{"labels: [{pairs: {name: api}, fields: [{kind: HorizontalPodAutoscaler, path: spec/scaleTargetRef}]}]", "", "p-api"},
+		{patch("{kind: Draft}", "- {op: replace, path: /kind, value: HorizontalPodAutoscaler}\n- {op: replace, path: /apiVersion, value: autoscaling/v2}"), "", "web p-api"},
+		{patch("{kind: Service}", "- {op: remove, path: /spec/absent}"), "", ""},
+		{"", deployment("api", 2), ""},
+	} {
+		fsys := files("kustomization.yaml", "namePrefix: p-\nresources: [r.yaml]\n"+c.settings, "r.yaml", resources+"---\n"+c.more)
+		set := read(t, newReader(), fsys, ".")
+		var workloads []string
+		for _, document := range set.Documents {
+			workloads = append(workloads, policy.Dig[string](document.Spec, "scaleTargetRef", "name"))
+		}
+		equal(t, strings.Join(workloads, " "), c.workloads)
+		equal(t, summary(set), summary(read(t, newReader().RenderingInFull(), fsys, ".")))
 	}
 }
 

@@ -59,10 +59,10 @@ func foreignFiles(shape string) (files []string) {
 
 // BenchmarkForeignFiles reports what large files of other kinds add to the peak memory.
 func BenchmarkForeignFiles(b *testing.B) {
-	w, revision := ownFleet(b, 100)
+	w, _ := ownFleet(b, 100)
 	peaks := func() (daemon, diff float64, cpu time.Duration) {
 		running := w.Start()
-		w.AwaitSync(revision)
+		w.Run(0, "sync")
 		daemon = peakMegabytes(w, running)
 		running.Stop()
 		diff, cpu = commandCost(w, "diff", w.Repo.Dir)
@@ -72,7 +72,7 @@ func BenchmarkForeignFiles(b *testing.B) {
 	for _, shape := range []string{"json", "minified", "array", "yaml", "bundle", "list", "eight"} {
 		b.Run(shape, func(b *testing.B) {
 			files := foreignFiles(shape)
-			revision = w.Commit(files...)
+			w.Commit(files...)
 			daemon, diff, cpu := peaks()
 			b.ReportMetric(0, "ns/op")
 			b.ReportMetric(daemon-daemonAlone, "daemon-extra-MB")

@@ -1,0 +1,50 @@
+package input
+
+import (
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/scalesync/scalesync/internal/testing/e2e"
+)
+
+func cpuTime(w *e2e.World, process *os.Process) (total time.Duration) {
+	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", process.Pid))
+	w.Must(err)
+	for _, field := range strings.Fields(string(stat))[13:15] {
+		ticks, err := strconv.Atoi(field)
+		w.Must(err)
+		total += time.Duration(ticks) * 10 * time.Millisecond
+	}
+	return total
+}
+
+// The render would take minutes, which is longer than any wait here.
+func TestASignalDoesNotWaitForARender(t *testing.T) {
+	w := newWorld(t, e2e.Kubernetes)
+	var hpas []string
+	for i := range 5000 {
+		hpas = append(hpas, fmt.Sprintf("{apiVersion: autoscaling/v2, kind: HorizontalPodAutoscaler, metadata: {name: h%d}}\n", i))
+	}
+	w.Commit("kustomization.yaml", "namespace: "+w.Namespace+"\nresources: [hpas.yaml]\n", "hpas.yaml", strings.Join(hpas, "---\n"))
+	awaitRender := func(process *os.Process) {
+		w.Eventually("the render to be under way", func() bool { return cpuTime(w, process) > 700*time.Millisecond })
+	}
+	for _, command := range []string{"validate", "diff"} {
+		process, wait := w.Background(command, w.Repo.Dir)
+		awaitRender(process)
+		w.Must(process.Signal(syscall.SIGINT))
+		result := wait()
+		w.Contains(fmt.Sprint("exit ", result.Code, ": ", result.All()), "exit 2: ", "stopped reading the files")
+	}
+
+	daemon := w.Start()
+	awaitRender(daemon.Process)
+	w.Must(daemon.Process.Signal(syscall.SIGHUP))
+	w.Eventually("the reload", func() bool { return strings.Count(daemon.Log.String(), "state_dir") > 1 })
+	daemon.Stop()
+}
