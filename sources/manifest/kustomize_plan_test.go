@@ -170,7 +170,8 @@ func TestWhatReachesAnAutoscalerIsNotLeftOut(t *testing.T) {
 		{patch(autoscalers, "{kind: Any, metadata: {name: any}, spec: {scaleTargetRef: {name: api}}}"), "", "p-api"},
 		{"replacements: [{source: {kind: Service, fieldPath: spec.target}, targets: [{select: " + autoscalers + ", fieldPaths: [spec.scaleTargetRef.name]}]}]", "", "p-api"},
 		{"labels: [{pairs: {name: api}, fields: [{kind: HorizontalPodAutoscaler, path: spec/scaleTargetRef}]}]", "", "p-api"},
-		{patch("{kind: Draft}", "- {op: replace, path: /kind, value: HorizontalPodAutoscaler}\n- {op: replace, path: /apiVersion, value: autoscaling/v2}"), "", "web p-api"},
+		{patch("{kind: Draft}", "- {op: replace, path: /kind, value: HorizontalPodAutoscaler}\n- {op: replace, path: /apiVersion, value: autoscaling/v2}"), "", "web api"},
+		{patch("{kind: Deployment, name: web}", "- {op: replace, path: /metadata/name, value: new}"), deployment("web", 1) + "---\n" + object("apps/v1", "StatefulSet", "p-new", ""), "p-p-new"},
 		{patch("{kind: Service}", "- {op: remove, path: /spec/absent}"), "", ""},
 		{"", deployment("api", 2), ""},
 	} {
