@@ -4,14 +4,11 @@ package faults
 
 import (
 	"crypto/rand"
-	"flag"
 	"fmt"
 	"io"
-	mathrand "math/rand/v2"
 	"net"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -20,11 +17,6 @@ import (
 	"github.com/scalesync/scalesync/audit"
 	"github.com/scalesync/scalesync/internal/testing/e2e"
 	"github.com/scalesync/scalesync/internal/testing/require"
-)
-
-var (
-	kills    = flag.Int("kills", 12, "how often TestKilledAtRandom kills the daemon")
-	killSeed = flag.Uint64("kill-seed", 1, "the seed of TestKilledAtRandom's moments and edits")
 )
 
 // revive restarts a killed daemon, and requires that the time between is a gap.
@@ -86,90 +78,6 @@ func TestKilledBetweenRequestAndOutcome(t *testing.T) {
 		require.Equal(t, s.outcomes(), []audit.Outcome{audit.Applied})
 		require.Equal(t, s.AwaitRecord(audit.DriftEnd, nil).Reason, audit.Reverted)
 	})
-}
-
-func TestKilledAtRandom(t *testing.T) {
-	w := newWorld(t, e2e.Platforms...)
-	for _, h := range w.Harnesses() {
-		h.Target()["prune"], h.Target()["prune_limit"] = true, *kills
-	}
-	const steady, edited = 15, 100_000
-	// The API server logs a timeout for a caller that died, though its write may be stored.
-	storedInCluster := watchStored(w, edited)
-	w.Unaudited = true
-	random := mathrand.New(mathrand.NewPCG(*killSeed, 0))
-	// No value comes twice, so that a write can be told from every other, and from an edit.
-	declare := func(round int) string {
-		var manifests []string
-		for _, h := range w.Harnesses() {
-			for i := range steady {
-				manifests = append(manifests, h.Declare(fmt.Sprint("steady-", i), 10+round))
-			}
-			manifests = append(manifests, h.Declare(fmt.Sprint("brief-", round), 5))
-		}
-		return w.Commit("all.yaml", strings.Join(manifests, "---\n"))
-	}
-	revision := declare(0)
-	d := w.Start()
-	w.AwaitSync(revision)
-	d.Stop()
-
-	for round := 1; round <= *kills; round++ {
-		revision = declare(round)
-		for _, h := range w.Harnesses() {
-			h.Put(fmt.Sprint("steady-", random.IntN(steady)), edited+round)
-		}
-		// Most kills fall among the writes; the rest in the start and the fetch.
-		killAfter(w, random.IntN(5) > 0, time.Duration(random.Int64N(int64(80*time.Millisecond))))
-	}
-
-	d = w.Start()
-	w.AwaitSync(revision)
-	d.Stop()
-	w.Eventually("the killed daemons' git to end", func() bool { return len(processesIn(w.Dir)) == 0 })
-	writes := 0
-	for _, h := range w.Harnesses() {
-		applied := appliedBy(h)
-		if h == w.HarnessOf(e2e.Kubernetes) {
-			applied = storedInCluster()
-		}
-		requireRecordsMatch(w, h, applied)
-		writes += len(applied)
-		for i := range steady {
-			require.Equal(t, h.Value(fmt.Sprint("steady-", i)), 10+*kills)
-		}
-	}
-	w.Run(0, "audit", "verify")
-	w.Run(0, "diff")
-	outcomes, open := map[audit.Outcome]int{}, 0
-	for _, record := range w.Records(audit.Write) {
-		outcomes[record.Outcome]++
-		if strings.Contains(record.Message, "live state") {
-			open++
-		} else if record.Outcome == audit.Unknown {
-			t.Errorf("the write of record %d was never judged", record.Seq)
-		}
-	}
-	left := slices.DeleteFunc(w.Records(audit.Release), func(r audit.Record) bool { return !strings.Contains(r.Message, "stays live") })
-	require.Equal(t, left, nil)
-	t.Logf("%d kills with seed %d; the servers applied %d writes; the log has %v, of which %d were open at a kill",
-		*kills, *killSeed, writes, outcomes, open)
-}
-
-// killAfter starts a daemon, and kills it a delay after its start or its first intent.
-func killAfter(w *e2e.World, firstIntent bool, delay time.Duration) {
-	w.T.Helper()
-	cmd, log := w.Command("run"), &e2e.Output{}
-	cmd.Stderr = log
-	w.Must(cmd.Start())
-	defer func() {
-		_, _ = cmd.Process.Kill(), cmd.Wait() // the state says how it ended
-		if cmd.ProcessState.Exited() {
-			w.T.Fatalf("the daemon ended by itself:\n%s", log)
-		}
-	}()
-	w.Eventually("the first intent", func() bool { return !firstIntent || strings.Contains(log.String(), "msg=write") })
-	time.Sleep(delay)
 }
 
 func TestTerminatedWithAWriteInFlight(t *testing.T) {

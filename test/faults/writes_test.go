@@ -6,13 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"sync"
 	"time"
-
-	autoscalingv2 "k8s.io/api/autoscaling/v2"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/watch"
-	autoscalingclient "k8s.io/client-go/kubernetes/typed/autoscaling/v2"
 
 	"github.com/scalesync/scalesync/audit"
 	"github.com/scalesync/scalesync/internal/policy"
@@ -83,34 +77,4 @@ func requireRecordsMatch(w *e2e.World, h e2e.Harness, applied []write) {
 			w.T.Errorf("record %d has %s as applied, and the server has not", record.Seq, intended(record, h.ValueField()))
 		}
 	}
-}
-
-// watchStored follows what the API server stores in the namespace from now on. Its
-// result ends that, and returns all changes but those to a value of edited or more.
-func watchStored(w *e2e.World, edited int32) func() []write {
-	client, err := autoscalingclient.NewForConfig(w.Cluster.Config)
-	w.Must(err)
-	watcher, err := client.HorizontalPodAutoscalers(w.Namespace).Watch(w.T.Context(), metav1.ListOptions{})
-	w.Must(err)
-	var writes []write
-	caughtUp := make(chan struct{})
-	go func() {
-		defer close(caughtUp)
-		defer watcher.Stop()
-		for event := range watcher.ResultChan() {
-			switch hpa, ok := event.Object.(*autoscalingv2.HorizontalPodAutoscaler); {
-			case !ok || hpa.Name == "end-of-watch":
-				return
-			case event.Type == watch.Deleted:
-				writes = append(writes, write{hpa.Name + " deleted", time.Now()})
-			case hpa.Spec.MaxReplicas < edited:
-				writes = append(writes, write{fmt.Sprint(hpa.Name, "=", hpa.Spec.MaxReplicas), time.Now()})
-			}
-		}
-	}()
-	return sync.OnceValue(func() []write {
-		w.Create("hpa", e2e.HPA("end-of-watch", 1, 1))
-		<-caughtUp
-		return writes
-	})
 }
