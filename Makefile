@@ -7,7 +7,7 @@ export CGO_ENABLED := 0
 with-tools = tools=$$(scripts/tools.sh $(1)) && export PATH="$${tools:+$$tools:}$$PATH" &&
 with-binary = TEST_SCALESYNC_BINARY=$(CURDIR)/bin/scalesync
 
-.PHONY: build test simulate race clients compat interop lint demo lab bench soak clean
+.PHONY: build test simulate race clients compat interop lint demo lab bench kills soak clean
 
 build:
 	go build -ldflags '$(LDFLAGS)' -o bin/scalesync ./cmd/scalesync
@@ -62,6 +62,9 @@ demo lab: build
 bench: build
 	$(call with-tools,servers) $(with-binary) go test -run '^$$' -bench . -benchtime 1x -timeout 60m ./test/bench
 	go test -run '^$$' -bench . ./audit
+
+kills: build
+	$(call with-tools,servers) $(with-binary) go test -count=1 -v -timeout 90m -run KilledAtRandom ./test/faults -kills 2000
 
 soak: build
 	$(call with-tools,servers) $(with-binary) go test -count=1 -v -timeout 40m -run Soak ./test/faults -soak 20m

@@ -180,7 +180,7 @@ func (i *intent) judgeOutcome(caughtUp time.Time) (fault string) {
 	}
 	// Only an edit that the daemon had not seen can hide what became of a write.
 	last := i.outcomes[len(i.outcomes)-1]
-	isEdited := slices.ContainsFunc(i.member.edits, func(at time.Time) bool { return at.After(caughtUp.Add(-lastLanding)) && at.Before(last.Time) })
+	isEdited := slices.ContainsFunc(i.member.edits, func(at time.Time) bool { return at.After(caughtUp) && at.Before(last.Time) })
 	if !isEdited || !strings.Contains(last.Message, "cannot be judged") {
 		return "is still unknown"
 	}

@@ -208,7 +208,7 @@ func autoscalers(w *e2e.World) *kind {
 		w.Google.Patch(e2e.Operator, e2e.Zone, name, fmt.Sprintf("autoscalingPolicy: {maxNumReplicas: %d}", most))
 	}
 	return &kind{
-		name: "autoscaler", field: "autoscalingPolicy.maxNumReplicas", steady: 8, brief: 3, id: id, edit: edit,
+		name: "autoscaler", field: "autoscalingPolicy.maxNumReplicas", steady: 8, brief: 3, exclusive: true, id: id, edit: edit,
 		declare: func(name string, most int) string { return e2e.Autoscaler(e2e.Zone, name, e2e.Replicas(2, most)) },
 		prepare: func(name string) { w.Google.NeedGroup(e2e.Zone, name) },
 		read:    func(name string) int { return integer(w.Google.Policy(e2e.Zone, name)["maxNumReplicas"]) },

@@ -102,6 +102,13 @@ func (f *fleet) add(k *kind, name string) *member {
 	return m
 }
 
+func (f *fleet) targets() (names []string) {
+	for _, h := range f.Harnesses() {
+		names = append(names, h.Target()["name"].(string))
+	}
+	return names
+}
+
 // pick returns up to n of the members that fit, at random.
 func (f *fleet) pick(n int, fits func(*member) bool) (picked []*member) {
 	for _, i := range f.random.Perm(len(f.members)) {

@@ -22,8 +22,6 @@ const (
 	longestTransit = 400 * time.Millisecond
 	// longestOperation is how long Google Cloud and EKS may work on a write.
 	longestOperation = 400 * time.Millisecond
-	// lastLanding is how long after it was sent a write may take effect.
-	lastLanding = longestTransit + longestOperation
 )
 
 // moment is a point in the daemon's life at which it can be killed.
@@ -155,10 +153,9 @@ func (n *network) set(isUp bool, a *ambush) {
 	n.isUp, n.ambush = isUp, a
 }
 
-// isStill reports whether all earlier writes and edits of a member have landed.
+// isStill reports whether all earlier writes of a member have landed.
 func (n *network) isStill(m *member) bool {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	isEdited := len(m.edits) > 0 && time.Since(m.edits[len(m.edits)-1]) < lastLanding
-	return n.underWay[m] == 0 && time.Since(n.answered[m]) > longestOperation && !isEdited
+	return n.underWay[m] == 0 && time.Since(n.answered[m]) > longestOperation
 }

@@ -54,7 +54,7 @@ func TestKilledAtRandom(t *testing.T) {
 	d.Stop()
 
 	for i := 0; i < *kills && !t.Failed(); i++ {
-		target := f.Harnesses()[i%len(f.Harnesses())].Target()["name"].(string)
+		target := f.targets()[i%len(f.targets())]
 		k.churn(target)
 		k.live(target, moments[i%len(moments)])
 	}
@@ -112,7 +112,7 @@ func (k *killer) churn(target string) {
 	isSure := func(m *member) bool { return m.ID.Target() == target && !m.isBrief && m.isFree() }
 	if len(k.pick(1, isSure)) == 0 {
 		m := k.pick(1, func(m *member) bool { return m.ID.Target() == target && !m.isBrief })[0]
-		k.Eventually("the last edit to land", func() bool { return isStill(m) })
+		k.Eventually("the last writes to land", func() bool { return isStill(m) })
 		release(m)
 	}
 	for _, m := range k.pick(2, isSure) {
@@ -246,8 +246,7 @@ func (k *killer) report(intents []*intent) {
 		_, _ = fmt.Fprintf(table, "%s\t%d\t%d\t%d\t%d\t%d\t%d\t%d\n", name, r.intents, len(r.kills), r.unsent, r.sent,
 			r.outcomes[audit.Applied], r.outcomes[audit.Failed], r.outcomes[audit.Unknown])
 	}
-	for _, h := range k.Harnesses() {
-		target := h.Target()["name"].(string)
+	for _, target := range k.targets() {
 		show(target)
 		for _, kind := range k.kinds {
 			if kind.id("any").Target() == target {
