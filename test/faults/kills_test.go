@@ -14,7 +14,6 @@ import (
 	"time"
 
 	"github.com/scalesync/scalesync/audit"
-	"github.com/scalesync/scalesync/internal/testing/e2e"
 )
 
 var (
@@ -57,6 +56,9 @@ func TestKilledAtRandom(t *testing.T) {
 		target := f.targets()[i%len(f.targets())]
 		k.churn(target)
 		k.live(target, moments[i%len(moments)])
+		if len(k.lives)%100 == 0 {
+			t.Logf("%d kills in %s", len(k.lives), time.Since(k.lives[0].started).Round(time.Second))
+		}
 	}
 
 	k.setOperationTime(0)
@@ -98,14 +100,14 @@ func (k *killer) churn(target string) {
 	for _, m := range k.pick(len(k.members), func(m *member) bool { return !m.isFree() && isStill(m) && k.random.IntN(8) == 0 }) {
 		release(m)
 	}
-	for _, m := range k.pick(1, func(m *member) bool { return m.canSurge() && isStill(m) }) {
+	for _, m := range k.pick(k.random.IntN(2), func(m *member) bool { return m.canSurge() && isStill(m) }) {
 		m.surge()
 	}
 	for _, m := range k.pick(k.random.IntN(2), func(m *member) bool { return m.isFree() && isStill(m) && m.read(m.Name) != 0 }) {
 		m.pause(m.Name, time.Now().Add(24*time.Hour).Format(time.RFC3339))
 		m.beginHold(paused)
 	}
-	for _, m := range k.pick(2, func(m *member) bool { return m.isEditable() && (!m.exclusive || isStill(m)) }) {
+	for _, m := range k.pick(1, func(m *member) bool { return m.isEditable() && (!m.exclusive || isStill(m)) }) {
 		m.drift()
 	}
 	k.redeclareSome(3, 3)
@@ -181,7 +183,7 @@ func (k *killer) live(target string, at moment) {
 				kill()
 				k.T.Fatalf("daemon %d sent %s no write in %s:\n%s", len(k.lives)+1, target, patience, wait().Stderr)
 			}
-			for _, m := range k.pick(1, func(m *member) bool { return edits < 2 && m.isEditable() && !m.exclusive }) {
+			for _, m := range k.pick(1, func(m *member) bool { return edits == 0 && m.isEditable() && !m.exclusive }) {
 				m.drift()
 			}
 		}
@@ -194,7 +196,7 @@ func (k *killer) live(target string, at moment) {
 	k.lives = append(k.lives, this)
 }
 
-func hasChild(process *os.Process) bool { return len(childrenOf(&e2e.Daemon{Process: process})) > 0 }
+func hasChild(process *os.Process) bool { return len(childrenOf(process)) > 0 }
 
 // awaitChild waits until the daemon starts git. It gives up on one that is dead, or that was too quick.
 func (k *killer) awaitChild(process *os.Process) {

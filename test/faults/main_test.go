@@ -44,9 +44,9 @@ func processesIn(dir string) (ids []string) {
 	return ids
 }
 
-// childrenOf returns the IDs of a daemon's children, with those not yet reaped.
-func childrenOf(d *e2e.Daemon) (ids []string) {
-	lists, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", d.Process.Pid))
+// childrenOf returns the IDs of a process's children, with those not yet reaped.
+func childrenOf(parent *os.Process) (ids []string) {
+	lists, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", parent.Pid))
 	for _, list := range lists {
 		content, _ := os.ReadFile(list) // the thread may have ended
 		ids = append(ids, strings.Fields(string(content))...)
@@ -58,6 +58,6 @@ func childrenOf(d *e2e.Daemon) (ids []string) {
 func awaitNoStrays(w *e2e.World, d *e2e.Daemon) {
 	w.T.Helper()
 	w.Eventually("the daemon to have no git process", func() bool {
-		return len(childrenOf(d)) == 0 && slices.Equal(processesIn(w.Dir), []string{fmt.Sprint(d.Process.Pid)})
+		return len(childrenOf(d.Process)) == 0 && slices.Equal(processesIn(w.Dir), []string{fmt.Sprint(d.Process.Pid)})
 	})
 }

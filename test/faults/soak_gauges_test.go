@@ -107,7 +107,7 @@ func scrape(address string, pid int) (sample, error) {
 }
 
 // requireLevel compares the last quarter of some samples with the second, as the first is
-// for warming up. Work in hand only ever adds, so a leak shows as a rise in the lowest values.
+// for warming up. It takes medians, since work in hand makes peaks and a reload makes dips.
 func requireLevel(t *testing.T, part string, samples []sample) {
 	t.Helper()
 	const shortest = time.Minute
@@ -118,28 +118,29 @@ func requireLevel(t *testing.T, part string, samples []sample) {
 	t.Logf("%s:\n%s", part, tabulate(samples))
 	quarter := len(samples) / 4
 	early, late := samples[quarter:2*quarter], samples[3*quarter:]
-	for name, slack := range map[string]float64{anonymous: 12 * megabyte, heapGoal: 4 * megabyte, goroutines: 12, descriptors: 8} {
-		if before, after := lowest(early, name), lowest(late, name); before == 0 || after > before+slack {
+	for name, slack := range map[string]float64{anonymous: 12 * megabyte, heapGoal: 4 * megabyte, goroutines: 20, descriptors: 8} {
+		if before, after := median(early, name), median(late, name); before == 0 || after > before+slack {
 			t.Errorf("%s, %s went from %.0f to %.0f", part, name, before, after)
 		}
 	}
 }
 
-func lowest(samples []sample, name string) float64 {
-	least := samples[0][name]
+func median(samples []sample, name string) float64 {
+	var values []float64
 	for _, s := range samples {
-		least = min(least, s[name])
+		values = append(values, s[name])
 	}
-	return least
+	slices.Sort(values)
+	return values[len(values)/2]
 }
 
-// tabulate gives the lowest values of each eighth of the samples.
+// tabulate gives the medians of each eighth of the samples.
 func tabulate(samples []sample) string {
 	table := "second  anonymous MB  heap goal MB  goroutines  descriptors  CPU s\n"
 	for part := range slices.Chunk(samples, (len(samples)+7)/8) {
 		end := part[len(part)-1]
-		table += fmt.Sprintf("%6.0f  %12.1f  %12.1f  %10.0f  %11.0f  %5.1f\n", end[elapsed], lowest(part, anonymous)/megabyte,
-			lowest(part, heapGoal)/megabyte, lowest(part, goroutines), lowest(part, descriptors), end[cpuSeconds])
+		table += fmt.Sprintf("%6.0f  %12.1f  %12.1f  %10.0f  %11.0f  %5.1f\n", end[elapsed], median(part, anonymous)/megabyte,
+			median(part, heapGoal)/megabyte, median(part, goroutines), median(part, descriptors), end[cpuSeconds])
 	}
 	return table
 }

@@ -201,7 +201,8 @@ func (s *soaker) round() {
 	}
 	s.stageWindow(windowed, opens, opens.Add(time.Hour))
 	s.redeclare(s.overlaid)
-	for _, m := range slices.Concat(s.castOnEachTarget(isSteady), s.castOnEachTarget(func(m *member) bool { return m.isBrief }), s.pickBrief(4)) {
+	isBrief := func(m *member) bool { return m.isBrief }
+	for _, m := range slices.Concat(s.castOnEachTarget(isSteady), s.castOnEachTarget(isBrief), s.castOnEachTarget(isBrief)) {
 		s.redeclare(m)
 	}
 	s.commit()
@@ -235,10 +236,6 @@ func (s *soaker) round() {
 		m.subside()
 	}
 	s.converge()
-}
-
-func (s *soaker) pickBrief(n int) []*member {
-	return s.pick(n, func(m *member) bool { return m.isBrief && !s.cast[m] })
 }
 
 // soon returns a time by which the daemon has usually read the next commit.
