@@ -7,7 +7,7 @@ export CGO_ENABLED := 0
 with-tools = tools=$$(scripts/tools.sh $(1)) && export PATH="$${tools:+$$tools:}$$PATH" &&
 with-binary = TEST_SCALESYNC_BINARY=$(CURDIR)/bin/scalesync
 
-.PHONY: build test simulate race clients compat interop lint demo lab bench kills soak clean
+.PHONY: build test simulate race clients compat interop conformance-live conformance-simulated lint demo lab bench kills soak clean
 
 build:
 	go build -ldflags '$(LDFLAGS)' -o bin/scalesync ./cmd/scalesync
@@ -45,6 +45,20 @@ compat: build
 # The manual's recipes, with the real Helm and Terraform.
 interop: build
 	$(call with-tools,servers moto interop) $(with-binary) go test -count=1 -timeout 30m -parallel 3 ./test/interop/... -interop
+
+# The self-test of docs/self-test.md. Its variables count only on make's command line, so that
+# none in the environment can choose an account. exec lets it get make's signals.
+live-flag = $(if $(filter command line,$(origin $(1))),-$(2) "$$$(1)")
+
+conformance-live: build
+	go build -o bin/conformance-live ./test/live
+	@exec bin/conformance-live $(call live-flag,SETTINGS,settings) $(call live-flag,ACCOUNT,account) $(call live-flag,TARGET,target) \
+		$(call live-flag,LOCATION,location) $(call live-flag,ONLY,only) $(call live-flag,REMOVE,remove) \
+		$(call live-flag,TIMEOUT,timeout) $(call live-flag,PATIENCE,patience)
+
+# The whole self-test, against the simulators and a local API server.
+conformance-simulated: build
+	$(call with-tools,servers) $(with-binary) go test -count=1 -timeout 30m -parallel 4 ./test/live -whole
 
 # golangci-lint caches findings by content, with their paths. A cache shared between
 # checkouts reports another checkout's files, so each has its own.

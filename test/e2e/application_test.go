@@ -90,7 +90,7 @@ func TestEveryDimensionIsCreatedImportedAndPruned(t *testing.T) {
 
 	w.Commit("targets.yaml", "")
 	require.Equal(t, len(w.Plan(0, "sync").Changes), len(documents))
-	require.Equal(t, appliedWrites(w), 2*len(documents))
+	require.Equal(t, w.AppliedWrites(), 2*len(documents))
 }
 
 func TestChangingATargetKeepsItsPolicies(t *testing.T) {
@@ -247,7 +247,7 @@ func TestWritesToOneTargetGoInTurnAndAreRetried(t *testing.T) {
 	w.Commit(files...)
 	w.Sim.Inject(awssim.Fault{Kind: awssim.ConcurrentUpdate, Action: "PutScalingPolicy", Skip: 2, Times: 2})
 	w.Run(0, "sync")
-	require.Equal(t, []int{len(w.Writes()), appliedWrites(w)}, []int{8, 6})
+	require.Equal(t, []int{len(w.Writes()), w.AppliedWrites()}, []int{8, 6})
 	converged(t, w)
 }
 
@@ -402,7 +402,7 @@ func TestCommitThatNamesANewTargetDoesNotWaitForAPoll(t *testing.T) {
 	w.Start()
 	w.Eventually("the first poll", func() bool { return w.Status().Targets[0].Reachable })
 	w.AwaitSync(w.Commit("api.yaml", e2e.ECSService("api").Target(1, 5), "orders.yaml", orders.Target(1, 50)))
-	require.Equal(t, appliedWrites(w), 2)
+	require.Equal(t, w.AppliedWrites(), 2)
 	require.Equal(t, w.Records(audit.Change), nil)
 }
 

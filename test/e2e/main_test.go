@@ -3,10 +3,8 @@
 package e2e
 
 import (
-	"slices"
 	"testing"
 
-	"github.com/scalesync/scalesync/audit"
 	"github.com/scalesync/scalesync/internal/testing/e2e"
 	"github.com/scalesync/scalesync/internal/testing/require"
 	"github.com/scalesync/scalesync/syncer"
@@ -45,9 +43,4 @@ func converged(t *testing.T, w *e2e.World) {
 	w.Run(0, "diff")
 	w.Run(0, "sync")
 	require.Equal(t, len(w.Writes()), before)
-}
-
-// appliedWrites counts the program's writes that the servers applied.
-func appliedWrites(w *e2e.World) int {
-	return len(slices.DeleteFunc(w.Writes(), func(write e2e.Write) bool { return write.Outcome != audit.Applied }))
 }

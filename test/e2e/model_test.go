@@ -267,7 +267,7 @@ func (m *model) check() {
 		return maps.Equal(got, want)
 	})
 	m.RequireEveryWriteRecorded()
-	if applied := appliedWrites(m.World); applied != writes {
+	if applied := m.AppliedWrites(); applied != writes {
 		m.T.Fatalf("the servers applied %d writes, want %d", applied, writes)
 	}
 	for _, resource := range m.resources {

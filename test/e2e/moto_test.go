@@ -14,6 +14,7 @@ import (
 
 	"github.com/scalesync/scalesync/audit"
 	"github.com/scalesync/scalesync/internal/policy"
+	"github.com/scalesync/scalesync/internal/testing/conformance"
 	"github.com/scalesync/scalesync/internal/testing/e2e"
 	"github.com/scalesync/scalesync/internal/testing/require"
 	"github.com/scalesync/scalesync/internal/testing/testenv"
@@ -73,7 +74,7 @@ func TestConformanceOnMoto(t *testing.T) {
 	for _, s := range policies[1:] {
 		t.Run(s.Name, func(t *testing.T) {
 			w := inMoto(t)
-			conform(t, w, s, func() int { return len(w.Records(audit.Write)) })
+			conformance.Sync(w, s, func() int { return len(w.Records(audit.Write)) })
 		})
 	}
 	// moto does not speak CloudWatch's protocol, refuses predictive policies, and makes no group for a node group.
@@ -94,7 +95,7 @@ func TestConformanceOnMoto(t *testing.T) {
 				maps.DeleteFunc(live, func(name string, _ any) bool { return name == "PolicyARN" || name == "CreationTime" })
 				return live
 			}
-			conform(t, w, s, func() int { return len(w.Records(audit.Write)) })
+			conformance.Sync(w, s, func() int { return len(w.Records(audit.Write)) })
 		})
 	}
 	t.Run("a revert that would cut tasks is held", func(t *testing.T) {

@@ -49,6 +49,9 @@ func putAction(c *call, in tree) (tree, *apiError) {
 	name := in.text("ScheduledActionName")
 	a, exists := t.actions[name]
 	oldBounds := a.settings.child("ScalableTargetAction")
+	if c.server.contrary.KeepsActionTimes {
+		in = merge(a.settings.only("StartTime", "EndTime"), in)
+	}
 	a.settings, a.put = merge(a.settings.without("StartTime", "EndTime"), in), c.now
 	if c.server.unverified.KeepsActionBound {
 		a.settings["ScalableTargetAction"] = merge(oldBounds, in.child("ScalableTargetAction"))

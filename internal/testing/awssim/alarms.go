@@ -19,6 +19,12 @@ func putAlarm(c *call, in tree) (tree, *apiError) {
 			return nil, err
 		}
 	}
+	if c.server.contrary.MergesAlarms {
+		in = merge(a.settings, in)
+	}
+	if c.server.contrary.DropsAlarmTags && exists {
+		a.tags = nil
+	}
 	a.settings, a.updated = in.without("Tags"), c.now
 	c.alarms[name], c.edited = a, true
 	return nil, nil

@@ -97,6 +97,9 @@ func createGroup(c *call, in tree) (tree, *apiError) {
 	case len(c.groups) >= maxGroups:
 		return nil, refuse("LimitExceeded", "You may not have more than %d Auto Scaling groups", maxGroups)
 	}
+	if err := c.checkTemplate(in); err != nil {
+		return nil, err
+	}
 	g := newGroup(c.region.location, name, c.now)
 	for _, tag := range in.children("Tags") {
 		if err := g.putTag(tag); err != nil {
@@ -113,6 +116,12 @@ func updateGroup(c *call, in tree) (tree, *apiError) {
 	g, err := c.edit(in.text("AutoScalingGroupName"))
 	if err != nil {
 		return nil, err
+	}
+	if c.server.contrary.ResetsCooldown {
+		in = merge(tree{"DefaultCooldown": 300}, in)
+	}
+	if c.server.contrary.KeepsWarmup && in.number("DefaultInstanceWarmup") == -1 {
+		in = in.without("DefaultInstanceWarmup")
 	}
 	return nil, g.patch(in)
 }

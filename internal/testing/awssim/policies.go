@@ -38,6 +38,15 @@ func putPolicy(c *call, in tree) (tree, *apiError) {
 		}
 		p.arn = c.region.arn("scalingPolicy", g.name, ":policyName/"+name)
 	}
+	if c.server.contrary.RenewsPolicyARN {
+		p.arn = c.region.arn("scalingPolicy", g.name, ":policyName/"+name)
+	}
+	if c.server.contrary.MergesPolicies {
+		sent = merge(p.sent, sent)
+	}
+	if c.server.contrary.FillsWarmup && sent.text("PolicyType") == stepScaling {
+		sent = merge(tree{"EstimatedInstanceWarmup": 300}, sent)
+	}
 	p.sent = sent
 	alarms := c.renewOwnAlarms(&p, g.name, p.arn, sent.child("TargetTrackingConfiguration"))
 	g.policies[name] = p

@@ -92,6 +92,13 @@ func (c *call) reply(w http.ResponseWriter, result tree, err *apiError) {
 func (c *call) replyXML(w http.ResponseWriter, status int, result tree, err *apiError) {
 	root, body := c.Action+"Response", tree{"ResponseMetadata": tree{"RequestId": c.RequestID}}
 	switch {
+	case c.Service == ec2 && err != nil:
+		root, body = "Response", tree{"Errors": tree{"Error": tree{"Code": err.code, "Message": err.message}}, "RequestID": c.RequestID}
+	case c.Service == ec2:
+		body = merge(result.without("NextToken"), tree{"requestId": c.RequestID})
+		if result.has("NextToken") {
+			body["nextToken"] = result["NextToken"]
+		}
 	case err != nil:
 		root = "ErrorResponse"
 		body = tree{"Error": tree{"Type": err.side(), "Code": err.code, "Message": err.message}, "RequestId": c.RequestID}
@@ -102,7 +109,11 @@ func (c *call) replyXML(w http.ResponseWriter, status int, result tree, err *api
 	fmt.Fprintf(&b, "<%s xmlns=%q>", root, c.service.namespace)
 	writeXML(&b, body)
 	fmt.Fprintf(&b, "</%s>", root)
-	send(w, status, "text/xml", b.Bytes())
+	content := b.Bytes()
+	if c.Service == ec2 { // its lists have another name for their members
+		content = bytes.ReplaceAll(content, []byte("member>"), []byte("item>"))
+	}
+	send(w, status, "text/xml", content)
 }
 
 func send(w http.ResponseWriter, status int, contentType string, body []byte) {

@@ -1,7 +1,6 @@
 package awssim
 
 import (
-	"cmp"
 	"maps"
 	"path"
 	"regexp"
@@ -120,9 +119,9 @@ func (s state) checkResource(k targetKey) *apiError {
 
 // describeServices takes names or ARNs. Every desired task is running.
 func describeServices(c *call, in tree) (tree, *apiError) {
-	cluster := path.Base(cmp.Or(in.text("cluster"), "default"))
-	if _, exists := c.resources["cluster/"+cluster]; !exists {
-		return nil, refuse("ClusterNotFoundException", "Cluster not found.")
+	cluster, err := c.clusterOf(in)
+	if err != nil {
+		return nil, err
 	}
 	found, failures := []any{}, []any{}
 	for _, nameOrARN := range in.texts("services") {

@@ -114,6 +114,9 @@ func (c *call) editSchedules(in tree) (*group, *apiError) {
 }
 
 func (c *call) storeSchedule(g *group, in tree) *apiError {
+	if c.server.contrary.MergesSchedules {
+		in = merge(g.schedules[in.text("ScheduledActionName")].sent, in)
+	}
 	s, err := newSchedule(in, c.now)
 	if err != nil {
 		return err

@@ -1,8 +1,8 @@
 // Package awssim simulates the AWS services that hold autoscaling settings, on
 // one HTTP handler that the real AWS SDK can talk to: EC2 Auto Scaling,
 // Application Auto Scaling, CloudWatch's metric alarms and EKS's managed node
-// groups, with ECS's DescribeServices, DynamoDB's DescribeTable, STS and
-// CloudTrail's LookupEvents.
+// groups, with ECS's clusters and services, EC2's launch templates, DynamoDB's
+// DescribeTable, STS and CloudTrail's LookupEvents.
 //
 // It is an oracle for the client, so it shares no code with it and is strict:
 // it refuses unknown parameters, wrong types, and fields that do not belong to
@@ -42,6 +42,7 @@ type Server struct {
 	inFlight  []*call // writes to scalable targets that have no outcome yet
 
 	unverified Unverified
+	contrary   Contrary
 	firing     bool
 	caughtUp   time.Time // what fell due until then has happened
 

@@ -37,6 +37,7 @@ const (
 	cloudWatch         = "cloudwatch"
 	cloudTrail         = "cloudtrail"
 	eks                = "eks"
+	ec2                = "ec2"
 )
 
 // jsonCodes is the codes of a JSON service, given those that it names for itself.
@@ -98,10 +99,35 @@ var services = map[string]service{
 		},
 	},
 	"ecs": {
-		protocol:   awsJSON11,
-		version:    "AmazonEC2ContainerServiceV20141113",
-		codes:      jsonCodes("InvalidParameterException", "InvalidParameterException", "ServerException"),
-		operations: map[string]operation{"DescribeServices": {describeServicesInput, describeServices, false}},
+		protocol:    awsJSON11,
+		version:     "AmazonEC2ContainerServiceV20141113",
+		codes:       jsonCodes("InvalidParameterException", "InvalidParameterException", "ServerException"),
+		eventSource: "ecs.amazonaws.com",
+		operations: map[string]operation{
+			"CreateCluster":            {fields{"clusterName": ecsName}, createCluster, true},
+			"DeleteCluster":            {fields{"cluster": required(nameOrARN)}, deleteCluster, true},
+			"ListClusters":             {ecsPaging, listECSClusters, false},
+			"CreateService":            {createServiceInput, createService, true},
+			"DeleteService":            {deleteServiceInput, deleteService, true},
+			"DescribeServices":         {describeServicesInput, describeServices, false},
+			"ListServices":             {merge(ecsPaging, fields{"cluster": nameOrARN}), listServices, false},
+			"RegisterTaskDefinition":   {registerDefinitionInput, registerDefinition, true},
+			"DeregisterTaskDefinition": {fields{"taskDefinition": required(nameOrARN)}, deregisterDefinition, true},
+			"DeleteTaskDefinitions":    {fields{"taskDefinitions": required(list(nameOrARN, 1, 10))}, deleteDefinitions, true},
+			"ListTaskDefinitions":      {listDefinitionsInput, listDefinitions, false},
+		},
+	},
+	ec2: {
+		version:     "2016-11-15",
+		namespace:   "http://ec2.amazonaws.com/doc/2016-11-15/",
+		eventSource: "ec2.amazonaws.com",
+		codes:       map[string]string{"AccessDenied": "UnauthorizedOperation", "Throttling": "RequestLimitExceeded", "ValidationError": "InvalidParameterValue"},
+		operations: map[string]operation{
+			"CreateLaunchTemplate":    {createTemplateInput, createTemplate, true},
+			"DeleteLaunchTemplate":    {templateName, deleteTemplate, true},
+			"DescribeLaunchTemplates": {ec2Paging, describeTemplates, false},
+			"DescribeSubnets":         {ec2Paging, describeSubnets, false},
+		},
 	},
 	"dynamodb": {
 		protocol:   awsJSON10,

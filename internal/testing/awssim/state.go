@@ -38,7 +38,7 @@ type region struct {
 type state struct {
 	groups     map[string]*group
 	targets    map[targetKey]*target
-	resources  map[string]time.Time // when each ECS or DynamoDB resource was made, by ID
+	resources  map[string]time.Time // when each ECS, EC2 or DynamoDB resource was made, by ID
 	capacities map[targetKey]int
 	alarms     map[string]alarm
 	nodeGroups map[nodeGroupKey]nodeGroup
@@ -122,7 +122,9 @@ func (g *group) stored(in tree, now time.Time) tree {
 // edit puts a copy of the group in the call's draft and returns it for changing.
 func (c *call) edit(name string) (*group, *apiError) {
 	g := c.groups[name]
-	if g == nil {
+	if g == nil && c.server.contrary.RenamesNotFound {
+		return nil, refuse("InvalidGroup", "There is no group %s", name)
+	} else if g == nil {
 		return nil, groupNotFound(name)
 	}
 	if g.settings.has("Operator") {

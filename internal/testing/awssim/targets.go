@@ -156,6 +156,9 @@ func registerTarget(c *call, in tree) (tree, *apiError) {
 	if role := c.region.linkedRole(k.namespace()); role != "" {
 		t.settings["RoleARN"] = role
 	}
+	if c.server.contrary.ResetsSuspension {
+		t.settings["SuspendedState"] = notSuspended
+	}
 	if in.has("SuspendedState") {
 		base := t.settings.child("SuspendedState")
 		if c.server.unverified.ResetsOmittedFlags {

@@ -88,6 +88,9 @@ func (c *call) logEvent(result tree, err *apiError) {
 	if err != nil {
 		record["errorCode"], record["errorMessage"] = err.code, err.message
 	}
+	if c.server.contrary.LogsOtherRequestID {
+		record["requestID"] = newUUID()
+	}
 	if c.caller.Console {
 		record["sessionCredentialFromConsole"] = "true"
 	}

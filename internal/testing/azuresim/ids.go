@@ -85,7 +85,7 @@ func (s *Server) AddResourceGroup(name string) {
 
 func (c *call) checkGroup() *apiError {
 	key := c.resource.groupKey()
-	if key.name == "" || c.server.groups[key] || c.server.groups[groupKey{name: key.name}] {
+	if key.name == "" || c.Operation == "group.put" || c.server.groups[key] || c.server.groups[groupKey{name: key.name}] {
 		return nil
 	}
 	return armError(http.StatusNotFound, "ResourceGroupNotFound", "Resource group '%s' could not be found.", c.ResourceGroup)

@@ -84,6 +84,10 @@ func (c *call) writeEvent(operationID string) object {
 	if who.AppID != "" {
 		claims["appid"] = who.AppID
 	}
+	requestID := cmp.Or(c.Header.Get("x-ms-client-request-id"), c.ID)
+	if c.server.contrary.LogsOtherRequestID {
+		requestID = c.ID
+	}
 	return object{
 		"authorization": object{"action": c.Actions[0], "scope": c.Path},
 		"caller":        who.Caller,
@@ -91,7 +95,7 @@ func (c *call) writeEvent(operationID string) object {
 		"claims":        claims,
 		"correlationId": c.CorrelationID,
 		"httpRequest": object{
-			"clientRequestId": cmp.Or(c.Header.Get("x-ms-client-request-id"), c.ID),
+			"clientRequestId": requestID,
 			"clientIpAddress": clientAddress,
 			"method":          c.Method,
 		},

@@ -44,7 +44,7 @@ var (
 	providerVersions = []string{"2019-05-01", "2021-04-01"}
 )
 
-var routes = []route{
+var routes = append([]route{
 	{
 		operation: "settings.get", method: http.MethodGet, path: settingPath, kind: settingType,
 		action: settingActions + "read", versions: settingVersions, serve: (*call).getSetting,
@@ -105,7 +105,7 @@ var routes = []route{
 		operation: "provider.register", method: http.MethodPost, path: pathOf(inSubscription, "", named+"/register"),
 		action: "{name}/register/action", versions: providerVersions, serve: (*call).registerProvider, worksUnregistered: true,
 	},
-}
+}, groupRoutes...)
 
 func (c *call) findRoute() {
 	for i := range routes {

@@ -1,6 +1,7 @@
 // Package azuresim simulates Azure Monitor's autoscale settings on one HTTP
-// handler, with the parts of Resource Manager around them: tags, scale sets and
-// App Service plans, the Activity Log, permissions and provider registration.
+// handler, with the parts of Resource Manager around them: tags, resource groups,
+// scale sets and their networks, App Service plans, the Activity Log, permissions
+// and provider registration.
 //
 // It is an oracle for the client, so it shares no code with it and is strict: it
 // refuses unknown fields and parameters, and wrong types. Where it is not known
@@ -43,9 +44,11 @@ type Server struct {
 	groups    map[groupKey]bool
 	settings  map[string]*setting // by lower-case ID
 	targets   map[string]*Target  // by lower-case ID
+	networks  map[string]bool     // by lower-case ID
 	lastWrite undo
 
 	unverified   Unverified
+	contrary     Contrary
 	unregistered bool
 	pageSize     int
 
@@ -68,7 +71,7 @@ type Request struct {
 	ID, CorrelationID string
 	// Operation is settings.get, settings.list, settings.put, settings.patch,
 	// settings.delete, tags.patch, target.get, log.list, permissions.list,
-	// provider.get or provider.register. It is empty for a call that is not served.
+	// provider.get, provider.register, or one of groupRoutes. It is empty for a call that is not served.
 	Operation    string
 	Method, Path string
 	// Actions are what the caller must be allowed at the call's own scope.
@@ -115,6 +118,7 @@ func New() *Server {
 		groups:     map[groupKey]bool{},
 		settings:   map[string]*setting{},
 		targets:    map[string]*Target{},
+		networks:   map[string]bool{},
 		pageSize:   defaultPageSize,
 		identities: map[string]Identity{},
 		roles:      map[string]role{},

@@ -45,7 +45,7 @@ func (c *call) checkTarget(target, was string) *apiError {
 		return serviceError(http.StatusBadRequest, "TargetResourceNotFound", "The target resource '%s' was not found.", target)
 	}
 	for id, other := range c.server.settings {
-		if other.target == key && id != own {
+		if other.target == key && id != own && !c.server.contrary.SharesTargets {
 			return serviceError(http.StatusConflict, "SettingAlreadyExists",
 				"An autoscale setting already exists for the target resource '%s'.", target)
 		}

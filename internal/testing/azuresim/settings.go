@@ -122,7 +122,9 @@ func (c *call) visibleSettings() map[string]*setting {
 
 func (c *call) getSetting() (reply, *apiError) {
 	found := c.visibleSettings()[c.resource.key()]
-	if found == nil {
+	if found == nil && c.server.contrary.RenamesNotFound {
+		return reply{}, serviceError(http.StatusNotFound, "SettingNotFound", "There is no setting '%s'.", c.Name)
+	} else if found == nil {
 		return reply{}, c.notFound()
 	}
 	return reply{http.StatusOK, c.server.unverified.present(found.raw)}, nil
@@ -178,6 +180,7 @@ func (c *call) replaceSetting(body, old object) (reply, *apiError) {
 		return reply{}, err
 	}
 	if c.fault != IgnoresWrite || old == nil {
+		c.server.contrary.reinterpret(body, old)
 		complete(body, old, c.resource)
 		c.store(body)
 	}

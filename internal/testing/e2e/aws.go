@@ -42,8 +42,11 @@ func CPUPolicy(target int, more ...string) string {
 }
 
 // Simple returns the spec of a policy of which the group "web" may have many.
-func Simple(adjustment int) string {
-	return fmt.Sprintf("autoScalingGroupName: web\npolicyType: SimpleScaling\nadjustmentType: ChangeInCapacity\nscalingAdjustment: %d", adjustment)
+func Simple(adjustment int) string { return Site{}.Simple(adjustment) }
+
+// Simple is the function of that name at a site.
+func (s Site) Simple(adjustment int) string {
+	return fmt.Sprintf("autoScalingGroupName: %s\npolicyType: SimpleScaling\nadjustmentType: ChangeInCapacity\nscalingAdjustment: %d", s.Named("web"), adjustment)
 }
 
 // SimplePolicy returns the manifest of such a policy.
@@ -65,7 +68,7 @@ func (w *World) isProgram(accessKey string) bool {
 
 // Scaling returns a client of the simulator that calls with an access key.
 func (w *World) Scaling(accessKey string) *autoscaling.Client {
-	return autoscaling.NewFromConfig(w.awsConfig(accessKey))
+	return autoscaling.NewFromConfig(w.AWSConfig(accessKey))
 }
 
 // Input reads YAML as one of the SDK's request types.
@@ -169,9 +172,13 @@ func (w *World) AwaitCPUTarget(target float64) {
 // refused ones too, without pauses and doctor's probes.
 func (w *World) AWSWrites() []awssim.Request {
 	return slices.DeleteFunc(w.Sim.Requests(), func(request awssim.Request) bool {
-		isProbe, isPause := strings.Contains(string(request.Input), "scalesync-doctor-"), strings.Contains(strings.ToLower(request.Action), "tag")
-		return !request.Write || !w.isProgram(request.AccessKey) || isPause || isProbe
+		isProbe := strings.Contains(string(request.Input), "scalesync-doctor-")
+		return !request.Write || !w.isProgram(request.AccessKey) || isAWSPause(request) || isProbe
 	})
+}
+
+func isAWSPause(request awssim.Request) bool {
+	return strings.Contains(strings.ToLower(request.Action), "tag")
 }
 
 // Parameters returns a request's parameters as sorted "Key=value" words.

@@ -17,7 +17,7 @@ import (
 // AWS is a simulator of the world's own, as the target "aws". Its scaler is the
 // group "web", which exists from the start, of 2 to 20 instances with 3 running. Its
 // items are simple policies of that group.
-var AWS = &Platform{Model: aws.Platform, Subjects: slices.Concat(awsSubjects, serviceSubjects), Notation: awsNotation, start: startAWS, quicken: quickenAWS}
+var AWS = &Platform{Model: aws.Platform, Subjects: awsSubjects(Site{}), SubjectsAt: awsSubjects, Notation: awsNotation, start: startAWS, live: liveAWS, quicken: quickenAWS}
 
 type awsHarness struct{ w *World }
 
@@ -70,12 +70,16 @@ func (h awsHarness) SetLoad(running int) {
 	h.w.UpdateGroup(Operator, "web", fmt.Sprint("desiredCapacity: ", running))
 }
 
-func (h awsHarness) ValueField() string                    { return "scalingAdjustment" }
-func (h awsHarness) Declare(name string, value int) string { return SimplePolicy(name, value) }
-func (h awsHarness) Put(name string, value int)            { h.w.PutPolicy(Operator, name, Simple(value)) }
+func (h awsHarness) ValueField() string { return "scalingAdjustment" }
+func (h awsHarness) Declare(name string, value int) string {
+	return AWSDocument("ScalingPolicy", name, h.w.Site.Simple(value))
+}
+func (h awsHarness) Put(name string, value int) {
+	h.w.PutPolicy(Operator, name, h.w.Site.Simple(value))
+}
 
 func (h awsHarness) Value(name string) int {
-	if live := h.w.Policy("web", name); live != nil {
+	if live := h.w.Policy(h.w.Site.Named("web"), name); live != nil {
 		return int(*live.ScalingAdjustment)
 	}
 	return 0
@@ -113,7 +117,7 @@ func (h awsHarness) MarkPaused(id policy.ID, until string) {
 	tags := fmt.Sprintf("tags: {%s: %q}", policy.PauseUntilKey, until)
 	switch ref.Kind {
 	case "app-target", "app-policy", "app-schedule":
-		Call(w, w.Application().TagResource, "resourceARN: "+*w.LiveTarget(WebService).ScalableTargetARN, tags)
+		Call(w, w.Application().TagResource, "resourceARN: "+*w.LiveTarget(w.Site.WebService()).ScalableTargetARN, tags)
 	case "alarm":
 		Call(w, w.CloudWatch().TagResource, "resourceARN: "+*w.Alarm(ref.Name).AlarmArn, fmt.Sprintf("tags: [{key: %s, value: %q}]", policy.PauseUntilKey, until))
 	case "nodegroup":
@@ -128,8 +132,7 @@ func (h awsHarness) OnNextUpdate(at Moment, hook func()) {
 	h.w.Sim.OnRequest(func(r awssim.Request) {
 		due := r.Write
 		if at == BeforeRequest || at == InsteadOfRequest {
-			// A write begins with a fresh read, which unlike a poll names a group or a dimension.
-			due = strings.HasPrefix(r.Action, "Describe") && slices.ContainsFunc([]string{"AutoScalingGroupName", "AutoScalingGroupNames.member.1", "ScalableDimension"}, r.Params.Has)
+			due = isFreshAWSRead(r)
 		}
 		if !due || !h.w.isProgram(r.AccessKey) || called.Swap(true) {
 			return
@@ -139,6 +142,11 @@ func (h awsHarness) OnNextUpdate(at Moment, hook func()) {
 			h.w.Sim.Inject(awssim.Fault{Kind: fault, RequestID: r.RequestID, Times: 1})
 		}
 	})
+}
+
+// isFreshAWSRead picks the read that begins a write. Unlike a poll, it names a group or a dimension.
+func isFreshAWSRead(r awssim.Request) bool {
+	return strings.HasPrefix(r.Action, "Describe") && slices.ContainsFunc([]string{"AutoScalingGroupName", "AutoScalingGroupNames.member.1", "ScalableDimension"}, r.Params.Has)
 }
 
 func (h awsHarness) ReadOutage(kind string) (begin, end func()) {

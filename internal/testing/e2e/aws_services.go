@@ -25,6 +25,11 @@ type Scalable struct{ ResourceID, Dimension string }
 // WebService is the ECS service "web" of the cluster "prod".
 var WebService = ECSService("web")
 
+// WebService is the variable of that name at a site.
+func (s Site) WebService() Scalable {
+	return Scalable{"service/" + s.Named("prod") + "/web", WebService.Dimension}
+}
+
 // ECSService returns a service of the cluster "prod".
 func ECSService(name string) Scalable {
 	return Scalable{"service/prod/" + name, "ecs:service:DesiredCount"}
@@ -106,30 +111,34 @@ func NodeGroupBounds(least, most int) string {
 	return AWSDocument("NodeGroup", "general", fmt.Sprintf("clusterName: prod\nminSize: %d\nmaxSize: %d", least, most))
 }
 
-// awsConfig is for a client of the simulator that calls with an access key.
-func (w *World) awsConfig(accessKey string) aws.Config {
+// AWSConfig is for a client that calls with an access key.
+func (w *World) AWSConfig(accessKey string) aws.Config {
 	w.outsiders.Store(accessKey, true)
-	return aws.Config{
+	config := aws.Config{
 		Region: awssim.DefaultRegion, BaseEndpoint: &w.SimURL, Retryer: func() aws.Retryer { return aws.NopRetryer{} },
-		Credentials: credentials.NewStaticCredentialsProvider(accessKey, "dummy", ""),
+		Credentials: credentials.NewStaticCredentialsProvider(w.key(accessKey), "dummy", ""),
 	}
+	if w.Site.Live() {
+		config.Region, config.Retryer = w.live.Account.Region, nil // a real account throttles
+	}
+	return config
 }
 
 // Application returns the operator's client of Application Auto Scaling.
 func (w *World) Application() *applicationautoscaling.Client {
-	return applicationautoscaling.NewFromConfig(w.awsConfig(Operator))
+	return applicationautoscaling.NewFromConfig(w.AWSConfig(Operator))
 }
 
 // CloudWatch returns the operator's client of CloudWatch.
 func (w *World) CloudWatch() *cloudwatch.Client {
-	return cloudwatch.NewFromConfig(w.awsConfig(Operator))
+	return cloudwatch.NewFromConfig(w.AWSConfig(Operator))
 }
 
 // ECS returns the operator's client of ECS.
-func (w *World) ECS() *ecs.Client { return ecs.NewFromConfig(w.awsConfig(Operator)) }
+func (w *World) ECS() *ecs.Client { return ecs.NewFromConfig(w.AWSConfig(Operator)) }
 
 // EKS returns the operator's client of EKS.
-func (w *World) EKS() *eks.Client { return eks.NewFromConfig(w.awsConfig(Operator)) }
+func (w *World) EKS() *eks.Client { return eks.NewFromConfig(w.AWSConfig(Operator)) }
 
 // Call makes one request of an SDK client, with its input in YAML.
 func Call[In, Out, Option any](w *World, operation func(context.Context, *In, ...Option) (Out, error), lines ...string) Out {

@@ -9,28 +9,35 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
 )
 
-var awsSubjects = append([]Subject{
-	{
-		Name: "schedule", Kind: "schedule", Field: "maxSize", Optional: "minSize",
-		Declare: func(value int, withOptional bool) string {
-			return AWSDocument("ScheduledAction", "morning", Weekdays(value, withOptional))
-		},
-		Edit: func(w *World, value int) { w.PutSchedule(Operator, "morning", Weekdays(value, false)) },
-		Read: func(w *World) any { return w.Schedule("web", "morning") },
-	},
-	{
-		Name: "group", Kind: "asg", NeverDeleted: true, Field: "maxSize", Optional: "defaultInstanceWarmup",
-		Declare: func(value int, withOptional bool) string {
-			return AWSDocument("AutoScalingGroup", "web", fmt.Sprint("maxSize: ", value), "defaultInstanceWarmup: "+cmp.Or(when(withOptional, "0"), "null"))
-		},
-		Edit: func(w *World, value int) { w.UpdateGroup(Operator, "web", fmt.Sprint("maxSize: ", value)) },
-		Read: func(w *World) any { return w.Group("web") },
-	},
-}, policySubjects...)
+func awsSubjects(site Site) []Subject {
+	return slices.Concat(groupSubjects(site), policySubjects(site), serviceSubjects(site))
+}
 
-func policySubject(name, spec, field, optional string) Subject {
+func groupSubjects(site Site) []Subject {
+	group := site.Named("web")
+	return []Subject{
+		{
+			Name: "schedule", Kind: "schedule", Field: "maxSize", Optional: "minSize",
+			Declare: func(value int, withOptional bool) string {
+				return AWSDocument("ScheduledAction", "morning", weekdays(group, value, withOptional))
+			},
+			Edit: func(w *World, value int) { w.PutSchedule(Operator, "morning", weekdays(group, value, false)) },
+			Read: func(w *World) any { return w.Schedule(group, "morning") },
+		},
+		{
+			Name: "group", Kind: "asg", NeverDeleted: true, Field: "maxSize", Optional: "defaultInstanceWarmup",
+			Declare: func(value int, withOptional bool) string {
+				return AWSDocument("AutoScalingGroup", group, fmt.Sprint("maxSize: ", value), "defaultInstanceWarmup: "+cmp.Or(when(withOptional, "0"), "null"))
+			},
+			Edit: func(w *World, value int) { w.UpdateGroup(Operator, group, fmt.Sprint("maxSize: ", value)) },
+			Read: func(w *World) any { return w.Group(group) },
+		},
+	}
+}
+
+func policySubject(group, name, spec, field, optional string) Subject {
 	lines := func(value int, withOptional bool) string {
-		return "autoScalingGroupName: web\n" + fmt.Sprintf(spec, value, when(withOptional, optional[strings.LastIndex(optional, ".")+1:]+": 0"))
+		return "autoScalingGroupName: " + group + "\n" + fmt.Sprintf(spec, value, when(withOptional, optional[strings.LastIndex(optional, ".")+1:]+": 0"))
 	}
 	return Subject{
 		Name: name + " policy", Kind: "policy", Field: field, Optional: optional,
@@ -39,7 +46,7 @@ func policySubject(name, spec, field, optional string) Subject {
 		},
 		Edit: func(w *World, value int) { w.PutPolicy(Operator, "scale/out now", lines(value, false)) },
 		Read: func(w *World) any {
-			live := w.Policy("web", "scale/out now")
+			live := w.Policy(group, "scale/out now")
 			if live == nil {
 				return nil
 			}
@@ -59,28 +66,33 @@ const tracked = "policyType: TargetTrackingScaling\ntargetTrackingConfiguration:
 const MetricMath = `[{id: load, returnData: false, metricStat: {stat: Sum, metric: {namespace: Shop, metricName: Jobs, dimensions: [{name: b, value: "1"}, {name: a, value: x}]}}},
     {id: each, expression: load / 2, returnData: true}]`
 
-var policySubjects = []Subject{
-	policySubject("simple", "adjustmentType: ChangeInCapacity\nscalingAdjustment: %d\n%s", "scalingAdjustment", "cooldown"),
-	policySubject("step", `policyType: StepScaling
+func policySubjects(site Site) []Subject {
+	group := site.Named("web")
+	return []Subject{
+		policySubject(group, "simple", "adjustmentType: ChangeInCapacity\nscalingAdjustment: %d\n%s", "scalingAdjustment", "cooldown"),
+		policySubject(group, "step", `policyType: StepScaling
 adjustmentType: PercentChangeInCapacity
 minAdjustmentMagnitude: 2
 stepAdjustments:
 - {metricIntervalLowerBound: 0, metricIntervalUpperBound: 10.5, scalingAdjustment: 0}
 - {metricIntervalLowerBound: 10.5, scalingAdjustment: %d}
 %s`, "stepAdjustments[10.5].scalingAdjustment", "estimatedInstanceWarmup"),
-	policySubject("predefined metric", tracked+"predefinedMetricSpecification: {predefinedMetricType: ASGAverageNetworkIn}\n%s",
-		"targetTrackingConfiguration.targetValue", "estimatedInstanceWarmup"),
-	policySubject("custom metric", tracked+"customizedMetricSpecification: {namespace: Shop, metricName: Jobs, statistic: Average, period: 10}\n%s",
-		"targetTrackingConfiguration.targetValue", "estimatedInstanceWarmup"),
-	policySubject("metric math", tracked+"customizedMetricSpecification: {metrics: "+MetricMath+"}\n%s",
-		"targetTrackingConfiguration.targetValue", "estimatedInstanceWarmup"),
-	policySubject("predictive", `policyType: PredictiveScaling
+		policySubject(group, "predefined metric", tracked+"predefinedMetricSpecification: {predefinedMetricType: ASGAverageNetworkIn}\n%s",
+			"targetTrackingConfiguration.targetValue", "estimatedInstanceWarmup"),
+		policySubject(group, "custom metric", tracked+"customizedMetricSpecification: {namespace: Shop, metricName: Jobs, statistic: Average, period: 10}\n%s",
+			"targetTrackingConfiguration.targetValue", "estimatedInstanceWarmup"),
+		policySubject(group, "metric math", tracked+"customizedMetricSpecification: {metrics: "+MetricMath+"}\n%s",
+			"targetTrackingConfiguration.targetValue", "estimatedInstanceWarmup"),
+		policySubject(group, "predictive", `policyType: PredictiveScaling
 predictiveScalingConfiguration:
   metricSpecifications: [{targetValue: %d, predefinedMetricPairSpecification: {predefinedMetricType: ASGCPUUtilization}}]
   %s`, "predictiveScalingConfiguration.metricSpecifications[0].targetValue", "predictiveScalingConfiguration.schedulingBufferTime"),
+	}
 }
 
 // Weekdays returns the spec of a schedule of the group "web", with or without a minimum.
-func Weekdays(most int, withMinimum bool) string {
-	return fmt.Sprintf("autoScalingGroupName: web\nrecurrence: 0 7 * * 1-5\ntimeZone: Europe/Berlin\nmaxSize: %d\n%s", most, when(withMinimum, "minSize: 0"))
+func Weekdays(most int, withMinimum bool) string { return weekdays("web", most, withMinimum) }
+
+func weekdays(group string, most int, withMinimum bool) string {
+	return fmt.Sprintf("autoScalingGroupName: %s\nrecurrence: 0 7 * * 1-5\ntimeZone: Europe/Berlin\nmaxSize: %d\n%s", group, most, when(withMinimum, "minSize: 0"))
 }

@@ -1,7 +1,9 @@
 package e2e
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"path"
@@ -19,7 +21,7 @@ import (
 // Azure is a simulator of the world's own, as the target "azure". Its scaler and its items are
 // settings in the resource group "shop", each of a scale set with its name. The scale set
 // "web" runs 3 instances.
-var Azure = &Platform{Model: azure.Platform, Subjects: azureSubjects, Notation: azureNotation, start: startAzure, quicken: func(target *config.Target) {
+var Azure = &Platform{Model: azure.Platform, Subjects: azureSubjects(Site{}), SubjectsAt: azureSubjects, Notation: azureNotation, start: startAzure, live: liveAzure, quicken: func(target *config.Target) {
 	if target.Azure != nil {
 		quickenCloud(&target.Azure.Cloud)
 	}
@@ -49,31 +51,69 @@ func startAzure(w *World) Harness {
 	return azureHarness{s}
 }
 
-// ScaleSet returns the ID of one in the resource group "shop".
-func ScaleSet(name string) string { return azuresim.ScaleSetID("shop", name) }
+func (s Site) subscription() string {
+	return "/subscriptions/" + cmp.Or(s.Account, azuresim.DefaultSubscription)
+}
+func (s Site) resourceGroup() string { return s.subscription() + "/resourceGroups/" + s.Named("shop") }
 
-// NeedScaleSet makes one of 3 instances, unless it has made one of that name.
+// AzureLocation returns that of the site's resources.
+func (s Site) AzureLocation() string { return s.locationOr("westeurope") }
+
+// Setting returns the ID of one in the resource group "shop".
+func (s Site) Setting(name string) string {
+	return s.resourceGroup() + "/providers/microsoft.insights/autoscalesettings/" + name
+}
+
+// SettingVersion is the query of a call on a setting.
+const SettingVersion = "?api-version=2022-10-01"
+
+// ScaleSet returns the ID of one in the resource group "shop".
+func ScaleSet(name string) string { return Site{}.ScaleSet(name) }
+
+// ScaleSet is the function of that name at a site.
+func (s Site) ScaleSet(name string) string {
+	return s.resourceGroup() + "/providers/Microsoft.Compute/virtualMachineScaleSets/" + name
+}
+
+// NeedScaleSet makes one of 3 instances, or of none on a real account, unless it has made one of that name.
 func (s *Subscription) NeedScaleSet(name string) {
-	if _, exists := s.scaleSets.LoadOrStore(name, true); !exists {
+	switch _, exists := s.scaleSets.LoadOrStore(name, true); {
+	case exists:
+	case s.w.Site.Live():
+		s.createScaleSet(name)
+	default:
 		s.AddTarget(azuresim.Target{ID: ScaleSet(name), Capacity: 3})
 	}
 }
 
 // Profile returns one in YAML's flow style, with further members. Its default is 2.
 func Profile(name string, least, most int, more string) string {
-	return fmt.Sprintf(`{name: '%s', capacity: {minimum: "%d", maximum: "%d", default: "2"}, %s}`, name, least, most, more)
+	return Site{}.Profile(name, least, most, more)
+}
+
+// Profile is the function of that name at a site.
+func (s Site) Profile(name string, least, most int, more string) string {
+	return fmt.Sprintf(`{name: '%s', capacity: {minimum: "%d", maximum: "%d", default: "%d"}, %s}`, name, s.floor(least), most, s.floor(2), more)
 }
 
 // CPURule returns a rule that scales a scale set out, with further members of its trigger.
 func CPURule(name string, threshold int, more string) string {
+	return Site{}.CPURule(name, threshold, more)
+}
+
+// CPURule is the function of that name at a site.
+func (s Site) CPURule(name string, threshold int, more string) string {
 	return fmt.Sprintf(`{metricTrigger: {metricName: Percentage CPU, metricResourceUri: %s, timeGrain: PT1M, statistic: Average, timeWindow: PT5M, `+
 		`timeAggregation: Average, operator: GreaterThan, threshold: %d, %s}, scaleAction: {direction: Increase, type: ChangeCount, value: "1", cooldown: PT5M}}`,
-		ScaleSet(name), threshold, more)
+		s.ScaleSet(name), threshold, more)
 }
 
 // Properties returns those of an enabled setting for the scale set of a name.
-func Properties(name string, profiles ...string) string {
-	lines := fmt.Sprintf("targetResourceUri: %s\nenabled: true\nprofiles:\n", ScaleSet(name))
+func Properties(name string, profiles ...string) string { return Site{}.Properties(name, profiles...) }
+
+// Properties is the function of that name at a site. On a real account the setting is disabled.
+func (s Site) Properties(name string, profiles ...string) string {
+	lines := fmt.Sprintf("targetResourceUri: %s\nenabled: %t\nprofiles:\n", s.ScaleSet(name), !s.Live())
 	for _, profile := range profiles {
 		lines += "- " + profile + "\n"
 	}
@@ -82,11 +122,21 @@ func Properties(name string, profiles ...string) string {
 
 // AutoscaleSetting returns the manifest of one in the resource group "shop". The lines go into its spec.
 func AutoscaleSetting(name string, lines ...string) string {
-	return fmt.Sprintf("apiVersion: azure.scalesync.io/v1\nkind: AutoscaleSetting\nmetadata: {name: %s}\nspec:\n  resourceGroup: shop\n  location: westeurope\n", name) + indented(lines)
+	return Site{}.autoscaleSetting(name, lines...)
+}
+
+func (s Site) autoscaleSetting(name string, lines ...string) string {
+	return fmt.Sprintf("apiVersion: azure.scalesync.io/v1\nkind: AutoscaleSetting\nmetadata: {name: %s}\nspec:\n  resourceGroup: %s\n  location: %s\n",
+		name, s.Named("shop"), s.AzureLocation()) + indented(lines)
 }
 
 // Live returns a setting of the resource group "shop", or nil if it does not exist.
-func (s *Subscription) Live(name string) Map { return policy.As[Map](s.Setting("shop", name)) }
+func (s *Subscription) Live(name string) Map {
+	if s.w.Site.Live() {
+		return s.w.getJSON(s.URL + s.w.Site.Setting(name) + SettingVersion)
+	}
+	return policy.As[Map](s.Setting("shop", name))
+}
 
 // Profiles returns a setting's.
 func (s *Subscription) Profiles(name string) []any {
@@ -97,26 +147,46 @@ func (s *Subscription) Profiles(name string) []any {
 func (s *Subscription) Put(token, name string, lines ...string) {
 	s.w.T.Helper()
 	s.NeedScaleSet(name)
+	s.Send(token, http.MethodPut, name, s.Body(s.Live(name)["tags"], lines...))
+}
+
+// Body returns that of a PUT of a setting. The lines are its properties.
+func (s *Subscription) Body(tags any, lines ...string) Map {
+	s.w.T.Helper()
 	properties := *Input[Map](s.w, lines...)
 	for _, profile := range policy.Dig[[]any](properties, "profiles") {
 		if profile := profile.(Map); profile["rules"] == nil {
 			profile["rules"] = []any{}
 		}
 	}
-	s.Send(token, http.MethodPut, name, Map{"location": "westeurope", "tags": s.Live(name)["tags"], "properties": properties})
+	return Map{"location": s.w.Site.AzureLocation(), "tags": tags, "properties": properties}
 }
 
 // Send makes a call on a setting as the holder of a token would.
 func (s *Subscription) Send(token, method, name string, body Map) {
 	s.w.T.Helper()
-	s.w.sendJSON(token, method, s.URL+azuresim.SettingID("shop", name)+"?api-version=2022-10-01", body)
+	s.w.sendJSON(token, method, s.URL+s.w.Site.Setting(name)+SettingVersion, body)
 }
 
 // Tag sets a tag on a setting.
 func (s *Subscription) Tag(name, key, value string) {
 	s.w.T.Helper()
-	s.w.sendJSON(Operator, http.MethodPatch, s.URL+azuresim.SettingID("shop", name)+"/providers/Microsoft.Resources/tags/default?api-version=2021-04-01",
+	if s.TryTagsCall(name, key, value) {
+		return
+	}
+	live, tags := s.Live(name), Map{}
+	maps.Copy(tags, policy.Dig[Map](live, "tags"))
+	delete(tags, "$type")
+	tags[key] = value
+	s.Send(Operator, http.MethodPut, name, Map{"location": live["location"], "tags": tags, "properties": live["properties"]})
+}
+
+// TryTagsCall sets a tag with Resource Manager's own call, which may not serve settings.
+func (s *Subscription) TryTagsCall(name, key, value string) (accepted bool) {
+	s.w.T.Helper()
+	code, _ := s.Try(http.MethodPatch, s.w.Site.Setting(name)+"/providers/Microsoft.Resources/tags/default?api-version=2021-04-01",
 		Map{"operation": "Merge", "properties": Map{"tags": Map{key: value}}})
+	return code < http.StatusMultipleChoices
 }
 
 // Writes returns those that the simulator received from scalesync, refused ones too, without pauses.
@@ -166,16 +236,16 @@ func (h azureHarness) ValueField() string  { return cpuTrigger + "threshold" }
 
 const cpuTrigger = "profiles[default].rules[Percentage CPU/Increase].metricTrigger."
 
-func withThreshold(name string, threshold int, more string) string {
-	return Properties(name, Profile("default", 2, 20, "rules: ["+CPURule(name, threshold, more)+"]"))
+func (s Site) withThreshold(name string, threshold int, more string) string {
+	return s.Properties(name, s.Profile("default", 2, 20, "rules: ["+s.CPURule(name, threshold, more)+"]"))
 }
 
 func (h azureHarness) Declare(name string, value int) string {
 	h.s.NeedScaleSet(name)
-	return AutoscaleSetting(name, withThreshold(name, value, ""))
+	return h.s.w.Site.autoscaleSetting(name, h.s.w.Site.withThreshold(name, value, ""))
 }
 func (h azureHarness) Put(name string, value int) {
-	h.s.Put(Operator, name, withThreshold(name, value, ""))
+	h.s.Put(Operator, name, h.s.w.Site.withThreshold(name, value, ""))
 }
 
 func (h azureHarness) Value(name string) int {

@@ -18,7 +18,7 @@ import (
 
 // GCP is a simulator of the world's own, as the target "gcp". Its scaler and its items are
 // autoscalers in Zone, each of a group with its name. The group "web" runs 3 instances.
-var GCP = &Platform{Model: gcp.Platform, Subjects: gcpSubjects, Notation: gcpNotation, start: startGCP, quicken: func(target *config.Target) {
+var GCP = &Platform{Model: gcp.Platform, Subjects: gcpSubjects(Site{}), SubjectsAt: gcpSubjects, Notation: gcpNotation, start: startGCP, live: liveGCP, quicken: func(target *config.Target) {
 	if target.GCP != nil {
 		quickenCloud(&target.GCP.Cloud)
 	}
@@ -30,6 +30,17 @@ const (
 	Region = "regions/us-central1"
 )
 
+// Zone is the constant of that name at a site.
+func (s Site) Zone() string { return "zones/" + s.locationOr(path.Base(Zone)) }
+
+func (s Site) region() string {
+	zone := path.Base(s.Zone())
+	return "regions/" + zone[:max(strings.LastIndex(zone, "-"), 0)]
+}
+
+// Idle returns the line of a policy that keeps an autoscaler on a real account from acting.
+func (s Site) Idle() string { return when(s.Live(), "mode: 'OFF'\n") }
+
 // Google is a world's Google Cloud.
 type Google struct {
 	*gcpsim.Server
@@ -37,12 +48,13 @@ type Google struct {
 	// Settings are those of the target.
 	Settings Map
 	w        *World
+	project  string
 	// groups holds the paths of those that exist.
 	groups sync.Map
 }
 
 func startGCP(w *World) Harness {
-	g := &Google{Server: gcpsim.New(), w: w}
+	g := &Google{Server: gcpsim.New(), w: w, project: gcpsim.DefaultProject}
 	server := httptest.NewServer(g.Server)
 	w.T.Cleanup(func() {
 		g.ClearFaults()
@@ -54,9 +66,13 @@ func startGCP(w *World) Harness {
 	return gcpHarness{g}
 }
 
-// NeedGroup makes a group of 3 instances, unless it has made one of that name.
+// NeedGroup makes a group of 3 instances, or of none on a real account, unless it has made one of that name.
 func (g *Google) NeedGroup(scope, name string) {
-	if _, exists := g.groups.LoadOrStore(scope+"/"+name, true); !exists {
+	switch _, exists := g.groups.LoadOrStore(scope+"/"+name, true); {
+	case exists:
+	case g.w.Site.Live():
+		g.createGroup(scope, name)
+	default:
 		g.AddGroup(gcpsim.Group{Scope: scope, Name: name, TargetSize: 3, HasBackendService: true})
 	}
 }
@@ -74,7 +90,12 @@ func Replicas(least, most int) string {
 }
 
 // Live returns an autoscaler, or nil if it does not exist.
-func (g *Google) Live(scope, name string) Map { return policy.As[Map](g.Autoscaler(scope, name)) }
+func (g *Google) Live(scope, name string) Map {
+	if g.w.Site.Live() {
+		return g.w.getJSON(fmt.Sprintf("%s/compute/v1/projects/%s/%s/autoscalers/%s", g.URL, g.project, scope, name))
+	}
+	return policy.As[Map](g.Autoscaler(scope, name))
+}
 
 // Policy returns an autoscaler's policy, or nil if it does not exist.
 func (g *Google) Policy(scope, name string) Map {
@@ -87,7 +108,7 @@ func (g *Google) Put(scope, name string, settings ...string) {
 	g.NeedGroup(scope, name)
 	body, method := Map{
 		"name": name, "autoscalingPolicy": *Input[Map](g.w, settings...),
-		"target": fmt.Sprintf("projects/%s/%s/instanceGroupManagers/%s", gcpsim.DefaultProject, scope, name),
+		"target": fmt.Sprintf("projects/%s/%s/instanceGroupManagers/%s", g.project, scope, name),
 	}, http.MethodPost
 	if live := g.Live(scope, name); live != nil {
 		method = http.MethodPut
@@ -109,13 +130,17 @@ func (g *Google) Patch(token, scope, name, patch string) {
 // Send makes a write as the holder of a token would.
 func (g *Google) Send(token, method, scope, name string, body Map) {
 	g.w.T.Helper()
-	address := fmt.Sprintf("%s/compute/v1/projects/%s/%s/autoscalers", g.URL, gcpsim.DefaultProject, scope)
+	address := scope + "/autoscalers"
 	if method == http.MethodDelete {
 		address += "/" + name
 	} else if method != http.MethodPost {
 		address += "?autoscaler=" + name
 	}
-	g.w.sendJSON(token, method, address, body)
+	if g.w.Site.Live() {
+		g.Do(method, address, body) // a real operation takes time
+		return
+	}
+	g.w.sendJSON(token, method, g.URL+"/compute/v1/projects/"+g.project+"/"+address, body)
 }
 
 // Writes returns those that the simulator received from scalesync, refused ones too, without pauses.
@@ -150,18 +175,23 @@ func (h gcpHarness) Load() int           { return h.g.TargetSize(Zone, "web") }
 func (h gcpHarness) SetLoad(running int) { h.g.SetTargetSize(Zone, "web", running) }
 func (h gcpHarness) ValueField() string  { return "autoscalingPolicy.coolDownPeriodSec" }
 
-func coolDown(seconds int) string {
-	return fmt.Sprintf("%s\ncoolDownPeriodSec: %d", Replicas(2, 20), seconds)
+func (s Site) coolDown(seconds int) string {
+	return fmt.Sprintf("%s%s\ncoolDownPeriodSec: %d", s.Idle(), Replicas(s.floor(2), 20), seconds)
 }
 
 func (h gcpHarness) Declare(name string, value int) string {
-	h.g.NeedGroup(Zone, name)
-	return Autoscaler(Zone, name, coolDown(value))
+	site := h.g.w.Site
+	h.g.NeedGroup(site.Zone(), site.Named(name))
+	return Autoscaler(site.Zone(), site.Named(name), site.coolDown(value))
 }
-func (h gcpHarness) Put(name string, value int) { h.g.Put(Zone, name, coolDown(value)) }
+
+func (h gcpHarness) Put(name string, value int) {
+	site := h.g.w.Site
+	h.g.Put(site.Zone(), site.Named(name), site.coolDown(value))
+}
 
 func (h gcpHarness) Value(name string) int {
-	return max(numberAt(h.g.Policy(Zone, name), "coolDownPeriodSec"), 0)
+	return max(numberAt(h.g.Policy(h.g.w.Site.Zone(), h.g.w.Site.Named(name)), "coolDownPeriodSec"), 0)
 }
 
 func (h gcpHarness) Tunables() []Tunable {
@@ -178,9 +208,9 @@ func (h gcpHarness) Tunables() []Tunable {
 }
 
 func (h gcpHarness) MarkPaused(id policy.ID, until string) {
-	scope := Region
-	if strings.HasSuffix(path.Dir(string(id)), path.Base(Zone)) {
-		scope = Zone
+	scope := h.g.w.Site.region()
+	if zone := h.g.w.Site.Zone(); strings.HasSuffix(path.Dir(string(id)), path.Base(zone)) {
+		scope = zone
 	}
 	h.g.Patch(Operator, scope, path.Base(string(id)), fmt.Sprintf("description: %s=%s", policy.PauseUntilKey, until))
 }

@@ -70,7 +70,8 @@ var httpClients sync.Map
 
 // Call sends the API server a request as its administrator, with a YAML body. The
 // path starts at a resource in the namespace, such as "hpa/web/status", or else at
-// the root. The server takes the call to come from kubectl-edit.
+// the root. The server takes the call to come from kubectl-edit. A patch that is a list
+// is a JSON patch.
 func (w *World) Call(method, path, body string) (code int, reply Map) {
 	w.T.Helper()
 	patchType := "application/strategic-merge-patch+json"
@@ -83,7 +84,9 @@ func (w *World) Call(method, path, body string) (code int, reply Map) {
 		path = cmp.Or(prefix, "/apis/apps/v1") + when(resource != "nodepools", "/namespaces/"+w.Namespace) + "/" + resource
 		path = strings.TrimSuffix(path+"/"+rest, "/")
 	}
-	if strings.Contains(path, "?fieldManager=") {
+	if strings.HasPrefix(body, "[") {
+		patchType = "application/json-patch+json"
+	} else if strings.Contains(path, "?fieldManager=") {
 		patchType = "application/apply-patch+yaml"
 	}
 	var tree any
@@ -187,14 +190,15 @@ func (w *World) KubeWrites() []testenv.Write {
 
 func (w *World) kubeRequests() []testenv.Write {
 	w.T.Helper()
-	writes, err := w.Cluster.Writes()
-	w.Must(err)
-	return slices.DeleteFunc(slices.Clone(writes), func(write testenv.Write) bool {
-		isPause := bytes.HasPrefix(write.Body, []byte(`{"metadata":{"annotations":{"scalesync.io/pause`))
+	return slices.DeleteFunc(w.clusterWrites(), func(write testenv.Write) bool {
 		_, isOurPool := w.nodePools.Load(write.Name)
 		isOurs := write.Namespace == w.Namespace || write.Resource == "nodepools" && isOurPool
-		return write.UserAgent != "scalesync" || !isOurs || write.Resource == "events" || isPause
+		return write.UserAgent != "scalesync" || !isOurs || write.Resource == "events" || isKubePause(write)
 	})
+}
+
+func isKubePause(write testenv.Write) bool {
+	return bytes.HasPrefix(write.Body, []byte(`{"metadata":{"annotations":{"scalesync.io/pause`))
 }
 
 // Operations returns a JSON patch's operations other than tests, such as

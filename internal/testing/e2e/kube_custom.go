@@ -86,31 +86,36 @@ func Rollout(name string, replicas int, resources string) string {
 	return strings.NewReplacer("apps/v1", "argoproj.io/v1alpha1", "Deployment", "Rollout").Replace(Deployment(name, replicas, resources))
 }
 
-var customSubjects = []Subject{
-	customSubject("scaledobject", "triggers[rabbitmq].metadata.value", "idleReplicaCount", func(value int, withOptional bool) string {
-		return ScaledObject("web", "minReplicaCount: 2", when(withOptional, "idleReplicaCount: 0"),
-			"triggers: [{type: cpu, metricType: Utilization, metadata: {value: '50'}}, "+QueueTrigger("orders", value)+"]")
-	}),
-	customSubject("scaledjob", "pollingInterval", "scalingStrategy.customScalingQueueLengthDeduction", func(value int, withOptional bool) string {
-		return ScaledJob("web", "rollout: {strategy: gradual}", fmt.Sprint("pollingInterval: ", value),
-			"scalingStrategy: {strategy: custom"+when(withOptional, ", customScalingQueueLengthDeduction: 0")+"}")
-	}),
-	customSubject("vpa", "resourcePolicy.containerPolicies[*].maxAllowed.cpu", "resourcePolicy.containerPolicies[*].minAllowed.memory", func(value int, withOptional bool) string {
-		return VPA("web", fmt.Sprintf("resourcePolicy: {containerPolicies: [{containerName: '*', maxAllowed: {cpu: %d}, minAllowed: {cpu: 10m%s}}]}",
-			value, when(withOptional, ", memory: 1024Mi")))
-	}),
-	customSubject("nodepool", "limits[nvidia.com/gpu]", "weight", func(value int, withOptional bool) string {
-		return NodePool("web", fmt.Sprintf("limits: {cpu: 1k, nvidia.com/gpu: %d}", value), when(withOptional, "weight: 10"))
-	}),
-	rolloutSubject(),
+func customSubjects(site Site) []Subject {
+	// KEDA's webhook refuses a CPU trigger unless the workload exists, which KEDA would then scale.
+	cpuTrigger := when(!site.Live(), "{type: cpu, metricType: Utilization, metadata: {value: '50'}}, ")
+	return []Subject{
+		customSubject("scaledobject", "triggers[rabbitmq].metadata.value", "idleReplicaCount", func(value int, withOptional bool) string {
+			return ScaledObject("web", "minReplicaCount: 2", when(withOptional, "idleReplicaCount: 0"),
+				"triggers: ["+cpuTrigger+QueueTrigger("orders", value)+"]")
+		}),
+		customSubject("scaledjob", "pollingInterval", "scalingStrategy.customScalingQueueLengthDeduction", func(value int, withOptional bool) string {
+			return ScaledJob("web", "rollout: {strategy: gradual}", fmt.Sprint("pollingInterval: ", value),
+				"scalingStrategy: {strategy: custom"+when(withOptional, ", customScalingQueueLengthDeduction: 0")+"}")
+		}),
+		customSubject("vpa", "resourcePolicy.containerPolicies[*].maxAllowed.cpu", "resourcePolicy.containerPolicies[*].minAllowed.memory", func(value int, withOptional bool) string {
+			return VPA("web", fmt.Sprintf("resourcePolicy: {containerPolicies: [{containerName: '*', maxAllowed: {cpu: %d}, minAllowed: {cpu: 10m%s}}]}",
+				value, when(withOptional, ", memory: 1024Mi")))
+		}),
+		customSubject("nodepool", "limits[nvidia.com/gpu]", "weight", func(value int, withOptional bool) string {
+			return NodePool("web", fmt.Sprintf("limits: {cpu: 1k, nvidia.com/gpu: %d}", value), when(withOptional, "weight: 10"))
+		}),
+		rolloutSubject(),
+	}
 }
 
 func customSubject(kind, field, optional string, declare func(int, bool) string) Subject {
 	object, neverCreated := pluralOf(kind)+"/web", kind == "scaledjob" || kind == "nodepool"
 	return Subject{
 		Name: kind, Kind: kind, Field: field, Optional: optional, NeverDeleted: neverCreated, Declare: declare,
+		NotLive: when(kind == "nodepool", "a NodePool belongs to the whole cluster, and could start nodes for any pending pod"),
 		Prepare: func(w *World) {
-			w.UseAddOns()
+			w.needAddOn(kind)
 			if kind == "nodepool" {
 				w.CreateNodePool(declare(50, true))
 			} else if neverCreated {
@@ -125,11 +130,11 @@ func customSubject(kind, field, optional string, declare func(int, bool) string)
 func rolloutSubject() Subject {
 	s := workloadSubject("Rollout", "app", "containers")
 	s.Prepare = func(w *World) {
-		w.Must(w.Cluster.InstallAddOns())
-		w.Create("rollouts", Rollout("web", 2, "null"))
+		w.needAddOn("rollout")
+		w.Create("rollouts", Rollout("web", w.Site.floor(2), "null"))
 	}
 	s.Edit = func(w *World, value int) {
-		w.Edit("rollouts/web", Rollout("web", 2, fmt.Sprintf("{requests: {cpu: %dm}}", value)))
+		w.Edit("rollouts/web", Rollout("web", w.Site.floor(2), fmt.Sprintf("{requests: {cpu: %dm}}", value)))
 	}
 	return s
 }

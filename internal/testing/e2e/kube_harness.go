@@ -1,11 +1,9 @@
 package e2e
 
 import (
-	"bytes"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
-	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -17,7 +15,7 @@ import (
 
 // Kubernetes is a namespace on a real API server, as the target "prod". Its scaler
 // and its items are HPAs.
-var Kubernetes = &Platform{Model: kube.Platform, Subjects: slices.Concat(kubeSubjects, customSubjects), Notation: kubeNotation, start: startKube}
+var Kubernetes = &Platform{Model: kube.Platform, Subjects: kubeSubjects(Site{}), SubjectsAt: kubeSubjects, Notation: kubeNotation, start: startKube, live: liveKube}
 
 // sharedCluster starts the API server of a package's tests when the first asks for it.
 var sharedCluster = sync.OnceValues(func() (*testenv.Cluster, error) {
@@ -38,6 +36,10 @@ func startKube(w *World) Harness {
 	}
 	w.Namespace, err = w.Cluster.Namespace()
 	w.Must(err)
+	return newKubeHarness(w)
+}
+
+func newKubeHarness(w *World) Harness {
 	w.Kube = Map{"name": "prod", "mode": "enforce", "grace": "0s", "settle": "1s", "kubernetes": Map{
 		"kubeconfig": w.Cluster.Kubeconfig, "namespaces": []string{w.Namespace}, "default_namespace": w.Namespace, "interval": "1s",
 	}}
@@ -55,13 +57,9 @@ func (h kubeHarness) Received() (writes []Write) {
 
 // storedAt returns a custom resource as the server answered with it at a generation.
 func (h kubeHarness) storedAt(uid, generation any) Map {
-	all, err := h.w.Cluster.Writes()
-	h.w.Must(err)
-	for _, write := range all {
-		if bytes.Contains(write.Stored, []byte(fmt.Sprint(uid))) {
-			if stored := policy.As[Map](write.Stored); policy.Dig[any](stored, "metadata", "generation") == generation {
-				return stored
-			}
+	for _, write := range h.w.clusterWrites() {
+		if stored := objectIfAt(write.Stored, uid, generation); stored != nil {
+			return stored
 		}
 	}
 	h.w.T.Fatalf("the server never answered with generation %v of %v", generation, uid)

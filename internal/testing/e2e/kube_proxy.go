@@ -50,10 +50,15 @@ func (w *World) startProxy() {
 	w.proxyToCluster()
 	w.proxy = httptest.NewServer(http.HandlerFunc(func(reply http.ResponseWriter, r *http.Request) { w.proxied.Load().ServeHTTP(reply, r) }))
 	w.T.Cleanup(w.proxy.Close)
-	w.UseKubeconfig(w.WriteFile("kubeconfig", `
+	w.UseKubeconfig(w.writeKubeconfig(w.proxy.URL))
+}
+
+// writeKubeconfig returns the path of one with no credentials.
+func (w *World) writeKubeconfig(server string) string {
+	return w.WriteFile("kubeconfig", `
 current-context: proxy
 contexts: [{name: proxy, context: {cluster: proxy}}]
-clusters: [{name: proxy, cluster: {server: "`+w.proxy.URL+`"}}]`))
+clusters: [{name: proxy, cluster: {server: "`+server+`"}}]`)
 }
 
 // UseKubeconfig sets the kubeconfig of the target "prod".

@@ -17,10 +17,13 @@ type Platform struct {
 	Model *policy.Platform
 	// Subjects are its cases in the conformance suite, at least one for each kind.
 	Subjects []Subject
+	// SubjectsAt returns the same cases for a site.
+	SubjectsAt func(Site) []Subject
 	// Notation reads its specs without the program's help.
 	Notation Notation
 	// start starts its server, unless that is shared and runs, and adds it to a world.
 	start func(*World) Harness
+	live  onAccount
 	// quicken, if set, shortens the platform's intervals for a daemon inside the test.
 	// It is given every target.
 	quicken func(*config.Target)
@@ -93,6 +96,8 @@ type Subject struct {
 	Kind string
 	// NeverDeleted is set where leaving Git releases the resource, even with pruning.
 	NeverDeleted bool
+	// NotLive, if set, says why it cannot run on a real account.
+	NotLive string
 	// Declare returns the manifest with one field at a value, and with or without
 	// another field, which is optional.
 	Declare func(value int, withOptional bool) string

@@ -11,12 +11,15 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
 
+	"github.com/scalesync/scalesync/audit"
 	"github.com/scalesync/scalesync/internal/testing/awssim"
+	"github.com/scalesync/scalesync/internal/testing/gateway"
 	"github.com/scalesync/scalesync/internal/testing/testenv"
 )
 
@@ -95,6 +98,11 @@ type World struct {
 	// Unaudited turns off the closing check that every write was recorded.
 	Unaudited bool
 
+	// Site and Gateway are zero, but on a real account. There the simulators are nil.
+	Site    Site
+	Gateway *gateway.Gateway
+	live    Live
+
 	// Clock is that of a daemon inside the test.
 	Clock Clock
 
@@ -141,22 +149,30 @@ func NewOn(t testing.TB, cluster *testenv.Cluster, others ...*Platform) *World {
 
 func newWorld(t testing.TB, cluster *testenv.Cluster, platforms []*Platform) *World {
 	t.Helper()
-	w := &World{T: t, Cluster: cluster, Dir: t.TempDir(), platforms: platforms, harnesses: map[*Platform]Harness{}}
+	w := &World{T: t, Cluster: cluster}
 	var err error
 	w.Binary, err = binary()
 	w.Must(err)
+	w.assemble(platforms, func(platform *Platform) Harness { return platform.start(w) })
+	return w
+}
+
+// assemble gives a world its folder, its repository, its harnesses and its settings.
+func (w *World) assemble(platforms []*Platform, start func(*Platform) Harness) {
+	w.T.Helper()
+	w.Dir, w.platforms, w.harnesses = w.T.TempDir(), platforms, map[*Platform]Harness{}
+	var err error
 	w.Repo, err = testenv.NewRepo(filepath.Join(w.Dir, "repo"))
 	w.Must(err)
 	w.StateDir = filepath.Join(w.Dir, "state")
 
 	targets := []Map{}
 	for _, platform := range platforms {
-		w.harnesses[platform] = platform.start(w)
+		w.harnesses[platform] = start(platform)
 		targets = append(targets, w.harnesses[platform].Target())
 	}
 	w.Settings = Map{"state_dir": w.StateDir, "source": Map{"url": w.Repo.Dir, "interval": "1s"}, "targets": targets}
-	t.Cleanup(w.finish)
-	return w
+	w.T.Cleanup(w.finish)
 }
 
 // HarnessOf returns the harness of one of the world's platforms.
@@ -184,6 +200,11 @@ func (w *World) Writes() (writes []Write) {
 	return writes
 }
 
+// AppliedWrites counts those that the servers applied.
+func (w *World) AppliedWrites() int {
+	return len(slices.DeleteFunc(w.Writes(), func(write Write) bool { return write.Outcome != audit.Applied }))
+}
+
 // Only leaves just the given targets in the settings.
 func (w *World) Only(targets ...Map) *World {
 	w.Settings["targets"] = targets
@@ -201,7 +222,11 @@ func (w *World) Must(err error) {
 // Eventually waits for a condition, and ends the test if it does not come.
 func (w *World) Eventually(what string, condition func() bool) {
 	w.T.Helper()
-	testenv.Eventually(w.T, what, condition)
+	if !w.Site.Live() {
+		testenv.Eventually(w.T, what, condition)
+	} else if !w.Poll(condition) {
+		w.T.Fatalf("gave up waiting for %s", what)
+	}
 }
 
 // Commit commits files, given as pairs of name and content, and returns the

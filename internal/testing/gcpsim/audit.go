@@ -9,10 +9,13 @@ import (
 
 const typePrefix = "type.googleapis.com/"
 
-// logStart writes an operation's first entry, which has the request.
+// logStart writes an operation's first entry, which has the request. Only autoscalers are logged.
 func (s *Server) logStart(op *operation) {
+	if op.call.collection != autoscalers {
+		return
+	}
 	entry := s.auditEntry(op, op.started)
-	entry["operation"] = object{"id": op.ref.name, "producer": "type.googleapis.com", "first": true}
+	entry["operation"] = object{"id": s.loggedName(op), "producer": "type.googleapis.com", "first": true}
 
 	payload := member[object](entry, "protoPayload")
 	request := member[object](payload, "request")
@@ -34,14 +37,24 @@ func (s *Server) logStart(op *operation) {
 
 // logEnd writes an operation's last entry, which has the outcome but not the request.
 func (s *Server) logEnd(op *operation) {
+	if op.call.collection != autoscalers {
+		return
+	}
 	entry := s.auditEntry(op, op.due)
-	entry["operation"] = object{"id": op.ref.name, "producer": "compute.googleapis.com", "last": true}
+	entry["operation"] = object{"id": s.loggedName(op), "producer": "compute.googleapis.com", "last": true}
 	if op.failure != nil {
 		_, code := op.failure.statuses()
 		entry["severity"] = "ERROR"
 		member[object](entry, "protoPayload")["status"] = object{"code": code, "message": op.failure.message}
 	}
 	s.addEntry(entry, true)
+}
+
+func (s *Server) loggedName(op *operation) string {
+	if s.contrary.LogsOtherOperation {
+		return op.id
+	}
+	return op.ref.name
 }
 
 // auditEntry has what the first and last entries share.

@@ -74,6 +74,21 @@ var routes = map[string]route{
 		[]string{"compute.instanceGroupManagers.list"}, listParams, nil},
 	"GET instanceGroupManagers/NAME": {"instanceGroupManagers.get", (*Server).get,
 		[]string{"compute.instanceGroupManagers.get"}, nil, nil},
+	"POST instanceGroupManagers": {"instanceGroupManagers.insert", (*Server).writeGroupOrTemplate,
+		[]string{"compute.instanceGroupManagers.create"}, nil, groupSchema},
+	"DELETE instanceGroupManagers/NAME": {"instanceGroupManagers.delete", (*Server).writeGroupOrTemplate,
+		[]string{"compute.instanceGroupManagers.delete"}, nil, nil},
+
+	"GET instanceTemplates": {"instanceTemplates.list", (*Server).listInScope,
+		[]string{"compute.instanceTemplates.list"}, listParams, nil},
+	"POST instanceTemplates": {"instanceTemplates.insert", (*Server).writeGroupOrTemplate,
+		[]string{"compute.instanceTemplates.create"}, nil, templateSchema},
+	"DELETE instanceTemplates/NAME": {"instanceTemplates.delete", (*Server).writeGroupOrTemplate,
+		[]string{"compute.instanceTemplates.delete"}, nil, nil},
+	"GET subnetworks": {"subnetworks.list", (*Server).listSubnetworks,
+		[]string{"compute.subnetworks.list"}, listParams, nil},
+	"GET project": {"projects.get", (*Server).getProject,
+		[]string{"compute.projects.get"}, nil, nil},
 
 	"GET operations": {"operations.list", (*Server).listOperations,
 		[]string{"compute.SCOPEOperations.list"}, append([]string{"filter"}, listParams...), nil},
@@ -89,8 +104,9 @@ var routes = map[string]route{
 }
 
 var (
-	scopedPath     = regexp.MustCompile(`^/compute/v1/projects/([^/]+)/((?:zones|regions)/[^/]+)/(\w+)(?:/([^/]+)(/wait)?)?$`)
+	scopedPath     = regexp.MustCompile(`^/compute/v1/projects/([^/]+)/((?:zones|regions)/[^/]+|global)/(\w+)(?:/([^/]+)(/wait)?)?$`)
 	aggregatedPath = regexp.MustCompile(`^/compute/v1/projects/([^/]+)/aggregated/(\w+)$`)
+	computeProject = regexp.MustCompile(`^/compute/v1/projects/([^/]+)$`)
 	projectPath    = regexp.MustCompile(`^/v1/projects/([^/]+):testIamPermissions$`)
 )
 
@@ -134,6 +150,10 @@ func (c *call) readPath(path string) string {
 		c.Project, c.collection = m[1], m[2]
 		return "aggregated/" + c.collection
 	}
+	if m := computeProject.FindStringSubmatch(path); m != nil {
+		c.Project = m[1]
+		return "project"
+	}
 	if m := projectPath.FindStringSubmatch(path); m != nil {
 		c.Project = m[1]
 		return "testIamPermissions"
@@ -166,7 +186,7 @@ func (c *call) readBody() *apiError {
 // describe fills in what the record takes from the route, the query and the body.
 func (c *call) describe(httpMethod string) {
 	c.Method = c.route.method
-	c.Write = c.collection == autoscalers && httpMethod != http.MethodGet
+	c.Write = slices.Contains([]string{autoscalers, groups, templates}, c.collection) && httpMethod != http.MethodGet
 	for _, permission := range c.route.permissions {
 		c.Permissions = append(c.Permissions, strings.Replace(permission, "SCOPE", c.ref().scopeKind(), 1))
 	}
@@ -196,7 +216,8 @@ func (c *call) checkURL(u *url.URL) *apiError {
 	if alt := c.Query.Get("alt"); alt != "" && alt != "json" {
 		return invalid("alt", alt, "Only json is simulated.")
 	}
-	if c.Scope != "" && !scopePattern.MatchString(c.Scope) {
+	mayBeGlobal := c.collection == templates || c.collection == operations
+	if c.Scope != "" && !scopePattern.MatchString(c.Scope) && (c.Scope != global || !mayBeGlobal) {
 		return invalid(c.ref().scopeKind(), c.Scope, "Unknown location.")
 	}
 	return nil

@@ -20,6 +20,7 @@ type group struct {
 	created           time.Time
 	size              int
 	hasBackendService bool
+	template          ref // zero for a seeded group
 }
 
 // AddGroup adds a group, or replaces the one of that name.
@@ -27,7 +28,7 @@ func (s *Server) AddGroup(g Group) {
 	r := seedRef(g.Scope, g.Name)
 	now := s.lock()
 	defer s.mu.Unlock()
-	s.state.putGroup(r, group{s.newID(), now, g.TargetSize, g.HasBackendService}, now)
+	s.state.putGroup(r, group{id: s.newID(), created: now, size: g.TargetSize, hasBackendService: g.HasBackendService}, now)
 }
 
 // SetTargetSize resizes a group, as load would, but whatever its autoscaler's

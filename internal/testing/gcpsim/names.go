@@ -14,6 +14,10 @@ const (
 	autoscalers = "autoscalers"
 	groups      = "instanceGroupManagers"
 	operations  = "operations"
+	templates   = "instanceTemplates"
+
+	// global is the scope of templates.
+	global = "global"
 )
 
 var (
@@ -53,7 +57,7 @@ func (r ref) path(collection string) string { return r.scopePath() + "/" + colle
 
 func (r ref) link(collection string) string { return linkPrefix + r.path(collection) }
 
-// scopeKind is "zone" or "region".
+// scopeKind is "zone", "region" or "global".
 func (r ref) scopeKind() string {
 	kind, _, _ := strings.Cut(r.scope, "s/")
 	return kind
@@ -62,5 +66,7 @@ func (r ref) scopeKind() string {
 // setLinks sets a resource's selfLink, and its zone or region.
 func (r ref) setLinks(resource object, collection string) {
 	resource["selfLink"] = r.link(collection)
-	resource[r.scopeKind()] = linkPrefix + r.scopePath()
+	if r.scope != global {
+		resource[r.scopeKind()] = linkPrefix + r.scopePath()
+	}
 }

@@ -48,7 +48,7 @@ func (s *Server) FailNextOperation(code, message string) {
 func (s *Server) startOperation(c *call) *operation {
 	op := &operation{
 		id:        s.newID(),
-		targetID:  member[string](s.state.resource(autoscalers, c.ref()), "id"),
+		targetID:  member[string](s.state.resource(c.collection, c.ref()), "id"),
 		requestID: c.Query.Get("requestId"),
 		call:      c,
 		caller:    s.identity(c.Token),
@@ -124,7 +124,7 @@ func (s *Server) listOperations(c *call) (object, *apiError) {
 	}
 	var matching []ref
 	for _, op := range s.operations {
-		if m == nil || op.requestID == m[1]+m[2] {
+		if m == nil || op.requestID == m[1]+m[2] && !s.contrary.HidesRequestIDs {
 			matching = append(matching, op.ref)
 		}
 	}
@@ -142,7 +142,7 @@ func (op *operation) describe() object {
 		"name":          op.ref.name,
 		"operationType": op.call.verb(),
 		"targetId":      op.targetID,
-		"targetLink":    op.call.ref().link(autoscalers),
+		"targetLink":    op.call.ref().link(op.call.collection),
 		"insertTime":    computeTime(op.started),
 		"startTime":     computeTime(op.started),
 		"status":        "RUNNING",

@@ -26,8 +26,11 @@ func (s *Server) SetUnreachable(scopes ...string) {
 }
 
 func (st state) refs(collection string) []ref {
-	if collection == groups {
+	switch collection {
+	case groups:
 		return slices.Collect(maps.Keys(st.groups))
+	case templates:
+		return slices.Collect(maps.Keys(st.templates))
 	}
 	return slices.Collect(maps.Keys(st.autoscalers))
 }
@@ -36,6 +39,9 @@ func (st state) refs(collection string) []ref {
 func (st state) resource(collection string, r ref) object {
 	if _, ok := st.groups[r]; ok && collection == groups {
 		return st.describeGroup(r)
+	}
+	if st.templates[r] && collection == templates {
+		return object{"kind": "compute#instanceTemplate", "name": r.name, "selfLink": r.link(templates)}
 	}
 	if a, ok := st.autoscalers[r]; ok && collection == autoscalers {
 		return mustDecode(a.json)

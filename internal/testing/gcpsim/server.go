@@ -1,6 +1,6 @@
 // Package gcpsim simulates Compute Engine's zonal and regional autoscalers, on
 // one HTTP handler that Google's own clients can talk to, with their operations,
-// the reads of managed instance groups, Cloud Logging's entries.list and
+// managed instance groups and their templates, Cloud Logging's entries.list and
 // Resource Manager's testIamPermissions.
 //
 // It is an oracle for the client, so it shares no code with it and is strict:
@@ -46,6 +46,7 @@ type Server struct {
 	pageSize    int
 	unreachable []string
 	unverified  Unverified
+	contrary    Contrary
 
 	operations        []*operation
 	running           []*operation
@@ -75,7 +76,7 @@ type Request struct {
 	Permissions []string
 	Token       string
 	Project     string
-	// Scope is "zones/Z" or "regions/R", and empty for calls on a whole project.
+	// Scope is "zones/Z", "regions/R" or "global", and empty for calls on a whole project.
 	Scope string
 	// Name is the autoscaler, group or operation that the call is about.
 	Name   string
@@ -123,7 +124,7 @@ type Unverified struct {
 func New() *Server {
 	return &Server{
 		now:        time.Now,
-		state:      state{autoscalers: map[ref]autoscaler{}, groups: map[ref]group{}},
+		state:      state{autoscalers: map[ref]autoscaler{}, groups: map[ref]group{}, templates: map[ref]bool{}},
 		identities: map[string]Identity{},
 		denied:     map[string][]string{},
 	}
@@ -227,7 +228,7 @@ func (s *Server) execute(c *call) json.RawMessage {
 }
 
 func (s *Server) noteReplaced(c *call) {
-	if c.Write {
+	if c.Write && c.collection == autoscalers {
 		c.Replaces = slices.Clone(s.state.autoscalers[c.ref()].json)
 	}
 }

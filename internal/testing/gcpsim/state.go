@@ -12,6 +12,7 @@ import (
 type state struct {
 	autoscalers map[ref]autoscaler
 	groups      map[ref]group
+	templates   map[ref]bool
 }
 
 type autoscaler struct {
@@ -49,7 +50,7 @@ func (s *Server) view(c *call) state {
 	if c.fault != StaleRead || s.undo == nil {
 		return s.state
 	}
-	stale := state{maps.Clone(s.state.autoscalers), maps.Clone(s.state.groups)}
+	stale := state{maps.Clone(s.state.autoscalers), maps.Clone(s.state.groups), s.state.templates}
 	s.undo(stale)
 	return stale
 }

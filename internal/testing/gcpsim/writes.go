@@ -20,7 +20,7 @@ func (s *Server) write(c *call) (object, *apiError) {
 		return nil, err
 	}
 	op := s.findOperation(c.ref(), func(op *operation) bool { return requestID != "" && op.requestID == requestID })
-	if op == nil {
+	if op == nil || s.contrary.RepeatsRequests {
 		if slices.ContainsFunc(s.running, func(op *operation) bool { return op.call.ref() == c.ref() }) {
 			return nil, badRequest("resourceNotReady", "The resource '%s' is not ready", c.ref().path(autoscalers))
 		}
@@ -72,6 +72,7 @@ func (s *Server) outcome(c *call) (object, ref, *apiError) {
 	if verb == "patch" {
 		resource = mustDecode(old.json)
 	}
+	s.contrary.reinterpret(sent, resource)
 	merge(resource, sent)
 	if err := requireMembers("resource", resource, "target", policyField); err != nil {
 		return nil, ref{}, err
@@ -90,6 +91,9 @@ func (s *Server) outcome(c *call) (object, ref, *apiError) {
 
 // apply stores an operation's change, or says why it cannot.
 func (s *Server) apply(op *operation) *failure {
+	if op.call.collection != autoscalers {
+		return s.applyToGroupOrTemplate(op)
+	}
 	r := op.call.ref()
 	// The outcome is worked out afresh, because a seed may have come in between.
 	resource, target, err := s.outcome(op.call)
