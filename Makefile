@@ -58,7 +58,7 @@ conformance-live: build
 
 # The whole self-test, against the simulators and a local API server.
 conformance-simulated: build
-	$(call with-tools,servers) $(with-binary) go test -count=1 -timeout 30m -parallel 4 ./test/live -whole
+	$(call with-tools,servers moto) $(with-binary) go test -count=1 -timeout 30m -parallel 4 ./test/live -whole
 
 # golangci-lint caches findings by content, with their paths. A cache shared between
 # checkouts reports another checkout's files, so each has its own.

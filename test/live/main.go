@@ -107,6 +107,9 @@ func (o options) open(ctx context.Context) (*selfTest, error) {
 	if err != nil {
 		return nil, err
 	}
+	if o.location != "" && target.GCP == nil && target.Azure == nil {
+		return nil, errors.New("LOCATION is for Google Cloud and Azure only")
+	}
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
 	defer cancel()
 	account, err := gateway.Open(ctx, target, o.account)

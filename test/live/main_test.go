@@ -201,7 +201,7 @@ func (s *sandbox) launch(cmd *exec.Cmd) *process {
 func (s *sandbox) command(args ...string) *exec.Cmd {
 	self, err := os.Executable()
 	s.Must(err)
-	return &exec.Cmd{Path: self, Args: append([]string{programName, "-binary", s.Binary}, args...), Dir: s.Dir}
+	return &exec.Cmd{Path: self, Args: append([]string{programName, "-binary", s.Binary, "-patience", "3m"}, args...), Dir: s.Dir}
 }
 
 // start starts the self-test on the sandbox.

@@ -140,6 +140,7 @@ func probeOnce(t *testing.T, test *selfTest, p probe) string {
 }
 
 func TestEveryProbeCanGoEitherWay(t *testing.T) {
+	needWhole(t)
 	onEach(t, e2e.Platforms, func(t *testing.T, s *sandbox) {
 		if s.platform == e2e.Kubernetes {
 			s.Must(s.Cluster.InstallAddOns())

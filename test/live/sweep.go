@@ -38,7 +38,7 @@ func leftIn(w *e2e.World) map[string]string {
 // sweep removes all that is under the run's prefix, and reports whether that has gone. It goes by
 // the platform's lists and not by its memory, so it also serves for a run that was killed.
 func (s *selfTest) sweep(w *e2e.World) (clean bool) {
-	// refusals holds the latest error of each removal, or "" once one was accepted.
+	// refusals holds the latest error of each list and each removal, or "" once one was accepted.
 	refusals, lastFound := map[string]string{}, time.Now()
 	w.Poll(func() bool {
 		started, found := time.Now(), false
@@ -51,6 +51,12 @@ func (s *selfTest) sweep(w *e2e.World) (clean bool) {
 				}
 			}
 		})
+		for label, problem := range unlisted {
+			if refusals[label] == "" {
+				s.say("Trying again, as %s", problem)
+			}
+			refusals[label] = problem
+		}
 		if found || len(unlisted) > 0 {
 			lastFound = time.Now()
 		}

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/scalesync/scalesync/internal/testing/awssim"
 	"github.com/scalesync/scalesync/internal/testing/azuresim"
@@ -79,9 +80,14 @@ func TestEveryEndLeavesNothing(t *testing.T) {
 		},
 		"a time-out": func(s *sandbox) *process {
 			s.Sim.Inject(awssim.Fault{Kind: awssim.Hang, Action: "DescribeScheduledActions"})
-			p := s.start("-timeout", "5s")
-			p.end(exitIncomplete, "TIMEOUT of 5s reached", "0 passed")
-			return p
+			// On a busy machine, a short one ends before the first write.
+			for timeout := time.Second; ; timeout *= 2 {
+				p := s.start("-timeout", timeout.String())
+				p.end(exitIncomplete, "TIMEOUT of "+timeout.String()+" reached", "0 passed")
+				if len(s.writes()) > 0 {
+					return p
+				}
+			}
 		},
 		"a failed case": func(s *sandbox) *process {
 			s.Sim.Inject(awssim.Fault{Kind: awssim.AccessDenied, Action: "RegisterScalableTarget"})

@@ -100,6 +100,35 @@ func TestWholeRunOnKubernetes(t *testing.T) {
 	require.Equal(t, slices.ContainsFunc(writes, func(w testenv.Write) bool { return w.Resource == "pods" && w.Verb == "create" }), false)
 }
 
+// We wrote the simulator, so moto gives a second opinion on the calls that make and remove
+// things. It does not speak CloudWatch's protocol.
+func TestSetUpAndRemovalOnMoto(t *testing.T) {
+	needWhole(t)
+	t.Parallel()
+	url, stop, err := testenv.StartMoto()
+	testenv.Require(t, err)
+	t.Cleanup(stop)
+	s := newSandbox(t, e2e.AWS)
+	s.AWS["aws"].(e2e.Map)["endpoint"], s.account = url, "123456789012"
+	s.SaveSettings()
+	w := e2e.OnAccount(t, s.open().live)
+	w.Furnish()
+	w.AddWebTarget()
+	for _, inventory := range w.Inventories() {
+		if inventory.Kind == "alarm" {
+			continue
+		}
+		names := inventory.List(w)
+		if len(names) != 1 {
+			t.Fatalf("moto lists %q for the kind %s, want one", names, inventory.Kind)
+		}
+		inventory.Remove(w, names[0])
+		if left := inventory.List(w); len(left) > 0 {
+			t.Errorf("moto still lists the %s %s", inventory.Kind, left)
+		}
+	}
+}
+
 func TestSignalsThroughMake(t *testing.T) {
 	needWhole(t)
 	for name, interrupt := range map[string]func(*process){

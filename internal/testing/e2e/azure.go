@@ -147,11 +147,19 @@ func (s *Subscription) Profiles(name string) []any {
 func (s *Subscription) Put(token, name string, lines ...string) {
 	s.w.T.Helper()
 	s.NeedScaleSet(name)
-	s.Send(token, http.MethodPut, name, s.Body(s.Live(name)["tags"], lines...))
+	s.Send(token, http.MethodPut, name, s.Body(tagsOf(s.Live(name)), lines...))
+}
+
+// tagsOf leaves out the tag that only a reply may have.
+func tagsOf(setting Map) Map {
+	tags := Map{}
+	maps.Copy(tags, policy.Dig[Map](setting, "tags"))
+	delete(tags, "$type")
+	return tags
 }
 
 // Body returns that of a PUT of a setting. The lines are its properties.
-func (s *Subscription) Body(tags any, lines ...string) Map {
+func (s *Subscription) Body(tags Map, lines ...string) Map {
 	s.w.T.Helper()
 	properties := *Input[Map](s.w, lines...)
 	for _, profile := range policy.Dig[[]any](properties, "profiles") {
@@ -174,9 +182,8 @@ func (s *Subscription) Tag(name, key, value string) {
 	if s.TryTagsCall(name, key, value) {
 		return
 	}
-	live, tags := s.Live(name), Map{}
-	maps.Copy(tags, policy.Dig[Map](live, "tags"))
-	delete(tags, "$type")
+	live := s.Live(name)
+	tags := tagsOf(live)
 	tags[key] = value
 	s.Send(Operator, http.MethodPut, name, Map{"location": live["location"], "tags": tags, "properties": live["properties"]})
 }
