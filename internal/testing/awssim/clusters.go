@@ -57,6 +57,17 @@ func deleteCluster(c *call, in tree) (tree, *apiError) {
 	return nil, nil
 }
 
+// describeClusters passes over those that do not exist.
+func describeClusters(c *call, in tree) (tree, *apiError) {
+	found := []any{}
+	for _, nameOrARN := range in.texts("clusters") {
+		if name, err := c.clusterOf(tree{"cluster": nameOrARN}); err == nil {
+			found = append(found, tree{"clusterName": name, "status": "ACTIVE"})
+		}
+	}
+	return tree{"clusters": found}, nil
+}
+
 // listARNs answers with the ARNs of one kind of resource, which are spelt with arnKind.
 func (c *call) listARNs(in tree, member, kind, arnKind string) (tree, *apiError) {
 	return paginate(c, in, listing{member, "nextToken", "maxResults", 100}, c.resourcesIn(kind), func(name string) any {

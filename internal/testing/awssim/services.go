@@ -106,6 +106,7 @@ var services = map[string]service{
 		operations: map[string]operation{
 			"CreateCluster":            {fields{"clusterName": ecsName}, createCluster, true},
 			"DeleteCluster":            {fields{"cluster": required(nameOrARN)}, deleteCluster, true},
+			"DescribeClusters":         {fields{"clusters": required(list(nameOrARN, 1, 100))}, describeClusters, false},
 			"ListClusters":             {ecsPaging, listECSClusters, false},
 			"CreateService":            {createServiceInput, createService, true},
 			"DeleteService":            {deleteServiceInput, deleteService, true},

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/url"
 	"path"
+	"slices"
 	"strings"
 	"time"
 
@@ -90,7 +91,11 @@ func listECSClusters(w *World) (names []string) {
 			names = append(names, path.Base(arn))
 		}
 	}
-	return w.own(names)
+	// A deleted cluster may stay in view for a while.
+	return slices.DeleteFunc(w.own(names), func(name string) bool {
+		found := Call(w, w.ECS().DescribeClusters, "clusters: ["+name+"]").Clusters
+		return len(found) == 0 || *found[0].Status == "INACTIVE"
+	})
 }
 
 func listTaskDefinitions(status ecstypes.TaskDefinitionStatus) func(*World) []string {

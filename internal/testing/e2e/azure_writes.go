@@ -48,7 +48,7 @@ func spellAzure(at policy.Path, value any) string {
 // azureLeaves returns those of a setting's properties, with its location and tags.
 func azureLeaves(setting json.RawMessage) Leaves {
 	whole := policy.As[Map](setting)
-	flat := Map{"location": whole["location"], "tags": tagsOf(whole)}
+	flat := Map{"location": whole["location"], "tags": whole["tags"]}
 	maps.Copy(flat, policy.Dig[Map](whole, "properties"))
 	return azureNotation.Leaves(flat)
 }
