@@ -69,9 +69,9 @@ type Call struct {
 
 	// The rest is set by a WriteLog alone, whose Ref has no Name for the deletion of a collection.
 
-	// Touched, unless nil, holds all that the call may have changed. Spec is good for no more.
+	// Touched, unless nil, holds all that the call may have changed. Spec says nothing of other fields.
 	Touched []Path
-	// Restated is set where it seems to have sent those as they were.
+	// Restated is set where it seems to have sent the touched fields with the values that they had.
 	Restated bool
 	Creates  bool
 	// LikeOurs is set where the program looks like our own, whatever the principal.
@@ -98,4 +98,9 @@ func (c Call) Sets(path Path) bool {
 		}
 	}
 	return true
+}
+
+// Touches reports whether a WriteLog's call may have changed a field.
+func (c Call) Touches(path Path) bool {
+	return !c.OnlyMarks && (c.Touched == nil || slices.ContainsFunc(c.Touched, path.Overlaps))
 }

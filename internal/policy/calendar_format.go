@@ -142,7 +142,8 @@ func readPeriod(spec Spec, c Checker) *Period {
 	var zone *time.Location
 	if name, set := spec["timeZone"].(string); set {
 		var err error
-		if zone, err = time.LoadLocation(name); err != nil || name == "Local" || name == "" {
+		zone, err = time.LoadLocation(name)
+		if err != nil || name == "Local" || name == "" {
 			c.At("timeZone").Fault("cannot be %q; write a zone of the IANA database, such as Europe/Berlin", name)
 			zone = time.UTC
 		}
@@ -175,14 +176,16 @@ func readRecurrence(spec Spec, zone *time.Location, c Checker) *Period {
 	}
 	var err error
 	if text, set := spec["schedule"].(string); set {
-		if period.cron, err = ParseCron(text); err != nil {
+		period.cron, err = ParseCron(text)
+		if err != nil {
 			c.At("schedule").Fault("cannot be %q: %v", text, err)
 		} else if period.cron.Never() {
 			c.At("schedule").Fault("is %q, which names no day that exists", text)
 		}
 	}
 	if text, set := spec["duration"].(string); set {
-		if period.length, err = ParseDuration(text); err == nil && (period.length < time.Second || period.length > longest) {
+		period.length, err = ParseDuration(text)
+		if err == nil && (period.length < time.Second || period.length > longest) {
 			err = errors.New("it must be from 1s to 366d")
 		}
 		if err != nil {

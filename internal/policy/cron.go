@@ -104,7 +104,8 @@ func (f CronField) parse(item string) (span cronSpan, err error) {
 	bounds, every, stepped := strings.Cut(item, "/")
 	step := uint64(1)
 	if stepped {
-		if step, err = strconv.ParseUint(every, 10, 16); err != nil || step == 0 {
+		step, err = strconv.ParseUint(every, 10, 16)
+		if err != nil || step == 0 {
 			return span, fmt.Errorf("the %s has the step %q; write a whole number from 1", f.Name, every)
 		}
 	}

@@ -2,7 +2,6 @@ package policy
 
 import (
 	"context"
-	"slices"
 	"time"
 )
 
@@ -73,11 +72,3 @@ func (m *Mark) IsKnown() bool { return m.Clears || m.Until != nil || m.Reason !=
 
 // IsDeliberate reports whether the call is known to have been about the pause.
 func (m *Mark) IsDeliberate() bool { return m.IsKnown() && !m.Restated }
-
-// Touches reports whether a WriteLog's call may have changed a field.
-func (c Call) Touches(path Path) bool {
-	return !c.OnlyMarks && (c.Touched == nil || slices.ContainsFunc(c.Touched, path.Overlaps))
-}
-
-// Overlaps reports whether two paths name the same field, or one is below the other.
-func (p Path) Overlaps(other Path) bool { return p.Contains(other) || other.Contains(p) }

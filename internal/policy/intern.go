@@ -14,7 +14,7 @@ var (
 
 // Intern returns an identical spec, which shares its parts with other interned specs. A
 // fleet repeats the same few metrics and rules, and a small map costs over 300 bytes. No
-// part of the result may ever be changed.
+// part of the result may ever be changed, nor any of the argument, whose empty maps it keeps.
 func Intern(spec Spec) Spec {
 	if spec == nil {
 		return nil

@@ -41,19 +41,26 @@ func (n *Node) Child(name string) *Node {
 	if n == nil {
 		return nil
 	}
-	var i int
-	if n.Type == List {
-		var err error
-		if i, err = strconv.Atoi(name); err != nil {
-			return nil
-		}
-	} else if i = slices.IndexFunc(n.Children, func(c *Node) bool { return c.Key == name }); i < 0 {
-		i = slices.IndexFunc(n.Children, func(c *Node) bool { return strings.EqualFold(c.Key, name) })
-	}
+	i := n.indexOf(name)
 	if i < 0 || i >= len(n.Children) {
 		return nil
 	}
 	return n.Children[i]
+}
+
+// indexOf returns -1, or an index out of range, for a child that is absent.
+func (n *Node) indexOf(name string) int {
+	if n.Type == List {
+		i, err := strconv.Atoi(name)
+		if err != nil {
+			return -1
+		}
+		return i
+	}
+	if i := slices.IndexFunc(n.Children, func(c *Node) bool { return c.Key == name }); i >= 0 {
+		return i
+	}
+	return slices.IndexFunc(n.Children, func(c *Node) bool { return strings.EqualFold(c.Key, name) })
 }
 
 // Items returns a list's items or an object's members. n may be nil.

@@ -147,3 +147,14 @@ func cutKey(text string) (key, rest string, closed bool) {
 	}
 	return "", "", false
 }
+
+// PathOf returns the path through some nested members.
+func PathOf(names ...string) (path Path) {
+	for _, name := range names {
+		path = path.Member(name)
+	}
+	return path
+}
+
+// Overlaps reports whether two paths name the same field, or one is below the other.
+func (p Path) Overlaps(other Path) bool { return p.Contains(other) || other.Contains(p) }

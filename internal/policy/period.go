@@ -25,9 +25,11 @@ type Period struct {
 	cron   Cron
 	zone   *time.Location
 	length time.Duration
-	// last is the latest answer of Next, with the time that it was asked for.
-	last atomic.Pointer[[2]Span]
+	last   atomic.Pointer[cachedSpan]
 }
+
+// cachedSpan is the latest answer of Next, with the times for which it is given again.
+type cachedSpan struct{ answer, validFor Span }
 
 // Recurs reports whether it has a schedule.
 func (p *Period) Recurs() bool { return p.zone != nil }
@@ -44,8 +46,8 @@ func (p *Period) Next(at time.Time) Span {
 		}
 		return Span{}
 	}
-	if last := p.last.Load(); last != nil && last[0].Has(at) {
-		return last[1]
+	if last := p.last.Load(); last != nil && last.validFor.Has(at) {
+		return last.answer
 	}
 	start := p.runAfter(at.Add(-p.length))
 	span := Span{start, start.Add(p.length)}
@@ -56,7 +58,7 @@ func (p *Period) Next(at time.Time) Span {
 		}
 		span.Until = start.Add(p.length)
 	}
-	p.last.Store(&[2]Span{{at, span.Until}, span})
+	p.last.Store(&cachedSpan{answer: span, validFor: Span{at, span.Until}})
 	return span
 }
 

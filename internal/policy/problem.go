@@ -5,8 +5,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/agnivade/levenshtein"
 )
 
 // Position is a place in a file. Line and Column are zero where they are unknown.
@@ -190,38 +188,26 @@ func (c Checker) report(warning bool, message string) {
 // skip silences further reports on the field and all below it.
 func (c Checker) skip() { c.found.unread = append(c.found.unread, c.Field()) }
 
-// Nearest returns the known word that word is probably a misspelling of, or "".
-func Nearest(word string, known []string) string {
-	nearest, best := "", min(len(word)/3, 3)+2
-	for _, candidate := range known {
-		if len(word) > len(candidate)+best {
-			continue
-		}
-		typed, meant := strings.ToLower(word), strings.ToLower(candidate)
-		d := levenshtein.ComputeDistance(typed, meant)
-		// Two slips turn a short word into any other, unless they only swap its letters.
-		if d < best && (2*d < max(len(typed), len(meant)) || sameLetters(typed, meant)) {
-			nearest, best = candidate, d
-		}
+// RequireIn reports each of some fields that the object which c points at lacks.
+func (c Checker) RequireIn(object Spec, fields ...string) {
+	for _, field := range fields {
+		c.At(field).Require(object[field] != nil)
 	}
-	return nearest
 }
 
-func sameLetters(a, b string) bool {
-	return slices.Equal(slices.Sorted(slices.Values([]rune(a))), slices.Sorted(slices.Values([]rune(b))))
-}
-
-// Resembles reports whether word is within two slips of known. It suits names
-// that others may rightly choose, where Nearest would be too eager.
-func Resembles(word, known string) bool {
-	const slips = 2
-	return len(word) <= len(known)+slips && levenshtein.ComputeDistance(strings.ToLower(word), known) <= slips
-}
-
-// Suggest ends a message about an unknown word with its likely mend.
-func Suggest(word string, known []string) string {
-	if nearest := Nearest(word, known); nearest != "" {
-		return "; did you mean " + nearest + "?"
+// ExactlyOne reports the object that c points at, unless it sets exactly one of some fields.
+func (c Checker) ExactlyOne(object Spec, fields ...string) {
+	set := slices.DeleteFunc(slices.Clone(fields), func(field string) bool { return object[field] == nil && !c.At(field).Skipped() })
+	if len(set) == 0 {
+		c.Fault("needs %s", strings.Join(fields, " or "))
+	} else if len(set) > 1 {
+		c.Fault("sets %s; keep one", strings.Join(set, " and "))
 	}
-	return "; use one of " + strings.Join(known, ", ")
+}
+
+// OneOfIn reports a field of object that is set to anything else.
+func (c Checker) OneOfIn(object Spec, field string, allowed ...string) {
+	if value, set := object[field].(string); set {
+		c.At(field).OneOf(value, allowed...)
+	}
 }

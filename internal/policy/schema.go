@@ -143,7 +143,8 @@ func (s *Schema) resolve(path Path, anyCase bool, kind *Kind, declared Spec) (Pa
 			body = ""
 			continue
 		}
-		switch body = ""; {
+		body = ""
+		switch {
 		case s.Type == List:
 			resolved, s = resolved.Item(step.Name), s.Elem
 			if kind.Get(declared, resolved) == nil {
@@ -207,4 +208,33 @@ func (s *Schema) Node(value any) *Node {
 		return &Node{Type: Boolean, Text: Show(v)}
 	}
 	return &Node{Type: Null, Text: "null"}
+}
+
+// Take returns what the schema lists of an API's JSON, spelt as in a spec: with the
+// schema's names, and numbers for text that stands for one. Unlike Read, it refuses no
+// value. A null member stays, as nil, and the items of a list keep their places.
+func (s *Schema) Take(tree any) any {
+	switch value := tree.(type) {
+	case Spec:
+		taken := make(Spec, len(value))
+		for name, member := range value {
+			if known, listed := s.Member(name, true); listed && known.Type != "" {
+				taken[known.Name] = known.Take(member)
+			} else if s.Elem != nil {
+				taken[name] = s.Elem.Take(member)
+			}
+		}
+		return taken
+	case []any:
+		taken := slices.Clone(value)
+		for i := 0; s.Elem != nil && i < len(taken); i++ {
+			taken[i] = s.Elem.Take(taken[i])
+		}
+		return taken
+	case string:
+		if number, ok := parseNumber(value); ok && (s.Type == Integer || s.Type == Number) {
+			return number
+		}
+	}
+	return tree
 }

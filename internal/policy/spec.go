@@ -69,27 +69,6 @@ func IsSameMap(a, b Spec) bool {
 	return reflect.ValueOf(a).UnsafePointer() == reflect.ValueOf(b).UnsafePointer()
 }
 
-// MapTexts returns a copy of a tree with each of its texts replaced.
-func MapTexts(tree any, replace func(string) string) any {
-	switch value := tree.(type) {
-	case string:
-		return replace(value)
-	case Spec:
-		mapped := make(Spec, len(value))
-		for name, member := range value {
-			mapped[name] = MapTexts(member, replace)
-		}
-		return mapped
-	case []any:
-		mapped := make([]any, len(value))
-		for i, item := range value {
-			mapped[i] = MapTexts(item, replace)
-		}
-		return mapped
-	}
-	return tree
-}
-
 // Show returns a tree's value on one line, for messages and plans.
 func Show(value any) string {
 	switch v := value.(type) {

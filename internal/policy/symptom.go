@@ -1,8 +1,6 @@
 package policy
 
 import (
-	"context"
-	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -146,50 +144,6 @@ func (k *Kind) WithGenerated(view View, live Live) Live {
 				live.Symptoms = append(slices.Clip(live.Symptoms), symptom)
 			}
 		}
-	}
-	return live
-}
-
-// NeedsCount reports whether it takes a call to learn what runs under a resource.
-func (k *Kind) NeedsCount(live Live) bool {
-	hasCount := slices.ContainsFunc(k.RangesOf(live.Spec), func(r Range) bool { return r.Show == nil })
-	return hasCount && (live.Uncounted || live.Partial) && !hasReason(live.Symptoms, NoTarget)
-}
-
-// Count is a provider's answer to what runs under a resource.
-type Count struct {
-	Running int
-	Err     error
-}
-
-// CountsAtOnce is how many counts a command asks one target for at a time.
-const CountsAtOnce = 8
-
-// AskCount makes the call that NeedsCount speaks of.
-func AskCount(ctx context.Context, provider Provider, live Live) Count {
-	count := Count{Err: ErrNoCount}
-	if inspector, ok := provider.(Inspector); ok && !live.Uncounted {
-		facts, err := inspector.Inspect(ctx, live, nil)
-		return Count{facts.Running, err}
-	} else if counter, ok := provider.(Counter); ok {
-		count.Running, count.Err = counter.Count(ctx, live.Ref, live.Spec)
-	}
-	return count
-}
-
-// WithCount returns a resource with a count among its facts.
-func (k *Kind) WithCount(live Live, count Count) Live {
-	live.Running, live.Uncounted = count.Running, count.Err != nil
-	if errors.Is(count.Err, ErrNoTarget) {
-		symptom := NoTarget.Because("Its scale target does not exist.")
-		target := k.ExclusiveKeyOf(live.Spec)
-		if k.TargetName != nil {
-			target = k.TargetName(live.Spec)
-		}
-		if target != "" {
-			symptom = NoTarget.Because("Its target, %s, does not exist.", target)
-		}
-		live.Symptoms = append(slices.Clip(live.Symptoms), symptom)
 	}
 	return live
 }

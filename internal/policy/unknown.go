@@ -82,35 +82,3 @@ func (s *Schema) Opened() *Schema {
 	}
 	return &opened
 }
-
-// Untyped is the schema of a value that is read as it is written, whatever its form.
-var Untyped = &Schema{untyped: true}
-
-func readUntyped(c Checker) any {
-	switch node := c.Node(); node.Type {
-	case Object:
-		object := make(Spec, len(node.Children))
-		for _, child := range node.Children {
-			if value := Untyped.Read(c.into(child.Key, child), Exact); value != nil {
-				object[child.Key] = value
-			}
-		}
-		return object
-	case List:
-		items := make([]any, len(node.Children))
-		for i := range items {
-			items[i] = Untyped.Read(c.Item(i), Exact)
-		}
-		return items
-	case Text:
-		return node.Text
-	case Number:
-		// A file mode such as 0644 is octal to Kubernetes.
-		if number, ok := parseNumber(node.Text); ok {
-			return number
-		}
-		return node.Text
-	default:
-		return (&Schema{Type: Boolean}).readScalar(c, node, Exact)
-	}
-}
