@@ -28,6 +28,8 @@ func MapTexts(tree any, replace func(string) string) any {
 	return tree
 }
 
+func deepCopy(tree any) any { return MapTexts(tree, func(text string) string { return text }) }
+
 // Without returns a copy of an object that lacks a field.
 func Without(object Spec, field string) Spec {
 	object = maps.Clone(object)
@@ -78,7 +80,8 @@ func Merged(object, patch Spec) Spec {
 
 // Edited makes an edit in an API's own JSON, which it changes, so that all else stays as it
 // was read. That JSON must have the lists of the spec that the edit is for, item by item.
-// Its names may be in any case.
+// Its names may be in any case. The edit's value is copied, as it may be part of an interned
+// spec, and a later edit may lead into it.
 func Edited(tree any, edit Edit) any {
 	step, inner := edit.At[0], edit
 	inner.At = edit.At[1:]
@@ -89,9 +92,9 @@ func Edited(tree any, edit Edit) any {
 		case edit.Op == Remove:
 			list = slices.Delete(list, i, i+1)
 		case edit.Op == Add:
-			list = slices.Insert(list, i, edit.Value)
+			list = slices.Insert(list, i, deepCopy(edit.Value))
 		default:
-			list[i] = edit.Value
+			list[i] = deepCopy(edit.Value)
 		}
 		return list
 	}
@@ -107,7 +110,7 @@ func Edited(tree any, edit Edit) any {
 	case edit.Op == Remove:
 		delete(object, step)
 	default:
-		object[step] = edit.Value
+		object[step] = deepCopy(edit.Value)
 	}
 	return object
 }
