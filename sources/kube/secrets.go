@@ -44,8 +44,11 @@ func seemsToHoldSecret(tree any) bool {
 // secrets holds each secret by the digest that stands for it.
 type secrets map[string]string
 
+// unfilledMark follows the digest of a secret that has an unfilled variable, so that
+// triggerBreakages finds one there. The variable's own default may be the secret.
+const unfilledMark = "${UNFILLED}"
+
 // conceal replaces the secrets in the value of a key with their digests, in place.
-// An unfilled variable stays in sight after the digest, for the guard against those.
 func (s secrets) conceal(key string, tree any) any {
 	switch value := tree.(type) {
 	case policy.Spec:
@@ -58,7 +61,10 @@ func (s secrets) conceal(key string, tree any) any {
 		}
 	case string:
 		if isSecret(key, value) {
-			digest := policy.DigestOf(value) + unfilledVariable.FindString(value)
+			digest := policy.DigestOf(value)
+			if unfilledVariable.MatchString(value) {
+				digest += unfilledMark
+			}
 			s[digest] = value
 			return digest
 		}

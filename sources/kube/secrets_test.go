@@ -4,6 +4,8 @@ import (
 	"errors"
 	"strings"
 	"testing"
+
+	"github.com/scalesync/scalesync/internal/policy"
 )
 
 func TestWhatCountsAsASecret(t *testing.T) {
@@ -35,5 +37,22 @@ func TestErrorsLoseTheirSecretsAndKeepTheirCause(t *testing.T) {
 	err := secrets{"1": `a"<b`, "2": `a"<b-long`}.redact(cause)
 	if want := `denied: (secret), "(secret)" and "(secret)" in (secret)`; err.Error() != want || !errors.Is(err, cause) {
 		t.Errorf("got %v, want %s", err, want)
+	}
+}
+
+func TestSpecKeepsNoDefaultOfAPlaceholderInASecret(t *testing.T) {
+	for _, secret := range []string{"${PASSWORD:-hunter2}", `{{ .Values.password | default "hunter2" }}`} {
+		spec := policy.Spec{"triggers": []any{policy.Spec{"type": "redis", "metadata": policy.Spec{"password": secret}}}}
+		written := string(jsonBody(spec))
+		found := secrets(tidyKEDA(spec))
+		if stored := string(jsonBody(spec)); strings.Contains(stored, "hunter2") {
+			t.Errorf("%s would be stored as %s", secret, stored)
+		}
+		if breakages := triggerBreakages(spec); len(breakages) != 1 {
+			t.Errorf("%s has the breakages %v, want one", secret, breakages)
+		}
+		if sent := string(jsonBody(found.reveal(spec))); sent != written {
+			t.Errorf("%s would be sent as %s", written, sent)
+		}
 	}
 }

@@ -88,7 +88,7 @@ func triggerBreakages(spec policy.Spec) (breakages []policy.Breakage) {
 	return breakages
 }
 
-// namePlaceholder does not spell out one within a secret, where its default may be the secret.
+// namePlaceholder cannot spell out one within a secret, of which a spec has only unfilledMark.
 func namePlaceholder(text string) string {
 	if policy.IsDigest(text) {
 		return "a placeholder"
