@@ -41,11 +41,15 @@ func (o Options) Locate(ref policy.Ref) (policy.Ref, error) {
 		return ref, nil
 	}
 	ref.Scope = cmp.Or(ref.Scope, o.DefaultNamespace, metav1.NamespaceDefault)
-	if len(o.Namespaces) > 0 && !slices.Contains(o.Namespaces, ref.Scope) {
+	if !o.covers(ref.Scope) {
 		return ref, fmt.Errorf("namespace %s is not among the target's namespaces (%s); add it there, or exclude this file",
 			ref.Scope, strings.Join(o.Namespaces, ", "))
 	}
 	return ref, nil
+}
+
+func (o Options) covers(namespace string) bool {
+	return len(o.Namespaces) == 0 || slices.Contains(o.Namespaces, namespace)
 }
 
 func (o Options) serves(r *apiResource) bool {
@@ -102,8 +106,9 @@ func (p *provider) Connect(context.Context) (policy.Place, error) {
 const namespaceListLimit = 20
 
 // namespaces returns those in which to read a resource for the scopes of interest; "" is all.
+// A scope outside the target is never read, and Get says so for its resources.
 func (p *provider) namespaces(r *apiResource, scopes []string) []string {
-	scopes = slices.DeleteFunc(slices.Clone(scopes), func(scope string) bool { return scope == "" })
+	scopes = slices.DeleteFunc(slices.Clone(scopes), func(scope string) bool { return scope == "" || !p.options.covers(scope) })
 	switch {
 	case r.kind.Unscoped:
 	case len(scopes) > 0 && len(scopes) <= namespaceListLimit:
@@ -150,30 +155,17 @@ func (p *provider) Load(ctx context.Context, interest policy.Interest) error {
 	}
 	p.mu.Unlock()
 	if !watching {
-		var group errgroup.Group
-		group.SetLimit(namespaceListLimit)
-		for _, c := range wanted {
-			group.Go(func() error {
-				if err := c.fill(ctx, p.client.Load()); err != nil {
-					c.fail(p.listError(c, err))
-				}
-				return nil
-			})
-		}
-		_ = group.Wait() // each collection keeps its own error
+		p.fillAll(ctx, wanted)
 	}
-	kinds := interest.Kinds
-	if len(kinds) == 0 {
-		kinds = []string{hpaKind.Name}
-	}
+
 	var parts []policy.Part
 	if watching && len(interest.Kinds) == 0 {
-		parts, kinds = slices.DeleteFunc(p.Parts(), func(part policy.Part) bool { return errors.Is(part.Err, policy.ErrNotInstalled) }), nil
-	}
-	for key := range wanted {
-		// A namespace outside the target has no part; Get says so for its resources.
-		if _, err := p.options.Locate(policy.Ref{Scope: key.namespace}); slices.Contains(kinds, key.kind) && (err == nil || key.namespace == metav1.NamespaceAll) {
-			parts = append(parts, p.collectionOf(policy.Ref{Kind: key.kind, Scope: key.namespace}).part())
+		parts = slices.DeleteFunc(p.Parts(), func(part policy.Part) bool { return errors.Is(part.Err, policy.ErrNotInstalled) })
+	} else {
+		for key := range wanted {
+			if slices.Contains(interest.Kinds, key.kind) || len(interest.Kinds) == 0 && key.kind == hpaKind.Name {
+				parts = append(parts, p.collectionOf(policy.Ref{Kind: key.kind, Scope: key.namespace}).part())
+			}
 		}
 	}
 	if len(parts) == 0 {
@@ -181,6 +173,21 @@ func (p *provider) Load(ctx context.Context, interest policy.Interest) error {
 	}
 	_, err := policy.HealthOf(parts)
 	return err
+}
+
+// fillAll reads collections side by side. Each keeps its own error.
+func (p *provider) fillAll(ctx context.Context, collections map[collectionKey]*collection) {
+	var group errgroup.Group
+	group.SetLimit(namespaceListLimit)
+	for _, c := range collections {
+		group.Go(func() error {
+			if err := c.fill(ctx, p.client.Load()); err != nil {
+				c.fail(p.listError(c, err))
+			}
+			return nil
+		})
+	}
+	_ = group.Wait() // none returns an error
 }
 
 func (p *provider) listError(c *collection, err error) error {
