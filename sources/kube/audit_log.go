@@ -126,13 +126,12 @@ const anyone = "*"
 
 // whoAmI returns "" if it is worth asking again.
 func (c *client) whoAmI(ctx context.Context) string {
-	request := c.rest.Post().AbsPath("/apis/authentication.k8s.io/v1/selfsubjectreviews").SetHeader("Accept", "application/json")
-	reply, err := request.Body(jsonBody(policy.Spec{"apiVersion": "authentication.k8s.io/v1", "kind": "SelfSubjectReview"})).Timeout(requestTimeout).DoRaw(ctx)
+	body := jsonBody(policy.Spec{"apiVersion": "authentication.k8s.io/v1", "kind": "SelfSubjectReview"})
+	var review struct{ Status struct{ UserInfo auditUser } }
+	err := receiveJSON(ctx, c.rest.Post().AbsPath("/apis/authentication.k8s.io/v1/selfsubjectreviews").Body(body), &review)
 	if apierrors.IsNotFound(err) || apierrors.IsForbidden(err) {
 		return anyone
-	}
-	var review struct{ Status struct{ UserInfo auditUser } }
-	if err != nil || json.Unmarshal(reply, &review) != nil {
+	} else if err != nil {
 		return ""
 	}
 	return review.Status.UserInfo.identity()

@@ -25,7 +25,10 @@ func readPatch(r *apiResource, body any) *loggedPatch {
 		for _, operation := range operations {
 			p.addOperation(operation)
 		}
-	} else if p.values = policy.Dig[policy.Spec](body); p.values == nil || p.values["kind"] != nil {
+		return p
+	}
+	p.values = policy.Dig[policy.Spec](body)
+	if p.values == nil || p.values["kind"] != nil {
 		// A server-side apply also removes what its manager set before, and now leaves out.
 		p.places, p.isVague = [][]string{{}}, true
 	} else {
@@ -134,10 +137,7 @@ func (p *loggedPatch) pathOf(at []string) (path policy.Path, isOurs bool) {
 	case p.resource.kind.Restarts:
 		return p.containerPathOf(at)
 	}
-	for _, name := range at[1:] {
-		path = path.Member(name)
-	}
-	return path, true
+	return policy.PathOf(at[1:]...), true
 }
 
 func (p *loggedPatch) containerPathOf(at []string) (path policy.Path, isOurs bool) {
@@ -153,11 +153,7 @@ func (p *loggedPatch) containerPathOf(at []string) (path policy.Path, isOurs boo
 	} else if name == "" {
 		return path, true
 	}
-	path = path.Item(name)
-	for _, member := range below[min(1, len(below)):] {
-		path = path.Member(member)
-	}
-	return path, true
+	return slices.Concat(path.Item(name), policy.PathOf(below[min(1, len(below)):]...)), true
 }
 
 // touched is as in policy.Call.

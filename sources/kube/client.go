@@ -1,13 +1,12 @@
 package kube
 
 import (
-	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net"
 	"net/url"
-	"os"
 	"strings"
 	"sync"
 	"time"
@@ -23,7 +22,6 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/client-go/util/connrotation"
 
 	"github.com/scalesync/scalesync/internal/policy"
@@ -48,34 +46,12 @@ type client struct {
 	revisionsByNamespace sync.Map
 }
 
-func kubeconfig(path, context string) clientcmd.ClientConfig {
-	rules := clientcmd.NewDefaultClientConfigLoadingRules()
-	rules.ExplicitPath, rules.MigrationRules = path, nil
-	return clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: context})
-}
-
-// CurrentNamespace returns the namespace that kubectl would use.
-func CurrentNamespace() string {
-	if namespace, _, err := kubeconfig("", "").Namespace(); err == nil {
-		return namespace
-	}
-	return metav1.NamespaceDefault
-}
-
 func newClient(options Options) (*client, error) {
-	loader := kubeconfig(options.Kubeconfig, options.Context)
-	config, err := loader.ClientConfig()
-	if named := cmp.Or(options.Kubeconfig, os.Getenv(clientcmd.RecommendedConfigPathEnvVar)); clientcmd.IsEmptyConfig(err) && named != "" && named != os.DevNull {
-		return nil, fmt.Errorf("no kubeconfig was found at %s; correct KUBECONFIG, or kubernetes.kubeconfig in the settings", named)
-	} else if clientcmd.IsEmptyConfig(err) {
-		return nil, policy.NotSetUp("no kubeconfig was found; set KUBECONFIG, or kubernetes.kubeconfig in the settings")
-	} else if err != nil {
-		return nil, fmt.Errorf("load the kubeconfig: %w", err)
+	config, contextName, err := loadConfig(options)
+	if err != nil {
+		return nil, err
 	}
-	c := &client{context: options.Context}
-	if raw, err := loader.RawConfig(); err == nil && c.context == "" {
-		c.context = raw.CurrentContext
-	}
+	c := &client{context: contextName}
 	scheme := runtime.NewScheme()
 	if err := errors.Join(autoscalingv2.AddToScheme(scheme), appsv1.AddToScheme(scheme)); err != nil {
 		return nil, err
@@ -192,3 +168,15 @@ func (c *client) explain(err error) error {
 	}
 	return err
 }
+
+// receiveJSON sends a request of any verb, and decodes its reply as plain JSON.
+func receiveJSON(ctx context.Context, request *rest.Request, into any) error {
+	result := request.SetHeader("Accept", runtime.ContentTypeJSON).Timeout(requestTimeout).Do(ctx)
+	if err := result.Error(); err != nil {
+		return err
+	}
+	body, _ := result.Raw() // its error is the result's
+	return json.Unmarshal(body, into)
+}
+
+func jsonBody(value any) []byte { return policy.As[json.RawMessage](value) }

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/resourceversion"
 	"k8s.io/client-go/tools/cache"
 
 	"github.com/scalesync/scalesync/internal/policy"
@@ -133,10 +132,8 @@ func (c *collection) current(key string) *object {
 		return cached
 	case known.object == nil && cached != nil && cached.UID == known.gone:
 		return nil
-	case known.object != nil:
-		if order, err := resourceversion.CompareResourceVersion(progress, known.object.ResourceVersion); err == nil && order < 0 {
-			return known.object
-		}
+	case known.object != nil && isOlder(progress, known.object.ResourceVersion):
+		return known.object
 	}
 	delete(c.ahead, key)
 	return cached
@@ -169,3 +166,6 @@ func (c *collection) refs(namespace, exclusiveKey string) []policy.Ref {
 	}
 	return refs
 }
+
+// covers reports whether the collection can tell if an object exists.
+func (c *collection) covers(ref policy.Ref) bool { return !c.narrowed || slices.Contains(c.only, ref) }

@@ -82,6 +82,17 @@ func containersKind(name string) *policy.Kind {
 
 func containerName(container any) string { return policy.Dig[string](container, "name") }
 
+// containersIn returns the containers of a pod's JSON, and then its init containers.
+func containersIn(pod policy.Spec) []any {
+	return slices.Concat(policy.Dig[[]any](pod, "containers"), policy.Dig[[]any](pod, "initContainers"))
+}
+
+// containerSpecOf returns one of those in the shape that a Spec has, with nil for what it lacks.
+func containerSpecOf(item any) policy.Spec {
+	resources := policy.Dig[policy.Spec](item, "resources")
+	return policy.Spec{"name": containerName(item), "requests": resources["requests"], "limits": resources["limits"]}
+}
+
 // alignContainers leaves the containers that are not declared as they are.
 func alignContainers(declared policy.Spec, live policy.Live, _ time.Time) (have, want policy.Spec, err error) {
 	containers := slices.Clone(policy.Dig[[]any](live.Spec, "containers"))

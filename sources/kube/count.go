@@ -3,7 +3,6 @@ package kube
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -11,9 +10,7 @@ import (
 
 	autoscalingv1 "k8s.io/api/autoscaling/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/client-go/rest"
 
 	"github.com/scalesync/scalesync/internal/policy"
 )
@@ -42,7 +39,7 @@ func (c *client) countJobs(ctx context.Context, ref policy.Ref) (running int, er
 			Status struct{ Conditions []condition }
 		}
 	}
-	err = getJSON(ctx, jobs.at(c.rest.Get(), ref.Scope).Param("labelSelector", "scaledjob.keda.sh/name="+ref.Name), &list)
+	err = receiveJSON(ctx, jobs.at(c.rest.Get(), ref.Scope).Param("labelSelector", "scaledjob.keda.sh/name="+ref.Name), &list)
 	for _, job := range list.Items {
 		if !slices.ContainsFunc(job.Status.Conditions, func(c condition) bool { return c.Status == "True" && (c.Type == "Complete" || c.Type == "Failed") }) {
 			running++
@@ -77,7 +74,7 @@ func (p *provider) countReplicas(ctx context.Context, ref policy.Ref, target obj
 	case found.scalable:
 		return client.scale(ctx, &found.apiResource, ref.Scope, target.Name)
 	}
-	err = getJSON(ctx, found.at(client.rest.Get(), ref.Scope).Name(target.Name), &struct{}{})
+	err = receiveJSON(ctx, found.at(client.rest.Get(), ref.Scope).Name(target.Name), &struct{}{})
 	if apierrors.IsNotFound(err) {
 		return 0, policy.ErrNoTarget
 	}
@@ -87,7 +84,7 @@ func (p *provider) countReplicas(ctx context.Context, ref policy.Ref, target obj
 // scale returns the replicas that an object asks for.
 func (c *client) scale(ctx context.Context, r *apiResource, namespace, name string) (int, error) {
 	var scale autoscalingv1.Scale
-	err := getJSON(ctx, r.at(c.rest.Get(), namespace).Name(name).SubResource("scale"), &scale)
+	err := receiveJSON(ctx, r.at(c.rest.Get(), namespace).Name(name).SubResource("scale"), &scale)
 	if apierrors.IsNotFound(err) {
 		return 0, policy.ErrNoTarget
 	}
@@ -96,13 +93,4 @@ func (c *client) scale(ctx context.Context, r *apiResource, namespace, name stri
 		scale.Spec.Replicas = max(scale.Spec.Replicas, scale.Status.Replicas)
 	}
 	return int(scale.Spec.Replicas), c.explain(err)
-}
-
-func getJSON(ctx context.Context, request *rest.Request, into any) error {
-	result := request.SetHeader("Accept", runtime.ContentTypeJSON).Timeout(requestTimeout).Do(ctx)
-	if err := result.Error(); err != nil {
-		return err
-	}
-	body, _ := result.Raw() // its error is the result's
-	return json.Unmarshal(body, into)
 }

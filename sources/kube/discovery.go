@@ -60,7 +60,7 @@ func (c *client) discover(ctx context.Context, kind schema.GroupKind) (*discover
 		if len(validation.IsDNS1123Subdomain(kind.Group)) > 0 {
 			return nil, nil
 		}
-		if err := getJSON(ctx, c.rest.Get().AbsPath("/apis", kind.Group), &group); apierrors.IsNotFound(err) {
+		if err := receiveJSON(ctx, c.rest.Get().AbsPath("/apis", kind.Group), &group); apierrors.IsNotFound(err) {
 			return nil, nil
 		} else if err != nil {
 			return nil, err
@@ -69,7 +69,7 @@ func (c *client) discover(ctx context.Context, kind schema.GroupKind) (*discover
 	for _, served := range group.Versions {
 		version := schema.GroupVersion{Group: kind.Group, Version: served.Version}
 		var list metav1.APIResourceList
-		if err := getJSON(ctx, c.rest.Get().AbsPath(pathOf(version)), &list); err != nil {
+		if err := receiveJSON(ctx, c.rest.Get().AbsPath(pathOf(version)), &list); err != nil {
 			return nil, err
 		}
 		for _, r := range list.APIResources {
@@ -85,7 +85,7 @@ func (c *client) discover(ctx context.Context, kind schema.GroupKind) (*discover
 // checkInstalled asks whether the server serves a resource, which needs no permission.
 func (c *client) checkInstalled(ctx context.Context, r *apiResource) error {
 	var list metav1.APIResourceList
-	if err := getJSON(ctx, c.rest.Get().AbsPath(pathOf(r.version)), &list); err != nil && !apierrors.IsNotFound(err) {
+	if err := receiveJSON(ctx, c.rest.Get().AbsPath(pathOf(r.version)), &list); err != nil && !apierrors.IsNotFound(err) {
 		return err
 	}
 	if !slices.ContainsFunc(list.APIResources, func(served metav1.APIResource) bool { return served.Name == r.plural }) {

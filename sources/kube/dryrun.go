@@ -27,7 +27,8 @@ func (c *client) dryRun(ctx context.Context, write policy.Write) error {
 		return err
 	}
 	_, err = resourceOf(write.Live.Ref.Kind).receive(ctx, request.Param("dryRun", metav1.DryRunAll))
-	switch err = secretsOf(write).redact(err); {
+	err = secretsOf(write).redact(err)
+	switch {
 	case err == nil, apierrors.IsAlreadyExists(err):
 		return nil
 	// Admission refuses with 403 too. Only the authorizer names the verb.
@@ -48,7 +49,7 @@ func (p *provider) dryRunBesideRival(ctx context.Context, write policy.Write, re
 	if len(p.Claimants(write.Live.Ref, kind.ExclusiveKeyOf(standIn.Spec))) == 0 {
 		return refusal
 	}
-	standIn.Spec = kind.Set(standIn.Spec, policy.Path{}.Member("scaleTargetRef").Member("name"), "scalesync-dry-run")
+	standIn.Spec = kind.Set(standIn.Spec, policy.PathOf("scaleTargetRef", "name"), "scalesync-dry-run")
 	write.Declared = &standIn
 	// The two may also give their HPA the same name.
 	if err := p.client.Load().dryRun(ctx, write); err != nil && !strings.Contains(err.Error(), "already managed by") {

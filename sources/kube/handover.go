@@ -41,7 +41,7 @@ type snapshot struct {
 func (c *client) snapshot(ctx context.Context, ref policy.Ref) (*snapshot, error) {
 	r := resourceOf(ref.Kind)
 	var content json.RawMessage
-	err := getJSON(ctx, r.at(c.restFor(r).Get(), ref.Scope).Name(ref.Name), &content)
+	err := receiveJSON(ctx, r.at(c.restFor(r).Get(), ref.Scope).Name(ref.Name), &content)
 	if apierrors.IsNotFound(err) {
 		return nil, policy.ErrNoTarget
 	} else if err != nil {
@@ -159,7 +159,7 @@ func (c *client) prepare(ctx context.Context, s *snapshot, p handoverPatch, step
 	}
 
 	var tried unstructured.Unstructured
-	if err := getJSON(ctx, request().Param("dryRun", metav1.DryRunAll), &tried); err != nil {
+	if err := receiveJSON(ctx, request().Param("dryRun", metav1.DryRunAll), &tried); err != nil {
 		return nil, explain(err)
 	}
 	if !s.hasSpecOf(&tried) {
@@ -168,7 +168,7 @@ func (c *client) prepare(ctx context.Context, s *snapshot, p handoverPatch, step
 	}
 	send := func(ctx context.Context) error {
 		var stored unstructured.Unstructured
-		switch err := getJSON(ctx, request(), &stored); {
+		switch err := receiveJSON(ctx, request(), &stored); {
 		case err != nil && mayHaveApplied(err):
 			return fmt.Errorf("%w: %w", policy.ErrUnknown, explain(err))
 		case err != nil:
@@ -200,5 +200,5 @@ func isQuantityPath(path policy.Path) bool { return len(path) == 4 }
 
 // markPath names a label or an annotation in a record.
 func markPath(group, key string) policy.Path {
-	return policy.Path{}.Member("metadata").Member(group).Member(key)
+	return policy.PathOf("metadata", group, key)
 }

@@ -84,7 +84,7 @@ func (c *client) shareReplicas(ctx context.Context, s *snapshot) (*policy.Handov
 	}
 	patch := handoverPatch{types.ApplyPatchType, replicasManager, policy.Spec{}, policy.Spec{"replicas": replicas}}
 	count := policy.As[float64](replicas)
-	return c.prepare(ctx, s, patch, policy.ShareStep, []policy.Field{{Path: policy.Path{}.Member("replicas"), From: count, To: count}})
+	return c.prepare(ctx, s, patch, policy.ShareStep, []policy.Field{{Path: policy.PathOf("replicas"), From: count, To: count}})
 }
 
 func (c *client) shareStep(declared *policy.Declaration) policy.HandoverStep {

@@ -113,7 +113,7 @@ func (c *client) readRevisions(ctx context.Context, namespace, terms string) (re
 	}
 	var list struct{ Items []record }
 	request := secretsResource.at(c.rest.Get(), namespace).Param("labelSelector", "owner=helm,status!=superseded"+terms)
-	if err := getJSON(ctx, request, &list); err != nil {
+	if err := receiveJSON(ctx, request, &list); err != nil {
 		return nil, false, c.explain(err)
 	}
 	number := func(r record) int {

@@ -57,10 +57,8 @@ func (r *apiResource) specAsWritten(tree policy.Spec) policy.Spec {
 	spec := policy.Dig[policy.Spec](tree, "spec")
 	if r.kind.Restarts {
 		var containers []any
-		pod := policy.Dig[policy.Spec](spec, "template", "spec")
-		for _, c := range slices.Concat(policy.Dig[[]any](pod, "containers"), policy.Dig[[]any](pod, "initContainers")) {
-			resources := policy.Dig[policy.Spec](c, "resources")
-			containers = append(containers, policy.Spec{"name": policy.Dig[string](c, "name"), "requests": resources["requests"], "limits": resources["limits"]})
+		for _, item := range containersIn(policy.Dig[policy.Spec](spec, "template", "spec")) {
+			containers = append(containers, containerSpecOf(item))
 		}
 		spec = policy.Spec{"containers": containers}
 	}

@@ -53,16 +53,13 @@ func flawAt(field, format string, args ...any) []flaw {
 func hpaBreakages(spec policy.Spec) (breakages []policy.Breakage) {
 	add := func(base policy.Path, flaws []flaw) {
 		for _, f := range flaws {
-			path := base
-			for _, name := range f.at {
-				path = path.Member(name)
-			}
+			path := slices.Concat(base, policy.PathOf(f.at...))
 			breakages = append(breakages, policy.Breakage{Path: path, Message: path.String() + " " + f.why})
 		}
 	}
 	add(nil, scaleTargetFlaws(spec))
 	for _, metric := range policy.Dig[[]any](spec, "metrics") {
-		add(policy.Path{}.Member("metrics").Item(metricKey(metric)), metricFlaws(metric))
+		add(policy.PathOf("metrics").Item(metricKey(metric)), metricFlaws(metric))
 	}
 	return breakages
 }

@@ -25,7 +25,7 @@ func (p *provider) Instance() (id string, replaced bool) {
 // as the new one. The permission to ask is optional.
 func (p *provider) identify(ctx context.Context, client *client, observer policy.Observer) (instance string, err error) {
 	var namespace metav1.PartialObjectMetadata
-	err = getJSON(ctx, client.rest.Get().AbsPath("/api/v1/namespaces", metav1.NamespaceSystem), &namespace)
+	err = receiveJSON(ctx, client.rest.Get().AbsPath("/api/v1/namespaces", metav1.NamespaceSystem), &namespace)
 	known, _ := p.Instance()
 	if err != nil && (known == "" || apierrors.IsForbidden(err)) {
 		return known, nil

@@ -2,7 +2,6 @@ package kube
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -57,9 +56,6 @@ func (c *collection) narrowTo(interest policy.Interest) {
 		c.narrowed, c.only = true, own
 	}
 }
-
-// covers reports whether the collection can tell if an object exists.
-func (c *collection) covers(ref policy.Ref) bool { return !c.narrowed || slices.Contains(c.only, ref) }
 
 // fill reads a collection once, for a command.
 func (c *collection) fill(ctx context.Context, client *client) error {

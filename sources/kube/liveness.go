@@ -14,6 +14,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/tools/cache"
+
+	"github.com/scalesync/scalesync/internal/policy"
 )
 
 const (
@@ -240,10 +242,8 @@ func (l *liveness) awaitCache(ctx context.Context, owed string, deleted []*objec
 			return fmt.Errorf("the watch has missed changes: it has delivered nothing for %s, at resource version %s of the server's %s, so all is read again",
 				l.patience, progress, l.listed)
 		}
-		select {
-		case <-ctx.Done():
+		if !policy.Sleep(ctx, catchUpPoll) {
 			return context.Cause(ctx)
-		case <-time.After(catchUpPoll):
 		}
 	}
 }

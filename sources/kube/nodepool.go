@@ -66,7 +66,7 @@ func sameDuration(a, b string) bool {
 func limitRanges(spec policy.Spec) (ranges []policy.Range) {
 	for _, name := range slices.Sorted(maps.Keys(policy.Dig[policy.Spec](spec, "limits"))) {
 		ranges = append(ranges, policy.Range{
-			Max: policy.Path{}.Member("limits").Member(name), Unit: name, Show: showAmount(name),
+			Max: policy.PathOf("limits", name), Unit: name, Show: showAmount(name),
 			Caps: "no node is removed, but none is launched, not even as a replacement",
 		})
 	}

@@ -3,7 +3,6 @@ package kube
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"path"
@@ -111,11 +110,7 @@ func (c *client) allows(ctx context.Context, wanted permission) (bool, error) {
 		"apiVersion": "authorization.k8s.io/v1", "kind": "SelfSubjectAccessReview",
 		"spec": policy.Spec{"resourceAttributes": wanted},
 	}
-	request := c.rest.Post().AbsPath("/apis/authorization.k8s.io/v1/selfsubjectaccessreviews").SetHeader("Accept", "application/json")
-	reply, err := request.Body(jsonBody(review)).Timeout(requestTimeout).DoRaw(ctx)
-	if err != nil {
-		return false, err
-	}
-	err = json.Unmarshal(reply, &review)
-	return policy.Dig[bool](review, "status", "allowed"), err
+	var reply struct{ Status struct{ Allowed bool } }
+	err := receiveJSON(ctx, c.rest.Post().AbsPath("/apis/authorization.k8s.io/v1/selfsubjectaccessreviews").Body(jsonBody(review)), &reply)
+	return reply.Status.Allowed, err
 }

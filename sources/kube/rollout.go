@@ -36,12 +36,9 @@ var containerSchema = policy.SchemaOf[container](leaves)
 func trimRollout(meta metav1.ObjectMeta, spec, status policy.Spec) *object {
 	pod := policy.Dig[policy.Spec](spec, "template", "spec")
 	b := &rolloutBody{generation: meta.Generation, containers: []any{}, firstInit: len(policy.Dig[[]any](pod, "containers"))}
-	for _, item := range slices.Concat(policy.Dig[[]any](pod, "containers"), policy.Dig[[]any](pod, "initContainers")) {
-		resources := policy.Dig[policy.Spec](item, "resources")
-		b.hasResources = append(b.hasResources, resources != nil)
-		b.containers = append(b.containers, withTextQuantities(containerSchema, policy.Spec{
-			"name": containerName(item), "requests": resources["requests"], "limits": resources["limits"],
-		}))
+	for _, item := range containersIn(pod) {
+		b.hasResources = append(b.hasResources, policy.Dig[policy.Spec](item, "resources") != nil)
+		b.containers = append(b.containers, withTextQuantities(containerSchema, containerSpecOf(item)))
 	}
 	if from := policy.Dig[policy.Spec](spec, "workloadRef"); from != nil {
 		b.templateFrom = policy.Dig[string](from, "kind") + " " + policy.Dig[string](from, "name")

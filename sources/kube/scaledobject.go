@@ -152,7 +152,8 @@ func scaledObjectEffects(live policy.Live, next policy.Spec) (effects []string) 
 func checkScaledObjectName(declared *policy.Declaration, c policy.Checker) {
 	const longest = validation.LabelValueMaxLength
 	hpa := cmp.Or(policy.Dig[string](declared.Spec, "advanced", hpaConfig, "name"), "keda-hpa-"+declared.Ref.Name)
-	switch c = c.At("metadata", "name"); {
+	c = c.At("metadata", "name")
+	switch {
 	case len(declared.Ref.Name) > longest:
 		c.Fault("has %d characters, and KEDA puts it in a label; use at most %d", len(declared.Ref.Name), longest)
 	case len(hpa) > longest:

@@ -80,7 +80,7 @@ func triggerBreakages(spec policy.Spec) (breakages []policy.Breakage) {
 		metadata := texts(policy.Dig[any](item, "metadata"))
 		for _, key := range slices.Sorted(maps.Keys(metadata)) {
 			if unfilledVariable.MatchString(metadata[key]) {
-				path := policy.Path{}.Member("triggers").Item(triggerKey(item)).Member("metadata").Member(key)
+				path := policy.PathOf("triggers").Item(triggerKey(item)).Member("metadata").Member(key)
 				breakages = append(breakages, policy.Breakage{Path: path, Message: fmt.Sprintf("%s has %s; write the value, or render the file first", path, namePlaceholder(metadata[key]))})
 			}
 		}

@@ -36,15 +36,15 @@ var templateDefaults = map[string]any{
 	"readOnly": false, "stdin": false, "stdinOnce": false, "tty": false, "hostNetwork": false, "hostPID": false, "hostIPC": false,
 }
 
-// essence drops all that is empty from a tree, and spells its numbers as text.
-func essence(tree any) any {
+// normalizeTemplate drops all that is empty from a tree, and spells its numbers as text.
+func normalizeTemplate(tree any) any {
 	switch value := tree.(type) {
 	case float64:
 		return policy.Show(value)
 	case policy.Spec:
 		object := policy.Spec{}
 		for name, member := range value {
-			member = essence(member)
+			member = normalizeTemplate(member)
 			if member != nil && member != "" {
 				object[name] = member
 			}
@@ -55,7 +55,7 @@ func essence(tree any) any {
 	case []any:
 		items := make([]any, len(value))
 		for i, item := range value {
-			items[i] = essence(item)
+			items[i] = normalizeTemplate(item)
 		}
 		if len(items) > 0 {
 			return items
@@ -74,7 +74,7 @@ func unmanagedWarnings(declared, live policy.Spec) []string {
 		return nil
 	}
 	var paths []string
-	for _, field := range unmanagedKind.Diff(policy.Dig[policy.Spec](essence(live)), policy.Dig[policy.Spec](essence(declared))) {
+	for _, field := range unmanagedKind.Diff(policy.Dig[policy.Spec](normalizeTemplate(live)), policy.Dig[policy.Spec](normalizeTemplate(declared))) {
 		paths = append(paths, field.Path.String())
 	}
 	if len(paths) == 0 {

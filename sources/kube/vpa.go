@@ -99,7 +99,7 @@ func vpaUnit(container, name string) string { return name + " that VPA recommend
 func vpaRanges(spec policy.Spec) (ranges []policy.Range) {
 	for _, item := range containerPolicies(spec) {
 		container := policy.Dig[string](item, "containerName")
-		at := policy.Path{}.Member("resourcePolicy").Member("containerPolicies").Item(container)
+		at := policy.PathOf("resourcePolicy", "containerPolicies").Item(container)
 		for _, name := range []string{"cpu", "memory"} {
 			ranges = append(ranges, policy.Range{
 				Min: at.Member("minAllowed").Member(name), Max: at.Member("maxAllowed").Member(name),

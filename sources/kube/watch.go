@@ -61,10 +61,8 @@ func (p *provider) follow(ctx context.Context, c *collection, observer policy.Ob
 		if time.Since(started) > backoff.Longest {
 			delay = backoff.First
 		}
-		select {
-		case <-ctx.Done():
+		if !policy.Sleep(ctx, wait.Jitter(delay, 0.2)) {
 			return
-		case <-time.After(wait.Jitter(delay, 0.2)):
 		}
 		p.renew(client, err)
 	}
@@ -107,6 +105,12 @@ func (p *provider) inform(ctx context.Context, client *client, c *collection, ob
 	defer running.Wait()
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
+	check := func() error {
+		if err := p.checkInstance(instance); err != nil {
+			return err
+		}
+		return proof.check(ctx)
+	}
 	informer, err := newInformer(client, c, observer, stop)
 	if err != nil {
 		return err
@@ -132,8 +136,8 @@ func (p *provider) inform(ctx context.Context, client *client, c *collection, ob
 			began := time.Now()
 			if synced != nil {
 				err = ping()
-			} else if err = p.checkInstance(instance); err == nil {
-				err = proof.check(ctx)
+			} else {
+				err = check()
 			}
 			if err != nil {
 				stop(err)

@@ -2,7 +2,6 @@ package kube
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -23,13 +22,17 @@ func (p *provider) Write(ctx context.Context, write policy.Write) (policy.Receip
 	planned, _ := write.Live.Native.(*object)
 	var stored *object
 	var err error
-	if write.Action != policy.Delete {
+	if write.Action == policy.Delete {
+		err = client.delete(ctx, ref, planned)
+	} else {
 		request, unsent := client.requestFor(write)
 		if unsent != nil {
 			return policy.Receipt{}, unsent
 		}
 		stored, err = resourceOf(ref.Kind).receive(ctx, request)
-	} else if err = client.delete(ctx, ref, planned); err == nil && len(planned.Finalizers) > 0 {
+	}
+	// An object with finalizers stays until they are done.
+	if write.Action == policy.Delete && err == nil && len(planned.Finalizers) > 0 {
 		if stored, err = client.get(ctx, ref); err != nil {
 			return policy.Receipt{}, fmt.Errorf("%w: read back: %w", policy.ErrUnknown, client.explain(err))
 		}
@@ -72,8 +75,6 @@ func (p *provider) Read(ctx context.Context, ref policy.Ref) (policy.Live, error
 	p.collectionOf(ref).learn(ref, fresh, types.UID(known.UID))
 	return resourceOf(ref.Kind).live(ref, fresh)
 }
-
-func jsonBody(value any) []byte { return policy.As[json.RawMessage](value) }
 
 // requestFor returns a creation or an update.
 func (c *client) requestFor(write policy.Write) (*rest.Request, error) {
@@ -143,25 +144,4 @@ func mayHaveApplied(err error) bool {
 	}
 	failure, ok := errors.AsType[*net.OpError](err)
 	return !ok || failure.Op != "dial"
-}
-
-func (p *provider) SetPause(ctx context.Context, ref policy.Ref, pause *policy.Pause) (string, *policy.Pause, error) {
-	annotations := policy.Spec{policy.PauseUntilKey: nil, policy.PauseReasonKey: nil}
-	if pause != nil {
-		annotations = policy.Spec{policy.PauseUntilKey: pause.Until, policy.PauseReasonKey: pause.Reason}
-	}
-	client, r := p.client.Load(), resourceOf(ref.Kind)
-	before, err := client.get(ctx, ref)
-	if err != nil {
-		return "", nil, client.explain(err)
-	}
-	request := r.at(client.restFor(r).Patch(types.MergePatchType), ref.Scope).Name(ref.Name).Param("fieldManager", pauseManager)
-	if _, err := r.receive(ctx, request.Body(jsonBody(policy.Spec{"metadata": policy.Spec{"annotations": annotations}}))); err != nil {
-		return "", nil, client.explain(secretsOf(policy.Write{Live: policy.Live{Native: before}}).redact(err))
-	}
-	var former *policy.Pause
-	if before != nil {
-		former = policy.PauseIn(before.Annotations)
-	}
-	return r.title(ref), former, nil
 }
