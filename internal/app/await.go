@@ -97,8 +97,8 @@ func (a *app) commitNamed(ctx context.Context, name string) (string, error) {
 	if name == "" || git.IsCommitID(name) {
 		return name, nil
 	}
-	if commit, err := git.OpenCheckout(".").Resolve(ctx, name); err == nil {
-		return commit, nil
+	if commit, err := git.OpenCheckout(".").Resolve(ctx, name); err == nil || errors.Is(err, git.ErrOtherOwner) {
+		return commit, err
 	}
 	settings := *a.Settings
 	settings.Source.Ref = name

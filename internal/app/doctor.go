@@ -6,8 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 
 	"golang.org/x/sys/unix"
@@ -71,8 +73,7 @@ func (a *app) examine(ctx context.Context, targets []target, selection Selection
 		read, err = source.Read(ctx)
 		revision = cmp.Or(read, revision)
 	}
-	checks = append(checks, newCheck("git", "fetch "+cmp.Or(git.Redact(a.Source.URL), "the source"), err, CheckBlocked,
-		"check source.url and source.ref, and that git ls-remote works for this user with no prompt"))
+	checks = append(checks, newCheck("git", "fetch "+cmp.Or(git.Redact(a.Source.URL), "the source"), err, CheckBlocked, fetchHint(err)))
 	for i, webhook := range a.Notify {
 		_, err := webhook.Address()
 		checks = append(checks, newCheck("notify", fmt.Sprintf("have a URL for notify[%d]", i), err, CheckFailed, "set the variable in the daemon's environment"))
@@ -89,6 +90,16 @@ func (a *app) examine(ctx context.Context, targets []target, selection Selection
 	return append(checks, slices.Concat(byTarget...)...)
 }
 
+func fetchHint(err error) string {
+	switch {
+	case errors.Is(err, git.ErrVersion):
+		return "put such a git on this user's PATH"
+	case errors.Is(err, git.ErrCache):
+		return "commands keep that cache in this user's home: make the folder, or set XDG_CACHE_HOME to one that this user can write"
+	}
+	return "check source.url and source.ref, and that git ls-remote works for this user with no prompt"
+}
+
 func (a *app) examineState(ctx context.Context) Check {
 	severity, hint := CheckFailed, "set state_dir to a folder that this user can write"
 	err := a.checkState(ctx)
@@ -96,6 +107,8 @@ func (a *app) examineState(ctx context.Context) Check {
 		severity, hint = CheckBlocked, "look at the daemon's process, as with systemctl status scalesync"
 	} else if isDamage(err) {
 		hint = recoveryHint
+	} else if errors.Is(err, errNoStateDir) {
+		hint += ", or make this one: " + makeFolderCommand(a.StateDir)
 	}
 	return newCheck("state", "keep the audit log in "+a.StateDir, err, severity, hint)
 }
@@ -110,12 +123,23 @@ func (a *app) checkState(ctx context.Context) error {
 		return err
 	}
 	for path := a.auditFile(); ; path = filepath.Dir(path) {
-		if err := unix.Access(path, unix.W_OK); err == nil {
+		switch err := unix.Access(path, unix.W_OK); {
+		case err == nil:
 			return nil
-		} else if !errors.Is(err, fs.ErrNotExist) {
+		case errors.Is(err, fs.ErrNotExist):
+		case len(path) < len(filepath.Clean(a.StateDir)):
+			return fmt.Errorf("%s %w in %s: %w", a.StateDir, errNoStateDir, path, err)
+		default:
 			return fmt.Errorf("%s: %w", path, err)
 		}
 	}
+}
+
+var errNoStateDir = errors.New("does not exist, and this user cannot make it")
+
+// makeFolderCommand returns the command that makes a folder for this user.
+func makeFolderCommand(dir string) string {
+	return fmt.Sprintf("sudo install -d -o %d -g %d -m 750 '%s'", os.Geteuid(), os.Getegid(), strings.ReplaceAll(dir, "'", `'\''`))
 }
 
 func checkDaemon(ctx context.Context, daemon *control.Client) error {

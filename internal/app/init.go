@@ -24,15 +24,15 @@ func Init(ctx context.Context, dir string, dryRun bool) (InitResult, error) {
 	if !source.IsFolder(dir) {
 		return InitResult{}, fmt.Errorf("%s is not a folder; give a folder of the repository, or run init in one", dir)
 	}
-	root, err := source.RootOf(dir)
+	tree, err := source.WorkTreeOf(dir)
 	if err != nil {
 		return InitResult{}, err
 	}
-	result := InitResult{File: filepath.Join(root, "scalesync.yaml")}
+	result := InitResult{File: filepath.Join(tree.Top, "scalesync.yaml")}
 	if _, err := os.Lstat(result.File); err == nil && !dryRun {
 		return InitResult{}, fmt.Errorf("%s exists, and is left as it is; init --dry-run prints what it would have written", result.File)
 	}
-	if result.Settings, err = setup.Guess(ctx, root, newReader(), allPlatforms()); err != nil {
+	if result.Settings, err = setup.Guess(ctx, tree.Top, newReader(), allPlatforms()); err != nil {
 		return InitResult{}, err
 	}
 	result.Content = string(result.YAML())

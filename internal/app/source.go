@@ -25,7 +25,7 @@ func (a *app) gitSource(targets []target, ownsState bool) (*source.Git, error) {
 	if !ownsState {
 		dir, err := os.UserCacheDir()
 		if err != nil {
-			return nil, fmt.Errorf("find a folder for the Git cache: %w", err)
+			return nil, fmt.Errorf("%w, as it has no folder: %w", git.ErrCache, err)
 		}
 		cache = filepath.Join(dir, "scalesync", "git")
 	}

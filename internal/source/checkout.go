@@ -66,6 +66,8 @@ func (pr *PullRequest) resolve(ctx context.Context, dir, base string) (string, e
 	switch {
 	case err == nil:
 		return commit, nil
+	case errors.Is(err, git.ErrOtherOwner), errors.Is(err, git.ErrVersion):
+		return "", err
 	case !errors.Is(err, git.ErrNoCommit):
 		return "", fmt.Errorf("--base needs %s to be in a Git checkout: %w", dir, err)
 	}
@@ -159,7 +161,7 @@ func (pr *PullRequest) Moves(ctx context.Context, _, to string) (map[string]stri
 // none there. inCheckout is false for a file outside the work tree.
 func (pr *PullRequest) AtBase(ctx context.Context, file string) (content []byte, inCheckout bool, err error) {
 	// The file itself may be a link that the pull request has added.
-	folder, err := realPath(filepath.Dir(file))
+	folder, err := RealPath(filepath.Dir(file))
 	if err != nil {
 		return nil, false, err
 	}

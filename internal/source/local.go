@@ -116,21 +116,15 @@ func (t Target) ReadPath(reader *manifest.Reader, path string) (manifest.Set, er
 	return set, err
 }
 
-// RootOf returns the root of the repository that a folder lies in.
-func RootOf(dir string) (string, error) {
-	top, _, err := repositoryOf(dir)
-	return top, err
-}
-
 // repositoryOf returns the folder that links and Kustomize bases must stay within,
 // and dir's place in it. That is the Git work tree, else the working directory if
 // dir is below it, else dir itself.
 func repositoryOf(dir string) (top, inside string, err error) {
-	if dir, err = realPath(dir); err != nil {
+	if dir, err = RealPath(dir); err != nil {
 		return "", "", err
 	}
 	top = dir
-	if cwd, err := realPath("."); err == nil && strings.HasPrefix(dir, cwd+string(filepath.Separator)) {
+	if cwd, err := RealPath("."); err == nil && strings.HasPrefix(dir, cwd+string(filepath.Separator)) {
 		top = cwd
 	}
 	for parent := dir; parent != filepath.Dir(parent); parent = filepath.Dir(parent) {
@@ -143,7 +137,8 @@ func repositoryOf(dir string) (top, inside string, err error) {
 	return top, inside, err
 }
 
-func realPath(path string) (string, error) {
+// RealPath returns the one absolute name that a file has through any link.
+func RealPath(path string) (string, error) {
 	full, err := filepath.Abs(path)
 	if err != nil {
 		return "", err

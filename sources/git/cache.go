@@ -38,6 +38,9 @@ const cacheConfig = `[core]
 // abandonedAfter is how long the cache of a URL outlives its last use.
 const abandonedAfter = 7 * 24 * time.Hour
 
+// ErrCache means that Options.CacheDir cannot be made or written, which says nothing of the remote.
+var ErrCache = errors.New("the Git cache cannot be written")
+
 var cacheName = regexp.MustCompile(`^[0-9a-f]{16}\.git$`)
 
 // A cache is a bare repository below CacheDir. It never holds the URL. Changing
@@ -50,11 +53,11 @@ func (c cache) path(name string) string { return filepath.Join(c.dir, name) }
 func (c cache) lock(ctx context.Context) (unlock func(), err error) {
 	root := filepath.Dir(c.dir)
 	if err := os.MkdirAll(root, 0o700); err != nil {
-		return nil, err
+		return nil, fmt.Errorf("%w: %w", ErrCache, err)
 	}
 	f, err := os.OpenFile(filepath.Join(root, "lock"), os.O_CREATE|os.O_RDWR, 0o600)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("%w: %w", ErrCache, err)
 	}
 	unlock = func() { _ = f.Close() }
 	for {

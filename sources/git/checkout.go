@@ -24,6 +24,9 @@ var ErrNoCommit = errors.New("no such commit")
 
 // Resolve returns the commit that a name stands for, such as origin/main or HEAD~1.
 func (c *Checkout) Resolve(ctx context.Context, name string) (string, error) {
+	if err := c.repo.checkVersion(ctx); err != nil {
+		return "", err
+	}
 	if _, err := c.repo.read(ctx, "rev-parse", "--git-dir"); err != nil {
 		return "", err
 	}
@@ -57,6 +60,17 @@ func (c *Checkout) RemoteURL(ctx context.Context) string {
 func (c *Checkout) Ignored(ctx context.Context) []string {
 	out, _ := c.repo.read(ctx, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory") // outside Git there are none
 	return strings.FieldsFunc(strings.ReplaceAll(out, "/\x00", "\x00"), func(r rune) bool { return r == 0 })
+}
+
+// Skipped returns the tracked files that a sparse checkout leaves out.
+func (c *Checkout) Skipped(ctx context.Context) (files []string) {
+	out, _ := c.repo.read(ctx, "ls-files", "-z", "-t") // outside Git there are none
+	for entry := range strings.SplitSeq(out, "\x00") {
+		if file, skipped := strings.CutPrefix(entry, "S "); skipped {
+			files = append(files, file)
+		}
+	}
+	return files
 }
 
 var plainRef = regexp.MustCompile(`^\w[\w./+-]*$`)

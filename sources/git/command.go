@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"slices"
@@ -41,6 +42,9 @@ func userEnv() []string {
 	)
 }
 
+// A transport is how ls-remote and fetch reach the remote.
+type transport struct{ env, flags []string }
+
 // remoteEnv is the environment for talking to the remote.
 func (r *Repository) remoteEnv(ctx context.Context) []string {
 	env := userEnv()
@@ -76,7 +80,11 @@ func command(ctx context.Context, env []string, program string, args ...string) 
 
 // exitError is the failure of a program that ran to its end, as opposed to one
 // that could not start or was cut short.
-type exitError struct{ message string }
+type exitError struct {
+	message string
+	// refusedOwner is set if git would not enter a repository because of its owner.
+	refusedOwner bool
+}
 
 func (e *exitError) Error() string { return e.message }
 
@@ -87,12 +95,16 @@ func isExit(err error) bool {
 
 // run returns a program's output. Its errors hold no credentials.
 func (r *Repository) run(ctx context.Context, env []string, program string, args ...string) (string, error) {
+	return r.runWithInput(ctx, env, nil, program, args...)
+}
+
+func (r *Repository) runWithInput(ctx context.Context, env []string, input io.Reader, program string, args ...string) (string, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, r.opts.Timeout, r.timeoutError())
 	defer cancel()
 	var stdout strings.Builder
 	var stderr bytes.Buffer
 	cmd := command(ctx, env, program, args...)
-	cmd.Dir, cmd.Stdout, cmd.Stderr = r.workTree, &stdout, &stderr
+	cmd.Dir, cmd.Stdin, cmd.Stdout, cmd.Stderr = r.workTree, input, &stdout, &stderr
 
 	err := cmd.Run()
 	var exit *exec.ExitError
@@ -102,11 +114,15 @@ func (r *Repository) run(ctx context.Context, env []string, program string, args
 	case ctx.Err() != nil:
 		return "", context.Cause(ctx)
 	case errors.As(err, &exit):
+		refused := refusedFolder(stderr.String())
+		if refused != "" && r.workTree != "" {
+			return "", otherOwnerError(refused)
+		}
 		message := oneLine(scrub(stderr.String(), r.opts.URL))
 		if message == "" {
 			message = program + ": " + exit.Error()
 		}
-		return "", &exitError{message: message}
+		return "", &exitError{message: message, refusedOwner: refused != ""}
 	}
 	return "", err
 }

@@ -23,8 +23,25 @@ func (r *Repository) fetch(ctx context.Context) (string, error) {
 	if err := r.opts.check(); err != nil {
 		return "", err
 	}
-	env := r.remoteEnv(ctx)
-	want, err := r.resolve(ctx, env)
+	if err := r.checkVersion(ctx); err != nil {
+		return "", err
+	}
+	via := transport{env: r.remoteEnv(ctx)}
+	sha, err := r.fetchVia(ctx, via)
+	path := localPath(r.opts.URL)
+	if exit, exited := errors.AsType[*exitError](err); !exited || !exit.refusedOwner || path == "" {
+		return sha, err
+	}
+	via, release, err := via.trusting(path)
+	if err != nil {
+		return "", err
+	}
+	defer release()
+	return r.fetchVia(ctx, via)
+}
+
+func (r *Repository) fetchVia(ctx context.Context, via transport) (string, error) {
+	want, err := r.resolve(ctx, via)
 	if err != nil {
 		return "", err
 	}
@@ -40,13 +57,13 @@ func (r *Repository) fetch(ctx context.Context) (string, error) {
 			return "", err
 		}
 	}
-	sha, err := r.update(ctx, env, want)
+	sha, err := r.update(ctx, via, want)
 	if err == nil || errors.Is(err, context.DeadlineExceeded) {
 		return sha, err
 	}
 	// git fails alike for a broken connection and a broken cache.
 	if discarded, _ := r.discardIfDamaged(ctx); discarded {
-		return r.update(ctx, env, want)
+		return r.update(ctx, via, want)
 	}
 	return "", err
 }
@@ -78,9 +95,9 @@ func (r *Repository) discardIfDamaged(ctx context.Context) (discarded bool, err 
 }
 
 // update makes the cache hold the target, and returns its commit.
-func (r *Repository) update(ctx context.Context, env []string, want target) (string, error) {
+func (r *Repository) update(ctx context.Context, via transport, want target) (string, error) {
 	if err := r.cache.prepare(want.objectFormat); err != nil {
-		return "", err
+		return "", fmt.Errorf("%w: %w", ErrCache, err)
 	}
 	r.cache.removeAbandoned()
 
@@ -96,9 +113,9 @@ func (r *Repository) update(ctx context.Context, env []string, want target) (str
 		return "", err
 	}
 	if want.name != "" {
-		err = r.download(ctx, env, "+"+want.name+":"+local)
+		err = r.download(ctx, via, "+"+want.name+":"+local)
 	} else {
-		err = r.downloadCommit(ctx, env, want.id, local)
+		err = r.downloadCommit(ctx, via, want.id, local)
 	}
 	if err != nil {
 		return "", err
@@ -112,24 +129,25 @@ func (r *Repository) update(ctx context.Context, env []string, want target) (str
 	return sha, nil
 }
 
-func (r *Repository) download(ctx context.Context, env []string, refspecs ...string) error {
-	args := []string{
+func (r *Repository) download(ctx context.Context, via transport, refspecs ...string) error {
+	fetch := []string{
 		"fetch", "--quiet", "--prune", "--update-shallow", "--no-tags", "--no-recurse-submodules",
-		"--no-auto-gc", "--no-write-fetch-head", "--", r.opts.URL,
+		"--no-auto-gc", "--no-write-fetch-head",
 	}
-	_, err := r.git(ctx, append(slices.Clip(env), "GIT_DIR="+r.cache.dir), append(args, refspecs...)...)
+	args := slices.Concat(fetch, via.flags, []string{"--", r.opts.URL}, refspecs)
+	_, err := r.git(ctx, append(slices.Clip(via.env), "GIT_DIR="+r.cache.dir), args...)
 	return err
 }
 
 // downloadCommit points the local ref at the commit with the given ID.
-func (r *Repository) downloadCommit(ctx context.Context, env []string, id, local string) error {
+func (r *Repository) downloadCommit(ctx context.Context, via transport, id, local string) error {
 	if isFullHash(id) {
-		if err := r.download(ctx, env, "+"+id+":"+local); !isExit(err) {
+		if err := r.download(ctx, via, "+"+id+":"+local); !isExit(err) {
 			return err
 		}
 	}
 	// No server takes an abbreviation, and some take only the tips of refs.
-	if err := r.download(ctx, env, "+refs/heads/*:refs/all/heads/*", "+refs/tags/*:refs/all/tags/*"); err != nil {
+	if err := r.download(ctx, via, "+refs/heads/*:refs/all/heads/*", "+refs/tags/*:refs/all/tags/*"); err != nil {
 		return err
 	}
 	sha, err := r.commitOf(ctx, id)

@@ -18,7 +18,7 @@ const defaultTimeout = 2 * time.Minute
 
 // Options says what to fetch, where to keep it and whom to trust.
 type Options struct {
-	// URL is whatever git can fetch, the path of a local repository too.
+	// URL is whatever git can fetch, the path of a local repository too, whoever owns it.
 	URL string
 	// Ref is a branch, a tag, or a commit of at least seven digits. Empty means
 	// the remote's HEAD. A name that is both a branch and a tag is an error;
@@ -43,6 +43,8 @@ type Repository struct {
 	workTree string
 	// pin is what Pinned returns.
 	pin atomic.Pointer[string]
+	// versionOK is set once the git program has been found new enough.
+	versionOK atomic.Bool
 }
 
 // New returns a Repository. It does no I/O; Fetch reports bad options.

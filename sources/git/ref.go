@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -39,7 +40,7 @@ func (r *Repository) Pinned() string {
 
 // resolve asks the remote for its refs. It leaves the cache out of it, so a
 // failure here says nothing about the cache.
-func (r *Repository) resolve(ctx context.Context, env []string) (target, error) {
+func (r *Repository) resolve(ctx context.Context, via transport) (target, error) {
 	ref := r.opts.Ref
 	var flags, patterns, names []string
 	switch {
@@ -55,8 +56,7 @@ func (r *Repository) resolve(ctx context.Context, env []string) (target, error) 
 		flags = []string{"--heads", "--tags"}
 		names = []string{"refs/heads/" + ref, "refs/tags/" + ref}
 	}
-	args := append(append([]string{"ls-remote"}, flags...), "--", r.opts.URL)
-	out, err := r.git(ctx, env, append(args, patterns...)...)
+	out, err := r.git(ctx, via.env, slices.Concat([]string{"ls-remote"}, flags, via.flags, []string{"--", r.opts.URL}, patterns)...)
 	if err != nil {
 		return target{}, err
 	}

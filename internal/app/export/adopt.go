@@ -98,7 +98,7 @@ var errChanged = errors.New("the file changed while it was being read; run adopt
 func (a *adopter) adoptPlain(adoption *Adoption) error {
 	at := adoption.Position
 	// Two targets may reach one file through links.
-	file, err := realPath(at.File)
+	file, err := source.RealPath(at.File)
 	if err != nil {
 		return err
 	}

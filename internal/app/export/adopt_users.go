@@ -14,6 +14,7 @@ import (
 	"github.com/scalesync/scalesync/internal/app/gitops"
 	"github.com/scalesync/scalesync/internal/policy"
 	"github.com/scalesync/scalesync/internal/source"
+	"github.com/scalesync/scalesync/sources/git"
 	"github.com/scalesync/scalesync/sources/manifest"
 )
 
@@ -100,9 +101,12 @@ func (o *overlays) findReadings(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	marked, _ := output(gitIn(ctx, o.tree.Top, "ls-files", "-z", "-t")) // outside Git, nothing is left out
-	for entry := range strings.SplitSeq(marked, "\x00") {
-		if file, skipped := strings.CutPrefix(entry, "S "); skipped && manifest.IsKustomization(file) && o.real(file) == "" {
+	checkout := git.OpenCheckout(o.tree.Top)
+	if err := checkout.CheckOwner(ctx); err != nil {
+		return err
+	}
+	for _, file := range checkout.Skipped(ctx) {
+		if manifest.IsKustomization(file) && o.real(file) == "" {
 			o.absent = file
 		}
 	}

@@ -11,6 +11,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/scalesync/scalesync/internal/source"
 )
 
 // Draft holds new contents for files, by their real paths.
@@ -40,14 +42,6 @@ func (d Draft) readWritable(name string) ([]byte, error) {
 	return content, errors.Join(err, file.Close())
 }
 
-func realPath(name string) (string, error) {
-	full, err := filepath.Abs(name)
-	if err != nil {
-		return "", err
-	}
-	return filepath.EvalSymlinks(full)
-}
-
 // draftFS is a folder as it will be once a draft is saved.
 type draftFS struct {
 	root  *os.Root
@@ -56,7 +50,7 @@ type draftFS struct {
 
 // real returns the one name that a file has through any link, or "" if it does not exist.
 func (f draftFS) real(name string) string {
-	file, _ := realPath(filepath.Join(f.root.Name(), name))
+	file, _ := source.RealPath(filepath.Join(f.root.Name(), name))
 	return file
 }
 

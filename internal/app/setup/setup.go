@@ -64,6 +64,9 @@ func Guess(ctx context.Context, root string, reader *manifest.Reader, platforms 
 	}
 	defer func() { _ = disk.Close() }() // it was only read
 	checkout := git.OpenCheckout(root)
+	if err := checkout.CheckOwner(ctx); err != nil {
+		return nil, err
+	}
 	repo := repository{files: disk.FS(), reader: reader.Until(ctx), deployment: deployment{gitops.Find(disk.FS())}, ignored: checkout.Ignored(ctx)}
 	all, nested, err := repo.readAll()
 	if err != nil {

@@ -1,0 +1,37 @@
+package git
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os/exec"
+	"strings"
+)
+
+// Git 2.34 is the first to verify SSH signatures, and those before 2.32 cannot be kept
+// from reading the user's settings.
+const neededMajor, neededMinor = 2, 34
+
+// ErrVersion means that the git program is missing, or too old.
+var ErrVersion = fmt.Errorf("scalesync needs Git %d.%d or later", neededMajor, neededMinor)
+
+// checkVersion asks git until it is good enough once, so an upgrade of Git needs no restart.
+func (r *Repository) checkVersion(ctx context.Context) error {
+	if r.versionOK.Load() {
+		return nil
+	}
+	out, err := r.git(ctx, userEnv(), "version")
+	if errors.Is(err, exec.ErrNotFound) {
+		return fmt.Errorf("%w, and there is no git on PATH; install it", ErrVersion)
+	} else if err != nil {
+		return err
+	}
+	// A build that words its version in another way gets its chance.
+	var major, minor int
+	_, err = fmt.Sscanf(out, "git version %d.%d", &major, &minor)
+	if err == nil && (major < neededMajor || major == neededMajor && minor < neededMinor) {
+		return fmt.Errorf("%w, and the git on PATH is %s; upgrade it", ErrVersion, strings.Fields(out)[2])
+	}
+	r.versionOK.Store(true)
+	return nil
+}
