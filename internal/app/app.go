@@ -71,10 +71,7 @@ func load(options Options) (*app, error) {
 	if options.Log == nil {
 		options.Log = os.Stderr
 	}
-	var handler slog.Handler = slog.NewTextHandler(options.Log, &slog.HandlerOptions{Level: level})
-	if settings.Log.Format == "json" {
-		handler = slog.NewJSONHandler(options.Log, &slog.HandlerOptions{Level: level})
-	}
+	handler := newLogHandler(options.Log, settings.Log.Format, level)
 	if options.RouteLibraryLogs {
 		// What client-go would log reaches us as errors, so it shows only when debugging.
 		libraries := slog.DiscardHandler
