@@ -14,6 +14,7 @@ import (
 
 	"github.com/scalesync/scalesync/internal/policy"
 	"github.com/scalesync/scalesync/internal/testing/e2e"
+	"github.com/scalesync/scalesync/internal/testing/manual"
 )
 
 var interop = flag.Bool("interop", false, "run the recipes with the real Helm")
@@ -108,16 +109,7 @@ func (r release) upgrade(flags string) {
 // recipe returns the lines of the first shell block under a heading of the manual.
 func (r release) recipe(heading string) []string {
 	r.T.Helper()
-	page, err := os.ReadFile(root + "/docs/helm.md")
-	r.Must(err)
-	_, section, _ := strings.Cut(string(page), "\n"+heading+"\n")
-	section, _, _ = strings.Cut(section, "\n#")
-	_, block, found := strings.Cut(section, "```sh\n")
-	if !found {
-		r.T.Fatalf("docs/helm.md has no commands under %q", heading)
-	}
-	block, _, _ = strings.Cut(block, "\n```")
-	return strings.Split(block, "\n")
+	return manual.Recipe(r.T, root+"/docs/helm.md", heading)
 }
 
 // follow runs a recipe, and requires that the workload's spec is never written otherwise.
