@@ -6,6 +6,9 @@ metadata:
 spec:
   # One daemon serves a target. A second replica would repeat its writes.
   replicas: 1
+  # Under OrderedReady, a pod that never gets ready is never replaced, so corrected
+  # settings would do nothing. A new pod still waits until the old one is gone.
+  podManagementPolicy: Parallel
   serviceName: scalesync
   selector:
     matchLabels: {app.kubernetes.io/name: scalesync}
