@@ -6,7 +6,8 @@ COPY . .
 ARG TARGETARCH VERSION=dev
 RUN --mount=type=cache,target=/root/.cache/go-build \
     CGO_ENABLED=0 GOARCH=$TARGETARCH go build -trimpath -ldflags "-s -w -X main.release=$VERSION" \
-    -o /out/ ./cmd/scalesync ./internal/testing/awssim/cmd/awssim
+    -o /out/ ./cmd/scalesync ./internal/testing/awssim/cmd/awssim \
+    ./internal/testing/gcpsim/cmd/gcpsim ./internal/testing/azuresim/cmd/azuresim
 
 FROM alpine:3.23 AS base
 # ssh refuses to run for a user with no entry in /etc/passwd. tini reaps the
@@ -18,7 +19,7 @@ RUN apk add --no-cache git openssh-client tini \
 # The helpers of docker-compose.yml. A new volume takes its owner from /lab/repo.
 FROM base AS lab
 RUN install -d -o scalesync -g scalesync /lab/repo
-COPY --from=build /out/awssim /usr/local/bin/
+COPY --from=build /out/awssim /out/gcpsim /out/azuresim /usr/local/bin/
 USER 10001:10001
 
 FROM base

@@ -1,9 +1,9 @@
-# A lab: the daemon, Kubernetes, a Git repository and AWS. Start one of:
+# A lab: the daemon, Kubernetes, a Git repository and three clouds. Start one of:
 #
 #   docker compose --profile simulator up --build --wait
 #   LOCALSTACK_AUTH_TOKEN=... docker compose --profile localstack up --build --wait
 #
-# docs/deployment.md says what to try, and what has not been run in containers.
+# docs/compose.md says what to try, and what has not been run in containers.
 name: scalesync
 
 services:
@@ -17,10 +17,11 @@ services:
       AWS_EC2_METADATA_DISABLED: "true"
     volumes:
     - ./configs/compose/scalesync.yaml:/lab/scalesync.yaml:ro
+    - ./configs/compose/token:/lab/token:ro
     - repo:/lab/repo
     - kube:/lab/kube:ro
     - state:/var/lib/scalesync
-    ports: ["127.0.0.1:9464:9464"]
+    network_mode: service:gcp
     healthcheck:
       test: [CMD, wget, -q, -O, /dev/null, "http://127.0.0.1:9464/readyz"]
       interval: 2s
@@ -29,6 +30,8 @@ services:
     depends_on:
       seed-git: {condition: service_completed_successfully}
       seed-kubernetes: {condition: service_completed_successfully}
+      gcp: {condition: service_healthy}
+      azure: {condition: service_healthy}
       localstack: {condition: service_healthy, required: false}
       simulator: {condition: service_healthy, required: false}
 
@@ -101,6 +104,26 @@ services:
     ports: ["127.0.0.1:4566:4566"]
     healthcheck:
       test: [CMD, wget, -q, -O, /dev/null, "http://127.0.0.1:4566/health"]
+      interval: 2s
+      retries: 30
+
+  # The daemon sends a token without TLS only on loopback. So it and azure join this
+  # service's network, and their ports are published here.
+  gcp:
+    build: {context: ., target: lab}
+    entrypoint: [gcpsim, "-listen=:4567", "-group=zones/us-central1-a/web:3"]
+    ports: ["127.0.0.1:4567:4567", "127.0.0.1:4568:4568", "127.0.0.1:9464:9464"]
+    healthcheck:
+      test: [CMD, wget, -q, -O, /dev/null, "http://127.0.0.1:4567/health"]
+      interval: 2s
+      retries: 30
+
+  azure:
+    build: {context: ., target: lab}
+    entrypoint: [azuresim, "-listen=:4568", "-scale-set=shop/web:3"]
+    network_mode: service:gcp
+    healthcheck:
+      test: [CMD, wget, -q, -O, /dev/null, "http://127.0.0.1:4568/health"]
       interval: 2s
       retries: 30
 

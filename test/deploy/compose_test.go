@@ -14,7 +14,9 @@ import (
 	"testing"
 
 	"github.com/scalesync/scalesync/audit"
+	"github.com/scalesync/scalesync/internal/policy"
 	"github.com/scalesync/scalesync/internal/testing/e2e"
+	"github.com/scalesync/scalesync/internal/testing/manual"
 	"github.com/scalesync/scalesync/internal/testing/require"
 	"github.com/scalesync/scalesync/internal/testing/testenv"
 )
@@ -23,6 +25,7 @@ type service struct {
 	Image       string
 	Build       any
 	Entrypoint  []string
+	NetworkMode string `yaml:"network_mode"`
 	Environment map[string]string
 	Healthcheck struct{ Test []string }
 }
@@ -45,7 +48,7 @@ func TestComposeFileIsValidPinnedAndOnLoopback(t *testing.T) {
 	for _, profile := range []string{"localstack", "simulator"} {
 		output := run(t, []string{"LOCALSTACK_AUTH_TOKEN="}, "docker-compose", "--file", shipped(t, "docker-compose.yml"), "--profile", profile, "config")
 		services := parse[struct{ Services map[string]resolved }](t, output).Services
-		require.Equal(t, slices.Sorted(maps.Keys(services)), set([]string{"k3s", "scalesync", "seed-git", "seed-kubernetes", profile}))
+		require.Equal(t, slices.Sorted(maps.Keys(services)), set([]string{"azure", "gcp", "k3s", "scalesync", "seed-git", "seed-kubernetes", profile}))
 		for name, s := range services {
 			if s.Service.Build == nil && !regexp.MustCompile(`:v?\d+\.\d+\.\d+`).MatchString(s.Service.Image) {
 				t.Errorf("%s: the image %s is not pinned", name, s.Service.Image)
@@ -65,17 +68,70 @@ func TestComposeFileIsValidPinnedAndOnLoopback(t *testing.T) {
 	}
 }
 
+// startSimulator runs a service's own command on a free port, and returns its URL.
+func startSimulator(t *testing.T, service string) string {
+	t.Helper()
+	command := composed(t, service).Entrypoint
+	source := "./internal/testing/" + command[0] + "/cmd/" + command[0]
+	if dockerfile := read(t, shipped(t, "Dockerfile")); !strings.Contains(dockerfile, source) || !strings.Contains(dockerfile, "/out/"+command[0]) {
+		t.Errorf("the image lacks %s", command[0])
+	}
+	binary := filepath.Join(t.TempDir(), command[0])
+	run(t, nil, "go", "build", "-o", binary, shipped(t, source))
+	var output e2e.Output
+	simulator := exec.Command(binary, append(command[1:], "-listen=127.0.0.1:0")...)
+	simulator.Stdout, simulator.Stderr = &output, &output
+	must(t, simulator.Start())
+	t.Cleanup(func() { _, _ = simulator.Process.Kill(), simulator.Wait() })
+	testenv.Eventually(t, "the simulator's first line", func() bool { return strings.Contains(output.String(), "\n") })
+	endpoint, listens := strings.CutPrefix(strings.TrimSpace(output.String()), "listening on ")
+	if !listens {
+		t.Fatal(output.String())
+	}
+	return endpoint
+}
+
+// lab is docker-compose.yml with processes for containers.
+type lab struct {
+	*e2e.World
+	// ports replaces the addresses on the lab's loopback with those that the simulators got.
+	ports *strings.Replacer
+}
+
+func startLoopbackSimulators(t *testing.T) *strings.Replacer {
+	t.Helper()
+	require.Equal(t, []string{composed(t, "scalesync").NetworkMode, composed(t, "azure").NetworkMode}, []string{"service:gcp", "service:gcp"})
+	var addresses []string
+	for _, service := range []string{"gcp", "azure"} {
+		port := strings.TrimPrefix(composed(t, service).Entrypoint[1], "-listen=:")
+		addresses = append(addresses, "http://127.0.0.1:"+port, startSimulator(t, service))
+	}
+	return strings.NewReplacer(addresses...)
+}
+
+// localized returns a text in which every address on loopback is one of the test's own.
+func (l lab) localized(text string) string {
+	l.T.Helper()
+	for _, address := range regexp.MustCompile(`http://127\.0\.0\.1:\d+`).FindAllString(text, -1) {
+		if l.ports.Replace(address) == address {
+			l.T.Fatalf("no service of the lab listens on %s", address)
+		}
+	}
+	return l.ports.Replace(text)
+}
+
 // composeWorld stands a world's folder in for /lab, runs the seed services' own
 // commands, and has the name "aws" lead to an endpoint.
-func composeWorld(t *testing.T, endpoint string) *e2e.World {
+func composeWorld(t *testing.T, endpoint string) lab {
 	t.Helper()
 	need(t, "kubectl", "version", "--client")
 	// The seed's namespace has a fixed name, and the simulator is not the world's own.
-	w := e2e.NewOn(t, e2e.OwnCluster(t, testenv.ClusterOptions{}))
+	w := lab{e2e.NewOn(t, e2e.OwnCluster(t, testenv.ClusterOptions{})), startLoopbackSimulators(t)}
 	w.Namespace, w.Settings, w.SimURL, w.Unaudited = "shop", nil, endpoint, true
 	w.Must(os.RemoveAll(w.Repo.Dir))
 	w.Must(os.Mkdir(filepath.Join(w.Dir, "kube"), 0o750))
-	w.WriteFile("scalesync.yaml", read(t, shipped(t, "configs/compose/scalesync.yaml")))
+	w.WriteFile("scalesync.yaml", w.localized(read(t, shipped(t, "configs/compose/scalesync.yaml"))))
+	w.WriteFile("token", read(t, shipped(t, "configs/compose/token")))
 
 	asK3sWritesIt := w.WriteFile("k3s.yaml", strings.Replace(read(t, w.Cluster.Kubeconfig), w.Cluster.Config.Host, "https://127.0.0.1:0", 1))
 	local := strings.NewReplacer("/seed/", shipped(t, "configs/compose")+"/", "/policies", shipped(t, "configs/policies"), "/lab", w.Dir,
@@ -102,23 +158,42 @@ func composeWorld(t *testing.T, endpoint string) *e2e.World {
 }
 
 // tour does what the manual suggests for the lab.
-func tour(w *e2e.World) {
+func tour(w lab) {
 	w.T.Helper()
 	w.Run(0, "doctor")
 	revision, err := w.Repo.Git("rev-parse", "HEAD")
 	w.Must(err)
-	startListening(w)
+	startListening(w.World)
 	w.AwaitSync(revision)
 	require.Equal(w.T, w.CPUTarget(), 60)
-	repairHPA(w)
+	repairHPA(w.World)
 	w.PutPolicy("console", "cpu", e2e.Tracking(90))
 	w.AwaitCPUTarget(60)
+	driftOnGoogleCloudAndAzure(w)
 
 	file := "kubernetes/web.yaml"
 	w.AwaitSync(w.Commit(file, strings.Replace(read(w.T, filepath.Join(w.Repo.Dir, file)), "maxReplicas: 10", "maxReplicas: 12", 1)))
 	require.Equal(w.T, w.Bounds("web"), "2..12")
 	w.Run(0, "diff")
 	w.Run(0, "audit", "verify")
+}
+
+// driftOnGoogleCloudAndAzure runs the manual's commands, and reads the repairs from the simulators.
+func driftOnGoogleCloudAndAzure(w lab) {
+	w.T.Helper()
+	need(w.T, "curl", "--version")
+	commands := manual.Recipe(w.T, shipped(w.T, "docs/compose.md"), "## Drift on Google Cloud and Azure")
+	for i, want := range []struct {
+		id   policy.ID
+		live string
+	}{{"gcp/autoscaler/us-central1-a/web", `"maxNumReplicas":20`}, {"azure/autoscale/shop/web", `"maximum":"20"`}} {
+		command := w.localized(commands[i])
+		run(w.T, nil, "sh", "-c", command)
+		w.AwaitRecord(audit.DriftEnd, func(r audit.Record) bool { return r.ID == want.id && r.Reason == audit.Reverted })
+		address := strings.Replace(regexp.MustCompile(`http://[^']+`).FindString(command), "?autoscaler=", "/", 1)
+		live := run(w.T, nil, "curl", "-fsS", "-H", "Authorization: Bearer kim", address)
+		w.Contains(strings.Join(strings.Fields(live), ""), want.live)
+	}
 }
 
 func TestComposeLabWithMotoForLocalStack(t *testing.T) {
@@ -137,20 +212,7 @@ func TestComposeLabWithMotoForLocalStack(t *testing.T) {
 
 func TestComposeLabWithTheSimulator(t *testing.T) {
 	t.Parallel()
-	binary := filepath.Join(t.TempDir(), "awssim")
-	run(t, nil, "go", "build", "-o", binary, "github.com/scalesync/scalesync/internal/testing/awssim/cmd/awssim")
-	var output e2e.Output
-	simulator := exec.Command(binary, append(composed(t, "simulator").Entrypoint[1:], "-listen=127.0.0.1:0")...)
-	simulator.Stdout, simulator.Stderr = &output, &output
-	must(t, simulator.Start())
-	t.Cleanup(func() { _, _ = simulator.Process.Kill(), simulator.Wait() })
-	testenv.Eventually(t, "the simulator's first line", func() bool { return strings.Contains(output.String(), "\n") })
-	endpoint, listens := strings.CutPrefix(strings.TrimSpace(output.String()), "listening on ")
-	if !listens {
-		t.Fatal(output.String())
-	}
-
-	w := composeWorld(t, endpoint)
+	w := composeWorld(t, startSimulator(t, "simulator"))
 	tour(w)
 	drift := w.AwaitRecord(audit.Drift, func(r audit.Record) bool { return r.ID == "aws/policy/web/cpu" && r.Actor != nil })
 	require.Equal(t, drift.Actor.Via, "console")
