@@ -11,7 +11,11 @@ shift
 
 # Debian's versions start with a digit. "~" sorts before a release, "+" after it.
 deb_version=$(sed -E 's/^v//; s/-([0-9]+)-g/+\1.g/; s/-dirty$/+dirty/; s/-/~/g' <<<"$version")
-[[ $deb_version =~ ^[0-9]+\. ]] || deb_version=0.0.0~$deb_version
+if [[ ! $deb_version =~ ^[0-9]+\. ]]; then
+	# Commit IDs have no order, and apt would take every other upgrade for a downgrade.
+	committed=$(TZ=UTC git log -1 --format=%cd --date=format-local:%Y%m%d%H%M%S 2>/dev/null) || committed=0
+	deb_version=0.0.0+$committed.$deb_version
+fi
 
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT

@@ -44,3 +44,15 @@ done
 mkdir -p "$prefix/share/doc/scalesync" "$prefix/share/scalesync"
 cp -R "$root/docs/." "$prefix/share/doc/scalesync"
 cp -R "$root/configs/." "$prefix/share/scalesync"
+
+# The rest is for an installation that this machine's systemd will find.
+case $DESTDIR:$PREFIX in
+:/usr | :/usr/local) ;;
+*) exit 0 ;;
+esac
+if [ "$(id -u)" = 0 ] && command -v systemd-sysusers >/dev/null; then
+	systemd-sysusers "$PREFIX/lib/sysusers.d/scalesync.conf"
+	# systemd would make it only at the first start, and doctor comes before that.
+	[ -e /var/lib/scalesync ] || install -d -o scalesync -g scalesync -m 750 /var/lib/scalesync
+	[ ! -d /run/systemd/system ] || systemctl daemon-reload
+fi

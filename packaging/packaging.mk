@@ -3,7 +3,7 @@ SYSCONFDIR ?= /etc
 ARCHES ?= amd64 arm64
 COMPOSE ?= docker compose
 
-.PHONY: install dist dist-check image compose-simulator compose-localstack compose-down
+.PHONY: install dist dist-check vm-test image compose-simulator compose-localstack compose-down
 
 # Root seldom has Go on its PATH, so under sudo this installs what make build left.
 install: $(if $(SUDO_USER),,build)
@@ -16,6 +16,13 @@ dist: build
 dist-check:
 	$(MAKE) dist ARCHES=$$(go env GOARCH)
 	$(call with-tools,servers) $(with-binary) go test -count=1 -run Package ./test/deploy -dist $(CURDIR)/dist
+
+# Follows docs/deployment.md in virtual machines. VM_TESTS picks some, as go test -run does.
+vm-test:
+	$(MAKE) dist ARCHES=amd64
+	system=$$(test/vm/root.sh) && released=$$(test/compat/release.sh $(RELEASED)) && \
+		$(call with-tools,nfpm) test/vm/released-deb.sh "$$released" $(RELEASED) && \
+		go test -count=1 -v -timeout 90m -parallel 4 -run '$(VM_TESTS)' ./test/vm -system "$$system" -release "$$released"
 
 image:
 	docker build --build-arg VERSION='$(VERSION)' --tag scalesync:dev .
