@@ -82,7 +82,8 @@ func safeDirectories(path string) string {
 	settings := "[safe]\n"
 	for _, suffix := range []string{"/.git", "", ".git/.git", ".git"} {
 		name := strings.TrimRight(path, "/") + suffix
-		if resolved, err := filepath.EvalSymlinks(name); err == nil {
+		absolute, _ := filepath.Abs(name) // with no working directory, git finds nothing either
+		if resolved, err := filepath.EvalSymlinks(absolute); err == nil {
 			settings += fmt.Sprintf("\tdirectory = \"%s\"\n\tdirectory = \"%s\"\n", escape(name), escape(resolved))
 		}
 	}

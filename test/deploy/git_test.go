@@ -68,7 +68,7 @@ func TestCommandsInAnotherUsersCheckout(t *testing.T) {
 	w.Contains(w.Run(1, "diff", w.Repo.Dir).Stdout, "maxReplicas")
 
 	var remedy string
-	for _, args := range [][]string{{"diff", ".", "--base", "HEAD"}, {"init", "--dry-run"}, {"adopt", ".", "prod"}, {"status", "--wait", "--revision", "HEAD"}} {
+	for _, args := range [][]string{{"diff", ".", "--base", "HEAD"}, {"init", "--dry-run"}, {"adopt", ".", "prod"}, {"status", "--revision", "HEAD"}} {
 		result := inCheckout(args...)
 		w.Contains(result.All(), "the checkout "+w.Repo.Dir+" belongs to another user")
 		require.Equal(t, result.Code, 2)
