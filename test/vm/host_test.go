@@ -86,16 +86,18 @@ func boot(ctx context.Context, dir string) error {
 	ctx, cancel := context.WithTimeout(ctx, 40*time.Minute)
 	defer cancel()
 	kernelArguments := []string{
-		"root=/dev/vda rw console=ttyS0 panic=-1 apparmor=0 mitigations=off cryptomgr.notests", guestMark,
+		"root=/dev/vda rw console=ttyS0 quiet panic=-1 apparmor=0 mitigations=off cryptomgr.notests", guestMark,
 		// systemd makes a unit of these commands, and powers off when it ends.
 		`systemd.run="/bin/mount /dev/vdb ` + payload + `" systemd.run=` + payload + "/start",
 		"systemd.run_success_action=poweroff-force systemd.run_failure_action=poweroff-force",
 		"systemd.unit=multi-user.target systemd.wants=kernel-command-line.service",
 		// apt's timers would fire when a test sets the clock, and take its lock.
-		"systemd.mask=apt-daily.timer systemd.mask=apt-daily-upgrade.timer systemd.mask=serial-getty@ttyS0.service",
+		"systemd.mask=apt-daily.timer systemd.mask=apt-daily-upgrade.timer",
+		// These take most of the time to boot, and nothing here needs them.
+		"systemd.mask=systemd-udev-trigger.service systemd.mask=getty.target systemd.mask=serial-getty@ttyS0.service",
 	}
 	qemu := exec.CommandContext(ctx, "qemu-system-x86_64",
-		"-accel", "tcg", "-m", "2048", "-nic", "none", "-display", "none", "-no-reboot", "-snapshot",
+		"-accel", "tcg", "-m", "2048", "-nodefaults", "-nic", "none", "-display", "none", "-no-reboot", "-snapshot",
 		"-kernel", filepath.Join(*system, "vmlinuz"), "-initrd", filepath.Join(*system, "initrd.img"),
 		"-append", strings.Join(kernelArguments, " "),
 		"-drive", "if=virtio,format=raw,file="+filepath.Join(*system, "root.img"),

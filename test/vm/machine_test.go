@@ -55,7 +55,7 @@ func newMachine(t *testing.T) *machine {
 	// The repository is in /tmp, which the daemon can reach only through SSH.
 	m.Settings["state_dir"], m.Settings["source"] = stateDir, e2e.Map{"url": "root@localhost:" + m.Repo.Dir, "interval": "20s"}
 	m.AWS["aws"].(e2e.Map)["interval"], m.AWS["aws"].(e2e.Map)["cloudtrail_interval"] = "3s", "30s"
-	m.Settings["listen"], m.Settings["allow_sync"] = "127.0.0.1:9464", "owner"
+	m.Settings["listen"] = "127.0.0.1:9464"
 	return m
 }
 
@@ -145,8 +145,13 @@ func (m *machine) check() {
 
 func (m *machine) start() {
 	m.T.Helper()
-	m.follow("~", start)
-	m.awaitSync()
+	for _, command := range m.recipe(start) {
+		// The page says to let the first fetch end.
+		if command == "scalesync status" {
+			m.awaitSync()
+		}
+		m.asAdmin("~", command)
+	}
 }
 
 // property returns one of the daemon's unit.
