@@ -5,6 +5,7 @@ import (
 	"io"
 	"io/fs"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -26,8 +27,9 @@ func (n *node) ModTime() time.Time         { return time.Time{} }
 func (n *node) Sys() any                   { return nil }
 func (n *node) Info() (fs.FileInfo, error) { return n, nil }
 
-// ContentID returns the hash of the Git object.
-func (n *node) ContentID() string { return n.id }
+// ContentID returns the hash of the Git object. It is a copy, since a caller that kept part of
+// the tree's listing would keep all of it in memory.
+func (n *node) ContentID() string { return strings.Clone(n.id) }
 
 type openFile struct {
 	*bytes.Reader

@@ -6,10 +6,13 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"sync"
 	"testing"
 	"testing/fstest"
+	"unsafe"
+	"weak"
 )
 
 func (o origin) symlinks(targets map[string]string) {
@@ -87,6 +90,23 @@ func TestTreeOfAnEmptyCommit(t *testing.T) {
 	o := newOrigin(t)
 	o.commit("Nothing")
 	check(t, fstest.TestFS(fetchTree(t, o.open(""))))
+}
+
+// A reader keeps each file's ID from the commit that last changed it.
+func TestContentIDDoesNotKeepItsTreeInMemory(t *testing.T) {
+	o := newOrigin(t)
+	o.commit("Add", "a.yaml", "a")
+	r := o.open("")
+	sha, err := r.Fetch(t.Context())
+	check(t, err)
+	tree, err := r.Tree(t.Context(), sha)
+	check(t, err)
+	file := tree.nodes["a.yaml"]
+	id, listing := file.ContentID(), weak.Make(unsafe.StringData(file.id))
+	runtime.GC()
+	if listing.Value() != nil {
+		t.Errorf("the ID %s keeps the listing", id)
+	}
 }
 
 func BenchmarkTenThousandFiles(b *testing.B) {
