@@ -3,6 +3,8 @@ package manifest
 import (
 	"errors"
 	"io/fs"
+	"maps"
+	"slices"
 	"sync"
 )
 
@@ -18,8 +20,18 @@ type cacheKey struct{ question, file, variables string }
 
 type cacheEntry struct {
 	answer any
-	// inputs holds the content ID of each path that went into it.
-	inputs map[string]string
+	inputs []input
+}
+
+// input is a path that went into an answer.
+type input struct{ path, contentID string }
+
+func listInputs(contentIDs map[string]string) []input {
+	inputs := make([]input, 0, len(contentIDs))
+	for path, id := range contentIDs {
+		inputs = append(inputs, input{path, id})
+	}
+	return inputs
 }
 
 // Sweep forgets the files that were not read since the previous Sweep. After a read that was
@@ -41,8 +53,8 @@ func (c *cache) lookUp(fsys fs.FS, key cacheKey) (entry cacheEntry, current bool
 		entry, current = c.kept[key]
 	}
 	c.mu.Unlock()
-	for input, id := range entry.inputs {
-		current = current && id != "" && id == contentID(fsys, input)
+	for _, in := range entry.inputs {
+		current = current && in.contentID != "" && in.contentID == contentID(fsys, in.path)
 	}
 	return entry, current
 }
@@ -53,25 +65,46 @@ func (c *cache) store(key cacheKey, entry cacheEntry) {
 	c.used[key] = entry
 }
 
-// remembered returns the earlier result for name if none of its inputs changed. Otherwise decode
-// gets that result, which may be empty, to build on.
-func (r *Reader) remembered(fsys fs.FS, name string, decode func(fsys fs.FS, name string, earlier decoded) (decoded, error)) (decoded, error) {
+// cachedFile returns what a file holds. The set is shared, and must not be changed.
+func (r *Reader) cachedFile(fsys fs.FS, file string) (*Set, error) {
 	if r.ctx.Err() != nil {
-		return decoded{}, r.stopped()
+		return nil, r.stopped()
 	}
-	key := cacheKey{"documents", name, r.fingerprint}
+	key := cacheKey{"documents", file, r.fingerprint}
 	entry, current := r.cache.lookUp(fsys, key)
-	result, _ := entry.answer.(decoded)
 	if !current {
-		var err error
-		if result, err = decode(fsys, name, result); err != nil {
-			return decoded{}, err
+		id := contentID(fsys, file)
+		set, err := r.readFile(fsys, file)
+		if err != nil || id == "" {
+			return set, err
 		}
-		r.noteFaults(fsys, name, &result)
-		entry = cacheEntry{result, result.inputs}
+		entry = cacheEntry{set, []input{{file, id}}}
 	}
 	r.cache.store(key, entry)
-	return result, nil
+	return entry.answer.(*Set), nil
+}
+
+// cachedRender returns a kustomization's earlier result if none of its inputs changed. Otherwise
+// the render builds on that result.
+func (r *Reader) cachedRender(fsys fs.FS, file string) (rendering, error) {
+	if r.ctx.Err() != nil {
+		return rendering{}, r.stopped()
+	}
+	key := cacheKey{"render", file, r.fingerprint}
+	entry, current := r.cache.lookUp(fsys, key)
+	if !current {
+		earlier, _ := entry.answer.(rendering)
+		result, err := r.render(fsys, file, earlier)
+		if err != nil {
+			return rendering{}, err
+		}
+		if result.failure != nil || result.hasFault() {
+			r.noteFaulty(fsys, &result.Set, file, slices.Sorted(maps.Keys(result.inputs)))
+		}
+		entry = cacheEntry{result, listInputs(result.inputs)}
+	}
+	r.cache.store(key, entry)
+	return entry.answer.(rendering), nil
 }
 
 // ask returns the earlier answer to a question if nothing that it looked at has changed. The
@@ -81,7 +114,8 @@ func ask[T any](c *cache, fsys fs.FS, question, file string, answer func(fs.FS, 
 	entry, current := c.lookUp(fsys, key)
 	if !current {
 		watched := watchedFS{fsys, map[string]string{}}
-		entry = cacheEntry{answer(watched, file), watched.inputs}
+		entry.answer = answer(watched, file)
+		entry.inputs = listInputs(watched.inputs)
 	}
 	c.store(key, entry)
 	return entry.answer.(T)

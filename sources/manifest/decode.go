@@ -85,19 +85,24 @@ func warningIn(file, message string) Set {
 
 // Decode reads the content of one file.
 func (r *Reader) Decode(file string, content []byte) Set {
-	// Parsing takes as long as decoding, so a long file does both at once.
-	roots := make(chan *policy.Node, 64)
-	var syntax *policy.Problem
-	var skipped Set
-	go func() {
-		defer close(roots)
-		skipped, syntax = r.parseSkimmed(content, func(root *policy.Node) { roots <- root })
-	}()
 	var set Set
-	for root := range roots {
-		r.decodeDocument(&set, root, "", "")
+	var syntax *policy.Problem
+	decode := func(root *policy.Node) { r.decodeDocument(&set, root, "", "") }
+	if len(content) < r.skimFrom {
+		syntax = new(expander).parseEach(content, decode)
+	} else {
+		// Parsing takes as long as decoding, so a long file does both at once.
+		roots := make(chan *policy.Node, 64)
+		var skipped Set
+		go func() {
+			defer close(roots)
+			skipped, syntax = r.parseSkimmed(content, func(root *policy.Node) { roots <- root })
+		}()
+		for root := range roots {
+			decode(root)
+		}
+		set.Add(skipped)
 	}
-	set.Add(skipped)
 	if syntax != nil {
 		set.Problems = append(set.Problems, *syntax)
 	}

@@ -21,8 +21,8 @@ func (r *Reader) RenderingInFull() *Reader {
 
 // LeftOut counts the resources that the last render of a kustomization did without.
 func (r *Reader) LeftOut(fsys fs.FS, kustomization string) int {
-	entry, _ := r.cache.lookUp(fsys, cacheKey{"documents", kustomization, r.fingerprint})
-	result, _ := entry.answer.(decoded)
+	entry, _ := r.cache.lookUp(fsys, cacheKey{"render", kustomization, r.fingerprint})
+	result, _ := entry.answer.(rendering)
 	if result.plan == nil {
 		return 0
 	}

@@ -2,7 +2,6 @@ package manifest
 
 import (
 	"io/fs"
-	"maps"
 	"regexp"
 	"slices"
 
@@ -19,18 +18,23 @@ type Faulty struct {
 	Invalid bool
 }
 
-// noteFaults lists a result under Faulty, if it has any.
-func (r *Reader) noteFaults(fsys fs.FS, file string, result *decoded) {
-	faulty, hasFault := Faulty{File: file}, result.failure != nil
-	for part := range result.Parts() {
+func (s *Set) hasFault() bool {
+	for part := range s.Parts() {
+		if slices.ContainsFunc(part.Problems, func(problem policy.Problem) bool { return !problem.Warning }) {
+			return true
+		}
+	}
+	return false
+}
+
+// noteFaulty lists a file or a kustomization under its own set's Faulty.
+func (r *Reader) noteFaulty(fsys fs.FS, set *Set, file string, inputs []string) {
+	faulty := Faulty{File: file, Inputs: inputs}
+	for part := range set.Parts() {
 		faulty.Invalid = faulty.Invalid || part.Invalid > 0
-		hasFault = hasFault || slices.ContainsFunc(part.Problems, func(problem policy.Problem) bool { return !problem.Warning })
 	}
-	if hasFault {
-		faulty.Inputs = slices.Sorted(maps.Keys(result.inputs))
-		_, faulty.Format = r.firstWithOurKind(fsys, faulty.Inputs)
-		result.Faulty = []Faulty{faulty}
-	}
+	_, faulty.Format = r.firstWithOurKind(fsys, inputs)
+	set.Faulty = []Faulty{faulty}
 }
 
 var kindField = regexp.MustCompile(`\bkind["']?\s*:\s*["']?(\w+)`)

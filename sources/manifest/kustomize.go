@@ -23,6 +23,18 @@ func IsKustomization(file string) bool {
 // kustomizing serialises renders: Kustomize keeps its schemas in globals.
 var kustomizing = make(chan struct{}, 1)
 
+// rendering is the result of a kustomization.
+type rendering struct {
+	Set
+	// inputs holds the content ID of each file that went into it.
+	inputs map[string]string
+	// failure is set if it could not be rendered. warnings are Kustomize's own.
+	failure  *renderFailure
+	warnings []policy.Problem
+	// plan is what the render went by, or nil.
+	plan *plan
+}
+
 // renderOutermost renders the kustomizations that no other one builds on, so
 // that a base does not count beside its overlay. It also returns the files used.
 func (r *Reader) renderOutermost(found *finder) (Set, map[string]bool, error) {
@@ -35,12 +47,12 @@ func (r *Reader) renderOutermost(found *finder) (Set, map[string]bool, error) {
 		}
 		slices.SortStableFunc(order, func(a, b string) int { return sizes[b] - sizes[a] })
 	}
-	results, covered := map[string]decoded{}, map[string]bool{}
+	results, covered := map[string]rendering{}, map[string]bool{}
 	for _, file := range order {
 		if covered[file] {
 			continue
 		}
-		result, err := r.remembered(found.fsys, file, r.render)
+		result, err := r.cachedRender(found.fsys, file)
 		if err != nil {
 			return Set{}, nil, err
 		}
@@ -85,7 +97,7 @@ type resource struct {
 func (r resource) String() string { return r.kind + " " + path.Join(r.namespace, r.name) }
 
 // render leaves out what it safely can. A failure is always that of a full render.
-func (r *Reader) render(fsys fs.FS, file string, earlier decoded) (decoded, error) {
+func (r *Reader) render(fsys fs.FS, file string, earlier rendering) (rendering, error) {
 	var plan *plan
 	if !r.rendersInFull {
 		plan = r.plan(fsys, file, earlier.plan)
@@ -100,13 +112,13 @@ func (r *Reader) render(fsys fs.FS, file string, earlier decoded) (decoded, erro
 	return result, err
 }
 
-func (r *Reader) renderBy(plan *plan, fsys fs.FS, file string) (decoded, error) {
+func (r *Reader) renderBy(plan *plan, fsys fs.FS, file string) (rendering, error) {
 	disk := confine(r.ctx, fsys, plan)
 	resources, secretHashes, err := r.build(disk, file)
 	if failure := r.failureOf(disk); failure != nil {
-		return decoded{}, failure
+		return rendering{}, failure
 	}
-	result := decoded{inputs: disk.inputs, warnings: disk.warnings.in(file), plan: plan}
+	result := rendering{inputs: disk.inputs, warnings: disk.warnings.in(file), plan: plan}
 	if err != nil {
 		result.failure = r.diagnose(disk, file, err)
 		return result, nil

@@ -240,13 +240,13 @@ func (p *planner) needWorkloads(resources []*planned) {
 
 // reuse returns an earlier result if Kustomize would be given the same again. One with problems
 // does not serve, as their lines may have moved.
-func (p *plan) reuse(fsys fs.FS, earlier decoded) (result decoded, ok bool) {
+func (p *plan) reuse(fsys fs.FS, earlier rendering) (result rendering, ok bool) {
 	if p == nil || earlier.plan == nil || !maps.EqualFunc(p.excerpts, earlier.plan.excerpts, excerpt.sameAs) {
-		return decoded{}, false
+		return rendering{}, false
 	}
 	for part := range earlier.Parts() {
 		if len(part.Problems) > 0 {
-			return decoded{}, false
+			return rendering{}, false
 		}
 	}
 	result = earlier
@@ -255,7 +255,7 @@ func (p *plan) reuse(fsys fs.FS, earlier decoded) (result decoded, ok bool) {
 	for input, id := range earlier.inputs {
 		result.inputs[input] = contentID(fsys, input)
 		if _, compared := p.excerpts[input]; !compared && (id == "" || id != result.inputs[input]) {
-			return decoded{}, false
+			return rendering{}, false
 		}
 	}
 	return result, true

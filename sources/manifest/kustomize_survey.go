@@ -7,6 +7,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"sigs.k8s.io/kustomize/api/konfig"
 
@@ -50,7 +51,7 @@ func hasInternalAnnotations(content []byte) bool {
 
 // survey splits a file as Kustomize does. It returns nil unless it can tell every resource in it.
 func (r *Reader) survey(content []byte) *survey {
-	if hasInternalAnnotations(content) || utf16Order(content) != nil {
+	if hasInternalAnnotations(content) || !utf8.Valid(content) {
 		return nil
 	}
 	found, parser, start := &survey{sum: sha256.Sum256(content)}, &expander{shadowed: true}, 0

@@ -15,6 +15,8 @@ import (
 	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/scalesync/scalesync/internal/policy"
 )
@@ -50,10 +52,19 @@ func (e *expander) parseEach(content []byte, each func(*policy.Node)) *policy.Pr
 	if len(content) > maxFileSize {
 		return &policy.Problem{Message: errTooLarge.Error()}
 	}
+	content = asUTF8(content)
 	if json.Valid(content) {
 		return e.parseStream(bytes.NewReader(respellEscapes(content)), content, each)
 	}
 	return e.parseStream(bytes.NewReader(content), content, each)
+}
+
+// asUTF8 converts what has the byte order mark of UTF-16.
+func asUTF8(content []byte) []byte {
+	if !utf8.Valid(content) { // valid text needs no copy
+		content, _, _ = transform.Bytes(unicode.BOMOverride(transform.Nop), content) // it refuses nothing
+	}
+	return content
 }
 
 // parseStream parses a stream that has the lines and columns of a file's content.

@@ -28,18 +28,6 @@ type Reader struct {
 	rendersInFull bool
 }
 
-// decoded is the result of a file or a kustomization.
-type decoded struct {
-	Set
-	// inputs holds the content ID of each file that went into it.
-	inputs map[string]string
-	// failure is set on a kustomization that could not be rendered. warnings are Kustomize's own.
-	failure  *renderFailure
-	warnings []policy.Problem
-	// plan is what a render went by, or nil.
-	plan *plan
-}
-
 // NewReader returns a reader of the platforms' formats.
 func NewReader(platforms ...*policy.Platform) *Reader {
 	return &Reader{platforms: platforms, cache: &cache{used: map[cacheKey]cacheEntry{}}, ctx: context.Background(), gate: &fileGate{}, skimFrom: skimFrom}
@@ -136,13 +124,13 @@ func (r *Reader) readFound(found *finder) (Set, error) {
 
 	set.Problems = append(set.Problems, slices.DeleteFunc(found.rawFiles, func(raw policy.Problem) bool { return inputs[raw.File] })...)
 	files := slices.DeleteFunc(found.files, func(file string) bool { return inputs[file] })
-	results := make([]decoded, len(files))
+	results := make([]*Set, len(files))
 	var group errgroup.Group
 	workers := runtime.GOMAXPROCS(0)
 	for first := range workers {
 		group.Go(func() (err error) {
 			for i := first; i < len(files) && err == nil; i += workers {
-				results[i], err = r.remembered(fsys, files[i], r.readFile)
+				results[i], err = r.cachedFile(fsys, files[i])
 			}
 			return err
 		})
@@ -150,22 +138,25 @@ func (r *Reader) readFound(found *finder) (Set, error) {
 	if err := group.Wait(); err != nil {
 		return Set{}, err
 	}
+	set.Documents = slices.Grow(set.Documents, len(results))
 	for _, result := range results {
-		set.Add(result.Set)
+		set.Add(*result)
 	}
 	return set, nil
 }
 
-func (r *Reader) readFile(fsys fs.FS, file string, _ decoded) (decoded, error) {
-	result := decoded{inputs: map[string]string{file: contentID(fsys, file)}}
-	err := r.gate.read(fsys, file, func(content []byte) { result.Set = r.Decode(file, content) })
-	switch {
-	case errors.Is(err, errTooLarge):
-		result.Set = faultIn(file, "%v", err)
-	case err != nil:
-		return decoded{}, err
+func (r *Reader) readFile(fsys fs.FS, file string) (*Set, error) {
+	var set Set
+	err := r.gate.read(fsys, file, func(content []byte) { set = r.Decode(file, content) })
+	if errors.Is(err, errTooLarge) {
+		set = faultIn(file, "%v", err)
+	} else if err != nil {
+		return nil, err
 	}
-	return result, nil
+	if set.hasFault() {
+		r.noteFaulty(fsys, &set, file, []string{file})
+	}
+	return &set, nil
 }
 
 // cause drops the operation and path that a message gives anyway.

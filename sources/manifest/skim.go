@@ -2,12 +2,10 @@ package manifest
 
 import (
 	"bytes"
-	"encoding/binary"
 	"encoding/json"
 	"io"
 	"slices"
 	"sync"
-	"unicode/utf16"
 	"unicode/utf8"
 
 	"github.com/scalesync/scalesync/internal/policy"
@@ -63,48 +61,12 @@ func (r *Reader) skim(content []byte) *skimmer {
 			s.telltales = append(s.telltales, []byte(format.Telltale))
 		}
 	}
-	if utf16Order(content) != nil {
-		return s
-	}
 	for start := len(content) - len(bytes.TrimPrefix(content, []byte("\ufeff"))); start < len(content); {
 		end := start + documentLength(content[start:])
 		s.document(start, end)
 		start = end
 	}
 	return s
-}
-
-func utf16Order(content []byte) binary.ByteOrder {
-	for _, order := range []binary.ByteOrder{binary.LittleEndian, binary.BigEndian} {
-		if len(content) >= 2 && order.Uint16(content) == '\ufeff' {
-			return order
-		}
-	}
-	return nil
-}
-
-// fromUTF16 returns valid UTF-16 as UTF-8, and anything else as it is.
-func fromUTF16(content []byte) []byte {
-	order := utf16Order(content)
-	if order == nil || len(content)%2 != 0 {
-		return content
-	}
-	text := make([]byte, 0, len(content)/2+len(content)/16)
-	for i := 0; i < len(content); i += 2 {
-		char := rune(order.Uint16(content[i:]))
-		if utf16.IsSurrogate(char) {
-			i += 2
-			if i == len(content) {
-				return content
-			}
-			char = utf16.DecodeRune(char, rune(order.Uint16(content[i:])))
-			if char == utf8.RuneError {
-				return content
-			}
-		}
-		text = utf8.AppendRune(text, char)
-	}
-	return text
 }
 
 // startsDocument reports a line that ends whatever is above it, or else makes that invalid.
@@ -243,10 +205,10 @@ func (s *skimmer) keepWhole(value *outline, start int) {
 // parseSkimmed is like parseEach, but may hand over less of what is another tool's. skipped stands
 // for the documents that it leaves out.
 func (r *Reader) parseSkimmed(content []byte, each func(*policy.Node)) (skipped Set, fault *policy.Problem) {
-	if len(content) < r.skimFrom || len(content) > maxFileSize {
+	if len(content) > maxFileSize {
 		return Set{}, new(expander).parseEach(content, each)
 	}
-	s := r.skim(fromUTF16(content))
+	s := r.skim(asUTF8(content))
 	sure := slices.DeleteFunc(slices.Clone(s.cuts), func(c cut) bool { return c.doubtful })
 	doubted := 0
 	for _, c := range s.cuts {
