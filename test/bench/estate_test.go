@@ -33,13 +33,13 @@ func seedCluster(w *e2e.World, size int) seeded {
 
 func seedAccount(w *e2e.World, size int) seeded {
 	const policiesEach = 4
-	s := seeded{target: w.AWS}
+	s, client := seeded{target: w.AWS}, w.Scaling(e2e.Operator)
 	for i := range size / (1 + policiesEach) {
 		w.Sim.AddGroup(awssim.Group{Name: name(i), MinSize: 2, MaxSize: 20})
 		content := e2e.AWSDocument("AutoScalingGroup", name(i), "minSize: 2", "maxSize: 20")
 		for n := range policiesEach {
 			spec := fmt.Sprintf("autoScalingGroupName: %s\nadjustmentType: ChangeInCapacity\nscalingAdjustment: %d", name(i), n+1)
-			w.PutPolicy(e2e.Operator, fmt.Sprint("policy-", n), spec)
+			e2e.Call(w, client.PutScalingPolicy, fmt.Sprint("policyName: policy-", n), spec)
 			content += "---\n" + e2e.AWSDocument("ScalingPolicy", fmt.Sprint("policy-", n), spec)
 		}
 		s.add(i, content)
@@ -125,9 +125,9 @@ func BenchmarkEstate(b *testing.B) {
 	b.ReportMetric(milliseconds(took), "restart-ms")
 
 	startTimed(small, smallRevision)
-	used, started := cpuTime(w, daemon), time.Now()
+	used, started := w.CPUTime(daemon.Process), time.Now()
 	times := alternateRepairs(pace, edits, w, small)
-	b.ReportMetric(100*float64(cpuTime(w, daemon)-used)/float64(time.Since(started)), "%core")
+	b.ReportMetric(100*float64(w.CPUTime(daemon.Process)-used)/float64(time.Since(started)), "%core")
 	b.ReportMetric(milliseconds(median(times[0])), "repair-ms")
 	b.ReportMetric(milliseconds(slices.Sorted(slices.Values(times[0]))[edits*99/100]), "repair-p99-ms")
 	b.ReportMetric(milliseconds(median(times[1])), "repair-among-1000-ms")

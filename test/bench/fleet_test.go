@@ -26,18 +26,21 @@ func TestMain(m *testing.M) { e2e.Main(m) }
 
 func name(i int) string { return fmt.Sprintf("web-%05d", i) }
 
-func manifest(i, most int) string {
+func manifest(i, most int) string { return manifestAt(i, most, 70, 80) }
+
+// manifestAt takes the HPA's targets for processor and memory.
+func manifestAt(i, most, cpu, memory int) string {
 	return e2e.HPA(name(i), 2, most,
 		"metrics:",
-		"- type: Resource\n  resource:\n    name: cpu\n    target:\n      type: Utilization\n      averageUtilization: 70",
-		"- type: Resource\n  resource:\n    name: memory\n    target:\n      type: Utilization\n      averageUtilization: 80")
+		fmt.Sprint("- type: Resource\n  resource:\n    name: cpu\n    target:\n      type: Utilization\n      averageUtilization: ", cpu),
+		fmt.Sprint("- type: Resource\n  resource:\n    name: memory\n    target:\n      type: Utilization\n      averageUtilization: ", memory))
 }
 
 // commitFleet commits a file for each of some HPAs.
-func commitFleet(w *e2e.World, size, most int) string {
+func commitFleet(w *e2e.World, size int, declare func(i int) string) string {
 	var files []string
 	for i := range size {
-		files = append(files, fmt.Sprintf("hpas/%02d/%s.yaml", i/100, name(i)), manifest(i, most))
+		files = append(files, fmt.Sprintf("hpas/%02d/%s.yaml", i/100, name(i)), declare(i))
 	}
 	return w.Commit(files...)
 }
@@ -50,7 +53,7 @@ func newFleet(b *testing.B, cluster *testenv.Cluster, size int) (*e2e.World, str
 	w.Only(w.Kube).Unaudited = true
 	delete(w.Kube["kubernetes"].(e2e.Map), "interval")
 	w.Settings["source"].(e2e.Map)["interval"] = "30s"
-	revision := commitFleet(w, size, 10)
+	revision := commitFleet(w, size, func(i int) string { return manifest(i, 10) })
 	w.Run(0, "sync")
 	w.Must(os.RemoveAll(w.StateDir))
 	return w, revision

@@ -2,14 +2,9 @@ package bench
 
 import (
 	"fmt"
-	"os"
-	"regexp"
 	"strconv"
 	"strings"
 	"testing"
-	"time"
-
-	"github.com/scalesync/scalesync/internal/testing/e2e"
 )
 
 // repeated returns 16 MiB of numbered parts between a head and a tail.
@@ -60,52 +55,27 @@ func foreignFiles(shape string) (files []string) {
 // BenchmarkForeignFiles reports what large files of other kinds add to the peak memory.
 func BenchmarkForeignFiles(b *testing.B) {
 	w, _ := ownFleet(b, 100)
-	peaks := func() (daemon, diff float64, cpu time.Duration) {
+	peaks := func() (daemon float64, diff cost) {
 		running := w.Start()
 		w.Run(0, "sync")
 		daemon = peakMegabytes(w, running)
 		running.Stop()
-		diff, cpu = commandCost(w, "diff", w.Repo.Dir)
-		return daemon, diff, cpu
+		return daemon, measure(w, "diff", w.Repo.Dir)
 	}
-	daemonAlone, diffAlone, _ := peaks()
+	daemonAlone, diffAlone := peaks()
 	for _, shape := range []string{"json", "minified", "array", "yaml", "bundle", "list", "eight"} {
 		b.Run(shape, func(b *testing.B) {
 			files := foreignFiles(shape)
 			w.Commit(files...)
-			daemon, diff, cpu := peaks()
+			daemon, diff := peaks()
 			b.ReportMetric(0, "ns/op")
 			b.ReportMetric(daemon-daemonAlone, "daemon-extra-MB")
-			b.ReportMetric(diff-diffAlone, "diff-extra-MB")
-			b.ReportMetric(cpu.Seconds(), "diff-cpu-s")
+			b.ReportMetric(diff.megabytes-diffAlone.megabytes, "diff-extra-MB")
+			b.ReportMetric(diff.cpu.Seconds(), "diff-cpu-s")
 			for i := 1; i < len(files); i += 2 {
 				files[i] = "{}"
 			}
 			w.Commit(files...)
 		})
 	}
-}
-
-// commandCost runs a command that must succeed. It watches the peak memory meanwhile, since the
-// figure that the kernel gives at the end includes that of the process which started it.
-func commandCost(w *e2e.World, args ...string) (megabytes float64, cpu time.Duration) {
-	cmd, output := w.Command(args...), &e2e.Output{}
-	cmd.Stdout, cmd.Stderr = output, output
-	w.Must(cmd.Start())
-	highWaterMark := regexp.MustCompile(`VmHWM:\s*(\d+)`)
-	for range time.Tick(2 * time.Millisecond) {
-		status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", cmd.Process.Pid))
-		w.Must(err)
-		found := highWaterMark.FindSubmatch(status)
-		if found == nil {
-			break // it has ended
-		}
-		kilobytes, err := strconv.ParseFloat(string(found[1]), 64)
-		w.Must(err)
-		megabytes = kilobytes * 1024 / 1e6
-	}
-	if err := cmd.Wait(); err != nil {
-		w.T.Fatalf("scalesync %s: %v\n%.2000s", args[0], err, output)
-	}
-	return megabytes, cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
 }

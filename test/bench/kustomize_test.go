@@ -68,8 +68,7 @@ func BenchmarkKustomize(b *testing.B) {
 				b.ReportMetric((ownCPUTime(w) - before).Seconds(), "kustomize-cpu-s")
 			})
 			b.Run("validate", func(b *testing.B) {
-				_, cpu := commandCost(w, "validate", w.Repo.Dir)
-				b.ReportMetric(cpu.Seconds(), "cpu-s")
+				b.ReportMetric(measure(w, "validate", w.Repo.Dir).cpu.Seconds(), "cpu-s")
 			})
 			b.Run("daemon", func(b *testing.B) { commitsUnderKustomize(b, w) })
 		})
@@ -84,12 +83,12 @@ func commitsUnderKustomize(b *testing.B, w *e2e.World) {
 	w.Run(0, "sync") // it takes longer than AwaitSync waits
 	for _, commit := range [][3]string{{"deployment", "deployment-0.yaml", workload(0, 3)}, {"hpa", "hpa-0.yaml", manifest(0, 12)}} {
 		w.Commit("apps/0/base/"+commit[1], commit[2])
-		before := cpuTime(w, daemon)
+		before := w.CPUTime(daemon.Process)
 		w.Run(0, "sync")
-		b.ReportMetric((cpuTime(w, daemon) - before).Seconds(), commit[0]+"-commit-cpu-s")
+		b.ReportMetric((w.CPUTime(daemon.Process) - before).Seconds(), commit[0]+"-commit-cpu-s")
 	}
 	daemon.Stop()
 	daemon = w.Start()
-	w.Eventually("the render to be under way", func() bool { return cpuTime(w, daemon) > time.Second })
+	w.Eventually("the render to be under way", func() bool { return w.CPUTime(daemon.Process) > time.Second })
 	b.ReportMetric(milliseconds(timed(daemon.Stop)), "stop-ms")
 }

@@ -5,7 +5,6 @@ import (
 	"os"
 	"regexp"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/scalesync/scalesync/internal/testing/e2e"
@@ -32,21 +31,9 @@ func peakMegabytes(w *e2e.World, daemon *e2e.Daemon) float64 {
 	return megabytes
 }
 
-// cpuTime includes the daemon's finished git processes.
-func cpuTime(w *e2e.World, daemon *e2e.Daemon) (total time.Duration) {
-	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", daemon.Process.Pid))
-	w.Must(err)
-	for _, field := range strings.Fields(string(stat))[13:17] {
-		ticks, err := strconv.Atoi(field)
-		w.Must(err)
-		total += time.Duration(ticks) * 10 * time.Millisecond
-	}
-	return total
-}
-
 // cost is what one command took.
 type cost struct {
-	wall      time.Duration
+	wall, cpu time.Duration
 	megabytes float64
 }
 
@@ -54,18 +41,20 @@ type cost struct {
 // the peak that wait(2) gives starts from that of the parent.
 func measure(w *e2e.World, args ...string) (used cost) {
 	w.T.Helper()
-	started := time.Now()
-	process, wait := w.Background(args...)
+	cmd, output, started := w.Command(args...), &e2e.Output{}, time.Now()
+	cmd.Stdout, cmd.Stderr = output, output
+	w.Must(cmd.Start())
 	for range time.Tick(time.Millisecond) {
-		megabytes, running := peakOf(process)
+		megabytes, running := peakOf(cmd.Process)
 		if !running {
 			break
 		}
 		used.megabytes = megabytes
 	}
 	used.wall = time.Since(started)
-	if result := wait(); result.Code != 0 {
-		w.T.Fatalf("scalesync %s exited %d:\n%.2000s", args[0], result.Code, result.Stderr+result.Stdout)
+	if err := cmd.Wait(); err != nil {
+		w.T.Fatalf("scalesync %s: %v\n%.2000s", args[0], err, output)
 	}
+	used.cpu = cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
 	return used
 }

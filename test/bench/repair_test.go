@@ -3,6 +3,7 @@ package bench
 import (
 	"fmt"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -39,8 +40,12 @@ func BenchmarkRepair(b *testing.B) {
 	const size, edits = 1000, 200
 	w, revision := ownFleet(b, size)
 	bare, _ := newFleet(b, w.Cluster, size)
+	full, _ := newFleet(b, w.Cluster, size)
+	fullRevision := useEveryFeature(full)
 	w.Start()
 	w.AwaitSync(revision)
+	full.Start()
+	full.AwaitSync(fullRevision)
 	go func(edited <-chan sighting) {
 		for seen := range edited {
 			if seen.most != 10 {
@@ -49,10 +54,30 @@ func BenchmarkRepair(b *testing.B) {
 		}
 	}(watchBounds(bare))
 
-	times := alternateRepairs(pace, edits, w, bare)
-	b.ReportMetric(milliseconds(median(times[0])), "scalesync-ms")
-	b.ReportMetric(milliseconds(median(times[1])), "bare-watcher-ms")
-	b.ReportMetric(float64(median(times[0]))/float64(median(times[1])), "times-as-long")
+	times := alternateRepairs(pace, edits, bare, w, full)
+	b.ReportMetric(milliseconds(median(times[0])), "bare-watcher-ms")
+	for i, label := range []string{"defaults", "every-feature"} {
+		b.ReportMetric(milliseconds(median(times[1+i])), label+"-ms")
+		b.ReportMetric(float64(median(times[1+i]))/float64(median(times[0])), label+"-times-as-long")
+	}
+}
+
+// useEveryFeature turns on all that a repair of an HPA passes through, and returns its commit.
+func useEveryFeature(w *e2e.World) string {
+	w.UseAddOns()
+	w.Listen("repair", "hold", "actor")
+	w.Settings["listen"] = "127.0.0.1:0"
+	w.Settings["rules"] = []e2e.Map{{"min_at_least": 1, "max_at_most": 500, "max_change_factor": 3, "max_shed_percent": 50}}
+	w.Kube["prune"] = true
+	w.Kube["kubernetes"].(e2e.Map)["audit_log"] = e2e.Map{"file": w.Cluster.AuditLogPath()}
+	occasion := func(kind string, from time.Time, more string) string {
+		return fmt.Sprintf("apiVersion: scalesync.io/v1\nkind: %s\nmetadata: {name: %s}\nspec: {ids: [prod], from: %s, until: %s, %s}\n",
+			kind, strings.ToLower(kind), policy.ShowTime(from), policy.ShowTime(from.Add(2*time.Hour)), more)
+	}
+	// The window is open on every HPA, and asks for the maximum that each has.
+	return w.Commit(
+		"hpas/window.yaml", occasion("CapacityWindow", time.Now().Add(-time.Hour), "max: 10"),
+		"hpas/freeze.yaml", occasion("Freeze", time.Now().Add(24*time.Hour), "reason: sale"))
 }
 
 // fetchNow has the daemon read Git at once, by asking for one resource's plan.
@@ -81,11 +106,12 @@ func BenchmarkLargeCommit(b *testing.B) {
 		}).Sub(started)
 	}
 
-	commitFleet(applied, size, 12)
+	raised := func(i int) string { return manifest(i, 12) }
+	commitFleet(applied, size, raised)
 	kubectl := converged(applied, func() {
 		peer(applied, "kubectl", "apply", "--server-side", "--force-conflicts", "-n", applied.Namespace, "-R", "-f", filepath.Join(applied.Repo.Dir, "hpas"))
 	})
-	commitFleet(w, size, 12)
+	commitFleet(w, size, raised)
 	var repairs []time.Duration
 	ours := converged(w, func() {
 		sightings := watchBounds(w)

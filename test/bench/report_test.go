@@ -21,9 +21,9 @@ func BenchmarkReport(b *testing.B) {
 	measureReport(b, w, "file")
 
 	daemon, _ := startTimed(w, revision)
-	before := cpuTime(w, daemon)
+	before := w.CPUTime(daemon.Process)
 	measureReport(b, w, "socket")
-	b.ReportMetric(milliseconds(cpuTime(w, daemon)-before)/reportRuns, "daemon-cpu-ms")
+	b.ReportMetric(milliseconds(w.CPUTime(daemon.Process)-before)/reportRuns, "daemon-cpu-ms")
 	b.ReportMetric(peakMegabytes(w, daemon), "daemon-peak-MB")
 }
 

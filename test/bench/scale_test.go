@@ -2,6 +2,7 @@ package bench
 
 import (
 	"fmt"
+	"os"
 	"slices"
 	"sync"
 	"testing"
@@ -17,9 +18,9 @@ import (
 func startTimed(w *e2e.World, revision string) (*e2e.Daemon, time.Duration) {
 	started := time.Now()
 	daemon := w.Start()
-	busyUntil, used := time.Now(), cpuTime(w, daemon)
+	busyUntil, used := time.Now(), w.CPUTime(daemon.Process)
 	for range time.Tick(50 * time.Millisecond) {
-		if now := cpuTime(w, daemon); now-used > 10*time.Millisecond {
+		if now := w.CPUTime(daemon.Process); now-used > 10*time.Millisecond {
 			busyUntil, used = time.Now(), now
 		} else if time.Since(busyUntil) > 2*time.Second {
 			break
@@ -42,15 +43,30 @@ func BenchmarkDaemon(b *testing.B) {
 			statusStorm(b, w, daemon, size)
 			b.ReportMetric(milliseconds(oneFileCommits(w, "hpas")), "one-file-commit-ms")
 			b.ReportMetric(max(firstPeak, peakMegabytes(w, daemon)), "peak-MB")
+			daemon.Stop()
+			b.ReportMetric(peakWhenDistinct(w, size), "distinct-peak-MB")
 		})
 	}
+}
+
+// peakWhenDistinct gives each HPA metrics that no other has, so that no two specs share memory.
+func peakWhenDistinct(w *e2e.World, size int) (peak float64) {
+	revision := commitFleet(w, size, func(i int) string { return manifestAt(i, 10, 1+i, 2+i) })
+	w.Run(0, "sync")
+	w.Must(os.RemoveAll(w.StateDir))
+	for range 2 {
+		daemon, _ := startTimed(w, revision)
+		peak = max(peak, peakMegabytes(w, daemon))
+		daemon.Stop()
+	}
+	return peak
 }
 
 func statusStorm(b *testing.B, w *e2e.World, daemon *e2e.Daemon, size int) {
 	b.Helper()
 	const rate, updates = 200, 6000
 	records, writes := len(w.Records()), len(w.KubeWrites())
-	used, started := cpuTime(w, daemon), time.Now()
+	used, started := w.CPUTime(daemon.Process), time.Now()
 	var updating sync.WaitGroup
 	for i := range updates {
 		time.Sleep(time.Until(started.Add(time.Duration(i) * time.Second / rate)))
@@ -58,7 +74,7 @@ func statusStorm(b *testing.B, w *e2e.World, daemon *e2e.Daemon, size int) {
 	}
 	updating.Wait()
 	elapsed := time.Since(started)
-	b.ReportMetric(100*float64(cpuTime(w, daemon)-used)/float64(elapsed), "storm-%core")
+	b.ReportMetric(100*float64(w.CPUTime(daemon.Process)-used)/float64(elapsed), "storm-%core")
 	b.ReportMetric(updates/elapsed.Seconds(), "storm-updates/s")
 	b.ReportMetric(float64(len(w.Records())-records), "storm-records")
 	b.ReportMetric(float64(len(w.KubeWrites())-writes), "storm-writes")

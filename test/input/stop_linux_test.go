@@ -3,7 +3,6 @@ package input
 import (
 	"fmt"
 	"os"
-	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -11,17 +10,6 @@ import (
 
 	"github.com/scalesync/scalesync/internal/testing/e2e"
 )
-
-func cpuTime(w *e2e.World, process *os.Process) (total time.Duration) {
-	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", process.Pid))
-	w.Must(err)
-	for _, field := range strings.Fields(string(stat))[13:15] {
-		ticks, err := strconv.Atoi(field)
-		w.Must(err)
-		total += time.Duration(ticks) * 10 * time.Millisecond
-	}
-	return total
-}
 
 // The render would take minutes, which is longer than any wait here.
 func TestASignalDoesNotWaitForARender(t *testing.T) {
@@ -32,7 +20,7 @@ func TestASignalDoesNotWaitForARender(t *testing.T) {
 	}
 	w.Commit("kustomization.yaml", "namespace: "+w.Namespace+"\nresources: [hpas.yaml]\n", "hpas.yaml", strings.Join(hpas, "---\n"))
 	awaitRender := func(process *os.Process) {
-		w.Eventually("the render to be under way", func() bool { return cpuTime(w, process) > 700*time.Millisecond })
+		w.Eventually("the render to be under way", func() bool { return w.CPUTime(process) > 700*time.Millisecond })
 	}
 	for _, command := range []string{"validate", "diff"} {
 		process, wait := w.Background(command, w.Repo.Dir)

@@ -5,13 +5,16 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"syscall"
+	"time"
 
 	"github.com/scalesync/scalesync/audit"
 	"github.com/scalesync/scalesync/internal/control"
@@ -75,6 +78,18 @@ func (w *World) Background(args ...string) (process *os.Process, wait func() Res
 		wait()
 	})
 	return cmd.Process, wait
+}
+
+// CPUTime returns what a process has used on Linux, with its finished git processes.
+func (w *World) CPUTime(process *os.Process) (total time.Duration) {
+	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", process.Pid))
+	w.Must(err)
+	for _, field := range strings.Fields(string(stat))[13:17] {
+		ticks, err := strconv.Atoi(field)
+		w.Must(err)
+		total += time.Duration(ticks) * 10 * time.Millisecond
+	}
+	return total
 }
 
 // Run runs a command, and ends the test unless it exits with the code.
