@@ -51,7 +51,7 @@ func (f fieldPast) wasDeclaredAsLive() bool {
 			return false
 		case kind.Equal(field.Path, former, field.From):
 			return true
-		case field.Hold.Reason == plan.BrokenRule && !kind.Equal(field.Path, former, field.To) && !f.leaps(field.From, former) && !f.isOffLimits(former):
+		case field.Hold.Reason == plan.BrokenRule && !kind.Equal(field.Path, former, field.To) && !f.leaps(field.From, former) && !f.breaksLimit(declaration):
 			return false
 		}
 	}
@@ -62,7 +62,7 @@ func (f fieldPast) wasDeclaredAsLive() bool {
 // What ran is unknown, so max_shed_percent holds none. It returns nothing for a field that no
 // rule judges.
 func (f fieldPast) replay() (applied []any) {
-	if isMin, isMax := f.side(); len(f.plan.Input.Rules) == 0 || !isMin && !isMax {
+	if len(f.plan.Input.Rules) == 0 || !f.isBound() {
 		return nil
 	}
 	declarations := slices.AppendSeq([]*policy.Declaration{f.plan.AsDeclared.Declaration}, f.earlier())
@@ -70,7 +70,7 @@ func (f fieldPast) replay() (applied []any) {
 		value := f.valueIn(declaration)
 		_, isCount := value.(float64)
 		passes := !isCount || len(applied) == 0 || declaration.Confirms(f.field.Path, value) || !f.leaps(applied[len(applied)-1], value)
-		if value == f.field.From || passes && !f.isOffLimits(value) {
+		if value == f.field.From || passes && !f.breaksLimit(declaration) {
 			applied = append(applied, value)
 		}
 	}
@@ -101,12 +101,11 @@ func (f fieldPast) valueIn(declaration *policy.Declaration) any {
 	return f.plan.Input.Kind.Get(declaration.Spec, f.field.Path)
 }
 
-// side says which bound of a range of counts the field is, if any.
-func (f fieldPast) side() (isMin, isMax bool) {
-	for _, r := range f.plan.Input.Kind.Counts(f.plan.AsDeclared.Spec) {
-		isMin, isMax = isMin || f.field.Path.Equal(r.Min), isMax || f.field.Path.Equal(r.Max)
-	}
-	return isMin, isMax
+// isBound reports whether the field is the minimum or the maximum of a range of counts.
+func (f fieldPast) isBound() bool {
+	return slices.ContainsFunc(f.plan.Input.Kind.Counts(f.plan.AsDeclared.Spec), func(r policy.Range) bool {
+		return f.field.Path.Equal(r.Min) || f.field.Path.Equal(r.Max)
+	})
 }
 
 // leaps reports whether a step between two counts breaks a max_change_factor.
@@ -116,11 +115,13 @@ func (f fieldPast) leaps(from, to any) bool {
 	return hasFrom && hasTo && slices.ContainsFunc(f.plan.Input.Rules, func(rule policy.Rule) bool { return !rule.AllowsChange(a, b) })
 }
 
-// isOffLimits reports whether a count breaks a min_at_least or a max_at_most.
-func (f fieldPast) isOffLimits(value any) bool {
-	count, isCount := value.(float64)
-	isMin, isMax := f.side()
-	return isCount && slices.ContainsFunc(f.plan.Input.Rules, func(rule policy.Rule) bool {
-		return isMin && rule.MinAtLeast != nil && count < float64(*rule.MinAtLeast) || isMax && rule.MaxAtMost != nil && count > float64(*rule.MaxAtMost)
-	})
+// breaksLimit reports whether the daemon would hold a declaration's value of the field for a
+// min_at_least or a max_at_most.
+func (f fieldPast) breaksLimit(declaration *policy.Declaration) bool {
+	in, spec := &f.plan.Input, declaration.Spec
+	// An ignored bound keeps its live value, and the other is then not set alone.
+	for _, path := range declaration.Ignore {
+		spec = in.Kind.Set(spec, path, in.Kind.Get(in.Live.Spec, path))
+	}
+	return in.BreaksLimit(spec, f.field.Path)
 }

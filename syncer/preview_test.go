@@ -148,3 +148,38 @@ func TestPlanJudgesAHeldRenameFromWhatWasLastApplied(t *testing.T) {
 		require.Equal(b, planned, []string{"0 delete", "new create"})
 	})
 }
+
+// withActions returns the platform with rules that count as scheduled actions, whose target is a
+// maximum that they set alone.
+func withActions() *policy.Platform {
+	platform, action := *memory.Platform, *memory.Platform.Kind(memory.RuleKind)
+	action.Schedules = []policy.Range{{Min: policy.PathOf("floor"), Max: policy.PathOf("target"), Unit: memory.Instances}}
+	platform.Kinds = []*policy.Kind{memory.Platform.Kind(memory.GroupKind), &action}
+	return &platform
+}
+
+func TestPlanHoldsAnActionsLoneBoundToBothLimits(t *testing.T) {
+	action := policy.NewRef(memory.RuleKind, "web", "night")
+	setting := func(maximum int) files {
+		return files{policy.NewRef(memory.GroupKind, "web"): memory.Group{Min: 2, Max: 10}, action: memory.Rule{Target: maximum}}
+	}
+	// The daemon holds both commits after the 3. So the 1 was never applied, and 6 is no leap.
+	for name, commits := range map[string][]int{"then a leap": {1, 20}, "then another": {1, 0}} {
+		t.Run(name, func(t *testing.T) {
+			withRig(t, func(r *rig) {
+				r.targets[0].Platform = withActions()
+				r.rules = map[string][]policy.Rule{"prod": {{MinAtLeast: new(2), MaxChangeFactor: new(3.0)}}}
+				r.startInSync(setting(3))
+				b := &branch{r, []*syncer.Revision{r.git.latest}}
+				for _, maximum := range commits {
+					b.merge(setting(maximum))
+					require.Equal(b, b.standing(action).Held, syncer.BrokenRule)
+				}
+				planned := holdsIn(b.plan(setting(6)).Changes)
+				b.merge(setting(6))
+				require.Equal(b, policy.Dig[float64](b.cloud.State().Objects[action].Spec, "target"), 6)
+				require.Equal(b, planned, []string{"night update"})
+			})
+		})
+	}
+}

@@ -79,6 +79,18 @@ func limitBreach(kind *policy.Kind, rule policy.Rule, spec policy.Spec, r policy
 	return ""
 }
 
+// BreaksLimit reports whether the bound at a path of a spec breaks a min_at_least or a
+// max_at_most.
+func (in *Input) BreaksLimit(spec policy.Spec, bound policy.Path) bool {
+	for _, r := range in.Kind.Counts(spec) {
+		breaks := func(rule policy.Rule) bool { return limitBreach(in.Kind, rule, spec, r, bound) != "" }
+		if (bound.Equal(r.Min) || bound.Equal(r.Max)) && slices.ContainsFunc(in.Rules, breaks) {
+			return true
+		}
+	}
+	return false
+}
+
 // restores reports whether a field only puts back a value that was in sync.
 func (p proposal) restores(field Field) bool {
 	return p.action == policy.Update && !field.Committed && !field.NeverLive
