@@ -73,10 +73,12 @@ func Open(ctx context.Context, store *audit.Store, options Options) (*Log, error
 		alive = policy.Latest(alive, options.Copied)
 	}
 	l.watch.finish(alive)
-	if l.watch.stalls, err = store.Stalls(); err != nil {
+	l.watch.stalls, err = store.Stalls()
+	if err != nil {
 		return nil, err
 	}
-	if l.trimmedWrites, err = store.TrimmedWrites(); err != nil {
+	l.trimmedWrites, err = store.TrimmedWrites()
+	if err != nil {
 		return nil, err
 	}
 	if err := l.readState(); err != nil {
@@ -119,15 +121,20 @@ func (l *Log) readState() error {
 	if err != nil {
 		return err
 	}
-	if l.states, err = decodeAll[plan.State](history.Resources); err != nil {
+	l.states, err = decodeAll[plan.State](history.Resources)
+	if err != nil {
 		return err
 	}
-	if l.declarations, err = decodeAll[plan.Declared](history.Declarations); err != nil {
+	l.declarations, err = decodeAll[plan.Declared](history.Declarations)
+	if err != nil {
 		return err
 	}
 	targets, err := decodeAll[struct {
 		LastRead time.Time `json:"last_read"`
 	}](history.Targets)
+	if err != nil {
+		return err
+	}
 	for name, stored := range targets {
 		l.target(string(name)).lastRead = policy.Latest(stored.LastRead, l.options.LastRead[string(name)])
 	}
@@ -140,7 +147,7 @@ func (l *Log) readState() error {
 			l.target(id.Target()).noteWatched(ref.Kind, declared.Changed)
 		}
 	}
-	return err
+	return nil
 }
 
 func decodeAll[V any](stored map[string]json.RawMessage) (map[policy.ID]*V, error) {

@@ -28,7 +28,7 @@ type Resource struct {
 	calls []step
 	// doubts are the periods in which a change was under way, or not yet seen.
 	doubts []doubt
-	// unsettled has the periods of drifts and of holds.
+	// holds has the periods of holds, and unsettled those of drifts too.
 	holds, unsettled []period
 	// unrecorded are the fields that are not compared with Git.
 	unrecorded   []policy.Path
