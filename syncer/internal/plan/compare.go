@@ -41,7 +41,8 @@ func (p *Plan) compare(have, want policy.Spec) (fields []Field) {
 		by, isScheduled := p.scheduledBy(difference)
 		isScheduled = isScheduled && !windowed.rulesOutSchedules(field)
 		neverLive := history == nil || slices.ContainsFunc(p.Next.NeverLive, field.Path.Equal)
-		switch field.Window = p.windowOf(field); {
+		field.Window = p.windowOf(field)
+		switch {
 		case windowed.onlyWindowsMove(field) && isScheduled && field.lowers() && !windowed.isLowered():
 			// A window that opens or closes takes nothing from what a schedule has set.
 			synced, p.explained = kind.Set(synced, field.Path, field.To), append(p.explained, difference)

@@ -20,7 +20,9 @@ type proposal struct {
 }
 
 // guard holds a field by returning a message with the numbers and the way out. A
-// creation or a deletion is passed as one field with no path.
+// creation or a deletion is passed as one field with no path. The deletion in a rename
+// is then also passed each field in which the successor differs. A hold that time
+// alone ends needs that time in setWake.
 type guard struct {
 	reason string
 	check  func(proposal, Field) string
@@ -62,13 +64,15 @@ const (
 	inGrace   = "grace"
 )
 
-// HoldReasons lists every reason of a Hold.
+// HoldReasons lists every reason of a Hold, each once.
 func HoldReasons() []string {
 	reasons := []string{Settling}
 	for _, g := range guards {
-		reasons = append(reasons, g.reason)
+		if !slices.Contains(reasons, g.reason) {
+			reasons = append(reasons, g.reason)
+		}
 	}
-	return slices.Compact(reasons)
+	return reasons
 }
 
 func isDaemonOnly(reason string) bool {

@@ -55,6 +55,7 @@ type Input struct {
 	DryRun     *DryRun
 	Operation  *Operation
 
+	// withoutConfirmations has a plan ignore them, which shows the holds that they pass.
 	withoutConfirmations bool
 	// waiting are held fields whose bounds get, meanwhile, the values that nothing holds.
 	waiting []Field

@@ -156,7 +156,7 @@ func (p *Plan) replacement() policy.Spec {
 func (p *Plan) release(why string) {
 	why += p.wordLeftWindows()
 	p.Next.Release(p.Input.Revision.ID, why)
-	p.Result = (Result{})
+	p.Result = Result{}
 	if p.Input.Live.Spec != nil {
 		p.Result.Released = why
 	}

@@ -28,9 +28,7 @@ func (p *Plan) noteOverrides(in Input) {
 	freer := change
 	note := func(how string) {
 		stricter := decide(in)
-		if stricter.Result.CountGuards {
-			p.Result.CountOf, p.Result.CountGuards = stricter.Result.CountOf, true
-		}
+		p.Result.needCountFor(stricter)
 		if stricter.Result.Change == nil {
 			return
 		}

@@ -69,6 +69,13 @@ func (r *Result) Writes() bool {
 	return r.Change != nil && r.Err == nil && r.WaitsFor == "" && r.Change.Writes()
 }
 
+// needCountFor asks for the count that the guards of an alternative plan need, if any.
+func (r *Result) needCountFor(alternative *Plan) {
+	if alternative.Result.CountGuards {
+		r.CountOf, r.CountGuards = alternative.Result.CountOf, true
+	}
+}
+
 // Deletes reports whether the resource's deletion has been sent, or lacks nothing but its turn.
 func (p *Plan) Deletes() bool {
 	switch {
@@ -291,7 +298,7 @@ func (p *Plan) planUpdate() {
 		return
 	}
 	next, _ := in.Kind.Apply(have, free)
-	switch faults := p.confirmed(in.Kind.NewFaults(have, next), free); {
+	switch faults := p.checkByDryRun(in.Kind.NewFaults(have, next), free); {
 	case in.Kind.Expired(next, in.Now):
 		p.Result.Err = errors.New("the declared time has passed, so it cannot be written; adopt the live one, or delete it")
 	case in.Live.Obstacle != "" && len(in.Missing) == 0:
@@ -306,9 +313,9 @@ func (p *Plan) planUpdate() {
 	}
 }
 
-// confirmed returns our faults with writing some fields, unless the server may take
-// them all the same: a mutating webhook can mend the result.
-func (p *Plan) confirmed(faults []string, fields []policy.Field) []string {
+// checkByDryRun returns the faults that we find with writing some fields, unless the
+// server may take them all the same: a mutating webhook can mend the result.
+func (p *Plan) checkByDryRun(faults []string, fields []policy.Field) []string {
 	if len(faults) == 0 {
 		return nil
 	}

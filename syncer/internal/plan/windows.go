@@ -69,6 +69,31 @@ func (p *Plan) windowedBound(r policy.Range, path policy.Path) *windowedBound {
 		return nil
 	}
 	mark, marked := p.markOf(path, count)
+	wanted, free := p.levels(r, path)
+	if wanted.open == nil && free.open == nil && !marked {
+		return nil
+	}
+	lastInSync, _ := in.Kind.Count(p.history(), path)
+	mark.Scheduled = p.scheduledValue(mark, marked, lastInSync)
+	for _, l := range []*level{&wanted, &free} {
+		// A window that closes gives back what it took from a schedule.
+		if scheduled := mark.Scheduled; l.open == nil && l.sameCommit && scheduled != nil && *scheduled > l.value && *scheduled != lastInSync {
+			if _, stands := p.scheduledBy(policy.Field{Path: path, From: *scheduled}); stands && in.Kind.Get(in.Live.Spec, path) == lastInSync {
+				l.value = *scheduled
+			}
+		}
+	}
+	if slices.ContainsFunc(in.waiting, func(field Field) bool { return field.Path.Equal(path) }) {
+		wanted = free
+	}
+	wasRaised := marked && lastInSync != mark.Declared && lastInSync > min(mark.Declared, count)
+	return &windowedBound{mark: mark, level: wanted, free: free, marked: marked, wasRaised: wasRaised}
+}
+
+// levels returns how a bound stands under the open windows: as Git wants it, and without the
+// commits and windows that a rule or a freeze holds.
+func (p *Plan) levels(r policy.Range, path policy.Path) (wanted, free level) {
+	in, declared := &p.Input, p.AsDeclared.Declaration
 	// inForce has the declared values as they last were in force, and accepted also has the
 	// commits since that nothing holds.
 	inForce, accepted := declared.Spec, declared.Spec
@@ -90,35 +115,24 @@ func (p *Plan) windowedBound(r policy.Range, path policy.Path) *windowedBound {
 			in.Kind.Get(in.Kind.ApplyWindows(withSpec(declared, inForce), in.Live.Spec, windows).Spec, path) == l.value
 		return l
 	}
-	wanted := levelOf(declared.Spec, in.Calendar.OpenWindows(in.Now))
-	free := wanted
+	wanted = levelOf(declared.Spec, in.Calendar.OpenWindows(in.Now))
+	free = wanted
 	if in.Rules != nil || in.Calendar.Freezes(in.Now) != nil {
 		free = levelOf(accepted, in.freeWindows(withSpec(declared, accepted), path, in.Now))
 	}
-	if wanted.open == nil && free.open == nil && !marked {
-		return nil
-	}
-	lastInSync, _ := in.Kind.Count(p.history(), path)
+	return wanted, free
+}
+
+// scheduledValue returns the value that schedules would have left in a bound, or nil.
+func (p *Plan) scheduledValue(mark WindowMark, marked bool, lastInSync float64) *float64 {
+	in, path := &p.Input, mark.Path
 	scheduled, timed := p.lastScheduled(path, mark.Since)
 	if live, set := in.Kind.Count(in.Live.Spec, path); scheduled == nil && set && live != lastInSync && (!marked || !timed) {
 		if _, explained := p.scheduledBy(policy.Field{Path: path, From: live}); explained {
 			scheduled = &live
 		}
 	}
-	mark.Scheduled = cmp.Or(scheduled, mark.Scheduled)
-	for _, l := range []*level{&wanted, &free} {
-		// A window that closes gives back what it took from a schedule.
-		if scheduled := mark.Scheduled; l.open == nil && l.sameCommit && scheduled != nil && *scheduled > l.value && *scheduled != lastInSync {
-			if _, stands := p.scheduledBy(policy.Field{Path: path, From: *scheduled}); stands && in.Kind.Get(in.Live.Spec, path) == lastInSync {
-				l.value = *scheduled
-			}
-		}
-	}
-	if slices.ContainsFunc(in.waiting, func(field Field) bool { return field.Path.Equal(path) }) {
-		wanted = free
-	}
-	wasRaised := marked && lastInSync != mark.Declared && lastInSync > min(mark.Declared, count)
-	return &windowedBound{mark: mark, level: wanted, free: free, marked: marked, wasRaised: wasRaised}
+	return cmp.Or(scheduled, mark.Scheduled)
 }
 
 // markOf returns a bound's mark, or else a new one.

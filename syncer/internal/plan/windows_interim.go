@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/scalesync/scalesync/audit"
 	"github.com/scalesync/scalesync/internal/policy"
@@ -51,10 +50,9 @@ func (p *Plan) interimOfOtherBounds(in Input) *Plan {
 	return p.interimOf(in, last, hold, fmt.Sprintf("a commit to it is held (%s)", hold.Reason))
 }
 
+// ifItWrites returns the interim plan if it has a valid write to make, or else nil.
 func (p *Plan) ifItWrites(interim *Plan) *Plan {
-	if interim.Result.CountGuards {
-		p.Result.CountOf, p.Result.CountGuards = interim.Result.CountOf, true
-	}
+	p.Result.needCountFor(interim)
 	if interim.Result.Change == nil || interim.Result.Err != nil || !interim.Result.Change.Writes() {
 		return nil
 	}
@@ -127,22 +125,4 @@ func (p *Plan) keepOwnBounds(history policy.Spec) {
 			}
 		}
 	}
-}
-
-// wordLeftWindows ends the reason for a release with the window's values that stay, if any.
-func (p *Plan) wordLeftWindows() string {
-	var left []string
-	for _, mark := range p.Next.Windows {
-		if live, set := p.Input.Kind.Count(p.Input.Live.Spec, mark.Path); set && live != mark.Declared {
-			left = append(left, mark.wordLeft(live))
-		}
-	}
-	if left == nil {
-		return ""
-	}
-	return "; " + strings.Join(left, "; ")
-}
-
-func (m WindowMark) wordLeft(value float64) string {
-	return fmt.Sprintf("%s stays at %s from window %s, where Git declared %s", m.Path, policy.Show(value), m.Window, policy.Show(m.Declared))
 }

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -63,4 +64,22 @@ func (p *Plan) stillInForce() (*policy.Declaration, *State) {
 
 func sortedPaths(kind *policy.Kind, spec policy.Spec) []policy.Path {
 	return slices.SortedFunc(slices.Values(kind.WindowPaths(spec)), func(a, b policy.Path) int { return strings.Compare(a.String(), b.String()) })
+}
+
+// wordLeftWindows ends the reason for a release with the window's values that stay, if any.
+func (p *Plan) wordLeftWindows() string {
+	var left []string
+	for _, mark := range p.Next.Windows {
+		if live, set := p.Input.Kind.Count(p.Input.Live.Spec, mark.Path); set && live != mark.Declared {
+			left = append(left, mark.wordLeft(live))
+		}
+	}
+	if left == nil {
+		return ""
+	}
+	return "; " + strings.Join(left, "; ")
+}
+
+func (m WindowMark) wordLeft(value float64) string {
+	return fmt.Sprintf("%s stays at %s from window %s, where Git declared %s", m.Path, policy.Show(value), m.Window, policy.Show(m.Declared))
 }
