@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/scalesync/scalesync/internal/policy"
-	"github.com/scalesync/scalesync/syncer/internal/plan"
 )
 
 // mostSpans is how many runs of one recurring entry an agenda lists.
@@ -130,7 +129,7 @@ func (s *Syncer) Agenda(ctx context.Context, selection Selection, horizon time.D
 	if err == nil {
 		targets, err = s.selected(selection, pinned)
 	}
-	if err = cmp.Or(err, checkDeclared(targets, pinned, selection.IDs)); err != nil {
+	if err := cmp.Or(err, checkDeclared(targets, pinned, selection.IDs)); err != nil {
 		agenda.Errors = append(agenda.Errors, err.Error())
 		return agenda
 	}
@@ -152,7 +151,7 @@ func (s *Syncer) Agenda(ctx context.Context, selection Selection, horizon time.D
 
 // warningsOf adds, to the warnings of some documents, those that depend on the time.
 func (s *Syncer) warningsOf(documents Documents) []policy.Problem {
-	entries, _ := policy.NewCalendar(documents.Calendar) // the revision is refused for that
+	entries, _ := policy.NewCalendar(documents.Calendar) // acceptRevision reports an invalid entry
 	return slices.Concat(documents.Warnings, entries.Over(s.now()))
 }
 
@@ -213,11 +212,11 @@ func (entry *AgendaEntry) add(pl planner, e *policy.Entry, ref policy.Ref) (warn
 	resource := AgendaResource{ID: in.ID, Bounds: []AgendaBound{}}
 	if !e.IsFreeze() {
 		pl.addLimits(ref, &in)
-		if entry.Kept && in.Stored == nil {
-			return nil
-		}
 		if entry.Kept {
-			in.Calendar = slices.Concat(in.Calendar.Freezes(in.Now), cmp.Or(in.Stored, &plan.StoredWindows{}).Windows)
+			if in.Stored == nil {
+				return nil
+			}
+			in.Calendar = slices.Concat(in.Calendar.Freezes(in.Now), in.Stored.Windows)
 		}
 		declared, spec, bounds, more := in.Forecast(e)
 		for _, b := range bounds {

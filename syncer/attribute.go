@@ -107,11 +107,14 @@ func fit(kind *policy.Kind, record *audit.Record, call policy.Call) (fits, all b
 	}
 	all = true
 	for _, field := range record.Fields {
-		if !call.Knows(field.Path) {
+		switch {
+		case !call.Knows(field.Path):
 			fits, all = true, false
-		} else if !call.Sets(field.Path) {
+		case !call.Sets(field.Path):
 			all = false
-		} else if fits = kind.Equal(field.Path, kind.Get(call.Spec, field.Path), field.To); !fits {
+		case kind.Equal(field.Path, kind.Get(call.Spec, field.Path), field.To):
+			fits = true
+		default:
 			return false, false
 		}
 	}

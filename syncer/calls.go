@@ -52,7 +52,7 @@ func inspect(ctx context.Context, inspector policy.Inspector, in *plan.Input) {
 		declared = in.Declared.Declaration
 	}
 	facts, err := inspector.Inspect(ctx, in.Live, declared)
-	in.Inspection = (&plan.Inspection{Err: err})
+	in.Inspection = &plan.Inspection{Err: err}
 	if err == nil {
 		in.Live.Facts = facts
 	}

@@ -18,7 +18,7 @@ func (s *Syncer) goOffline(revision *Revision) {
 		}
 		t.Platform = platforms[t.Platform]
 		view := &offline{target: t, specs: map[policy.Ref]policy.Spec{}, byKey: map[exclusiveKey][]policy.Ref{}}
-		entries, _ := policy.NewCalendar(revision.Targets[t.Name].Calendar) // the revision is refused for that
+		entries, _ := policy.NewCalendar(revision.Targets[t.Name].Calendar) // acceptRevision reports an invalid entry
 		for _, declaration := range revision.Targets[t.Name].Declarations {
 			declaration = t.effective(entries, declaration, s.now())
 			ref, kind := declaration.Ref, t.Platform.Kind(declaration.Ref.Kind)
@@ -38,7 +38,8 @@ func withoutLiveFacts(platform *policy.Platform) *policy.Platform {
 		kind.Entails, kind.Clamps, kind.NeverSheds = nil, false, false
 		if original.Align != nil {
 			kind.Align = func(declared policy.Spec, live policy.Live, now time.Time) (have, want policy.Spec, err error) {
-				if have, want, err = original.Align(declared, live, now); err != nil {
+				have, want, err = original.Align(declared, live, now)
+				if err != nil {
 					return live.Spec, declared, nil // the real resource may have what the earlier declaration lacks
 				}
 				return have, want, nil

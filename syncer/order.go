@@ -68,9 +68,16 @@ func whyStuck(p *plan.Plan) string {
 	case p.Result.Err != nil:
 		return p.Result.Err.Error()
 	case change != nil && change.Hold.Reason != "" && p.Next.Intent == nil:
-		return fmt.Sprintf("that is held (%s): %s", change.Hold.Reason, change.Hold.Message)
+		return wordHeld(change.Hold)
 	}
 	return ""
+}
+
+// notSelected and wordHeld say why a resource cannot take an orphan's place.
+const notSelected = "it is not selected. Give --id for both."
+
+func wordHeld(hold plan.Hold) string {
+	return fmt.Sprintf("that is held (%s): %s", hold.Reason, hold.Message)
 }
 
 // replacement returns a declared resource that has never existed, and may be meant to take
@@ -92,12 +99,13 @@ func (pl planner) replacement(orphan policy.Ref, kind *policy.Kind, makePlan mak
 		}
 		id = ref.In(pl.target.Name)
 		if !pl.only.Selects(id) {
-			return id, "it is not selected. Give --id for both."
-		} else if blocked = whyStuck(pl.planAlone(ref, makePlan)); blocked != "" {
-			break
+			return id, notSelected
+		}
+		if why := whyStuck(pl.planAlone(ref, makePlan)); why != "" {
+			return id, why
 		}
 	}
-	return id, blocked
+	return id, ""
 }
 
 // heldSchedule returns a new schedule of an orphan's parent that breaks a rule, with that

@@ -110,11 +110,11 @@ func (pl planner) successorBlocked(ref policy.Ref, makePlan makePlan) string {
 	case p.Input.NewKey() == "": // it has taken that place already
 		return ""
 	case !pl.only.Selects(p.Input.ID):
-		return "it is not selected. Give --id for both."
+		return notSelected
 	case p.Input.Live.RivalsUnknown != nil:
 		return "it waits for " + result.WaitsFor
 	case result.Change != nil && result.Change.Hold.Reason != "":
-		return fmt.Sprintf("that is held (%s): %s", result.Change.Hold.Reason, result.Change.Hold.Message)
+		return wordHeld(result.Change.Hold)
 	}
 	return ""
 }

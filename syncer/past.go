@@ -26,8 +26,8 @@ type Past struct {
 	Later []*Revision
 }
 
-// standing is how a target stood at the base.
-type standing struct {
+// baseline is how a target stood at the base.
+type baseline struct {
 	// err says why some of it could not be read.
 	err     error
 	results map[policy.Ref]*result
@@ -36,15 +36,18 @@ type standing struct {
 // AssumePast gives a syncer that has no store and no history the one that a past implies.
 func (s *Syncer) AssumePast(ctx context.Context, past Past, selection Selection) error {
 	latest, err := s.options.Source.Read(ctx)
-	if err == nil {
-		_, err = s.assumePast(ctx, past.withLastGood().withBatch(latest), latest, selection)
+	if err != nil {
+		return err
+	}
+	if _, err := s.assumePast(ctx, past.withLastGood().withBatch(latest), latest, selection); err != nil {
+		return err
 	}
 	for _, revision := range past.Later {
-		if err == nil {
-			err = s.acceptRevision(ctx, revision)
+		if err := s.acceptRevision(ctx, revision); err != nil {
+			return err
 		}
 	}
-	return err
+	return nil
 }
 
 // withLastGood puts in the place of a target's invalid base the last revision that it took.
@@ -103,11 +106,11 @@ func (past Past) goodOnes(target string) iter.Seq[Documents] {
 }
 
 // assumePast leaves the syncer at the base, with all that latest needs in the views.
-func (s *Syncer) assumePast(ctx context.Context, past Past, latest *Revision, selection Selection) (map[*target]*standing, error) {
+func (s *Syncer) assumePast(ctx context.Context, past Past, latest *Revision, selection Selection) (map[*target]*baseline, error) {
 	if err := s.acceptRevision(ctx, past.Base); err != nil {
 		return nil, err
 	}
-	standings := map[*target]*standing{}
+	baselines := map[*target]*baseline{}
 	var reading sync.WaitGroup
 	for _, t := range s.targets {
 		refs := t.refs(t.desired())
@@ -120,23 +123,23 @@ func (s *Syncer) assumePast(ctx context.Context, past Past, latest *Revision, se
 		if !t.Prune { // the limit counts every orphan
 			refs = slices.DeleteFunc(refs, func(ref policy.Ref) bool { return !selection.IDs.Selects(ref.In(t.Name)) })
 		}
-		stood := &standing{results: map[policy.Ref]*result{}}
-		standings[t] = stood
+		atBase := &baseline{results: map[policy.Ref]*result{}}
+		baselines[t] = atBase
 		reading.Go(func() {
 			slices.SortFunc(refs, policy.Ref.Compare)
-			stood.err = t.load(ctx, slices.Compact(refs), false)
+			atBase.err = t.load(ctx, slices.Compact(refs), false)
 			t.assumeInSync(t.refs(t.desired()))
 			t.assumeHeld(ctx, past, t.refs(t.desired()))
 		})
 	}
 	reading.Wait()
-	if err := s.assumeHeldRemovals(ctx, past, standings); err != nil {
+	if err := s.assumeHeldRemovals(ctx, past, baselines); err != nil {
 		return nil, err
 	}
-	for t, stood := range standings {
-		t.planBase(ctx, stood)
+	for t, atBase := range baselines {
+		t.planBase(ctx, atBase)
 	}
-	return standings, ctx.Err()
+	return baselines, ctx.Err()
 }
 
 // asDaemon returns a planner that plans as the daemon would, at the latest revision.
@@ -154,7 +157,7 @@ func (t *target) assumeInSync(refs []policy.Ref) {
 }
 
 // planBase plans for each resource at the base, and keeps the state that this leads to.
-func (t *target) planBase(ctx context.Context, stood *standing) {
+func (t *target) planBase(ctx context.Context, atBase *baseline) {
 	pl, items := t.asDaemon(), itemsOf(t.refs(t.desired()))
 	forEach(items, func(it *item) {
 		p := pl.planWithCalls(ctx, it.ref)
@@ -164,6 +167,6 @@ func (t *target) planBase(ctx context.Context, stood *standing) {
 		}
 	})
 	for _, it := range items {
-		stood.results[it.ref] = it.result
+		atBase.results[it.ref] = it.result
 	}
 }

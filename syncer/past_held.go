@@ -94,11 +94,11 @@ func (t *target) inPlaceOf(declared *plan.Declared) func(*policy.Declaration) bo
 
 // assumeHeldRemovals remembers the resources that left Git before the base, and are live
 // only because their deletion is held. A later revision may end that hold.
-func (s *Syncer) assumeHeldRemovals(ctx context.Context, past Past, standings map[*target]*standing) error {
+func (s *Syncer) assumeHeldRemovals(ctx context.Context, past Past, baselines map[*target]*baseline) error {
 	before := *past.Base
 	before.Targets = maps.Clone(before.Targets)
 	removed := map[*target][]policy.Ref{}
-	for t := range standings {
+	for t := range baselines {
 		documents := before.Targets[t.Name]
 		// What was never created may be the successor of one of them.
 		existing := slices.DeleteFunc(slices.Clone(documents.Declarations), func(d *policy.Declaration) bool { return t.resources.state(d.Ref).Synced == nil })

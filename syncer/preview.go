@@ -81,7 +81,7 @@ func (s *Syncer) preview(ctx context.Context, request PreviewRequest, preview *P
 	if request.Offline {
 		s.goOffline(past.Base)
 	}
-	standings, err := s.assumePast(ctx, past, merged, request.Selection)
+	baselines, err := s.assumePast(ctx, past, merged, request.Selection)
 	if err != nil {
 		return err
 	}
@@ -91,7 +91,7 @@ func (s *Syncer) preview(ctx context.Context, request PreviewRequest, preview *P
 	}
 	agenda, _ := s.agendaOf(s.latest.Load(), request.Selection, 0) // each resource's plan has the warnings
 	preview.Calendar = changedEntries(agendaBefore, agenda)
-	targets := slices.DeleteFunc(slices.Clone(s.targets), func(t *target) bool { return standings[t] == nil })
+	targets := slices.DeleteFunc(slices.Clone(s.targets), func(t *target) bool { return baselines[t] == nil })
 	if err := checkDeclared(targets, s.latest.Load(), request.IDs); err != nil {
 		return err
 	}
@@ -99,7 +99,7 @@ func (s *Syncer) preview(ctx context.Context, request PreviewRequest, preview *P
 		if rejected := t.desired().rejected; rejected != nil {
 			preview.Errors = appendNew(preview.Errors, rejected.Faults...)
 		} else {
-			preview.addTarget(ctx, t, standings[t], request)
+			preview.addTarget(ctx, t, baselines[t], request)
 		}
 	}
 	return nil
@@ -133,17 +133,17 @@ func (p *Preview) addProblems(target string, past Past, lastGood, merged Documen
 	p.Warnings, p.UnrelatedWarnings = appendNew(p.Warnings, describe(fresh)...), appendNew(p.UnrelatedWarnings, describe(known)...)
 }
 
-func (p *Preview) addTarget(ctx context.Context, t *target, stood *standing, request PreviewRequest) {
+func (p *Preview) addTarget(ctx context.Context, t *target, atBase *baseline, request PreviewRequest) {
 	pl := t.asDaemon()
 	refs := slices.DeleteFunc(t.refs(t.desired()), func(ref policy.Ref) bool { return !request.IDs.Selects(ref.In(t.Name)) })
 	for _, ref := range refs {
-		if stood.results[ref] == nil {
+		if atBase.results[ref] == nil {
 			t.assumePredecessor(ctx, request.Past, ref)
 		}
 	}
 	var caused, unrelated []*item
 	for _, it := range pl.planAll(ctx, refs) {
-		id, kind, before, after := it.ref.In(t.Name), t.Platform.Kind(it.ref.Kind), stood.results[it.ref], it.result
+		id, kind, before, after := it.ref.In(t.Name), t.Platform.Kind(it.ref.Kind), atBase.results[it.ref], it.result
 		if before == nil {
 			before = &result{}
 		}
@@ -170,7 +170,7 @@ func (p *Preview) addTarget(ctx context.Context, t *target, stood *standing, req
 		caused, unrelated = append(caused, &item{ref: it.ref, result: ours}), append(unrelated, &item{ref: it.ref, result: theirs})
 	}
 
-	part, rest := loaded{target: t, err: stood.err}.report(pl, caused, false), loaded{target: t}.report(pl, unrelated, false)
+	part, rest := loaded{target: t, err: atBase.err}.report(pl, caused, false), loaded{target: t}.report(pl, unrelated, false)
 	part.Targets[0].History = true
 	if !t.Enforce && !t.Implicit && len(part.Changes) > 0 {
 		part.Targets[0].Caveat = fmt.Sprintf("%s is in observe mode, so its daemon only records these changes. They are written by sync, or once it enforces.", t.Name)

@@ -77,10 +77,11 @@ type reconciler struct {
 func (t *target) reconcile(ctx context.Context, j job) (done report) {
 	r := &reconciler{job: j, target: t}
 	defer func() { r.slot.release() }()
-	var err error
-	if r.resource, err = t.resources.lock(ctx, r.ref); err != nil {
+	locked, err := t.resources.lock(ctx, r.ref)
+	if err != nil {
 		return report{result: &result{err: err}}
 	}
+	r.resource = locked
 	defer func() { t.resources.unlock(r.ref, t.isTracked(r.ref)) }()
 	defer t.syncer.tasks.begin("a reconcile of "+string(r.id()), reconcileLimit)()
 

@@ -42,16 +42,7 @@ func (u *update) trackRemovals(t *target, documents Documents, log commitLog, mo
 			continue
 		}
 		u.rewritten = append(u.rewritten, ref)
-		kind := t.Platform.Kind(ref.Kind)
-		removal := plan.Removal{File: old.Position.File, ResourceFile: old.ResourceFile, Key: kind.ExclusiveKeyOf(old.Spec), Predecessor: old.AsPredecessor(kind, t.resources.state(ref))}
-		if t.Prune && u.from.calendar != nil && kind.Ranges != nil {
-			removal.Last = old.Declaration
-		}
-		if !t.Prune {
-			removal.Keep = "pruning was off when it left Git"
-		} else if u.from.usable {
-			removal.Commits = commitsOf(u.replays.narrow(ref.In(t.Name), touching(old.Declaration, log(u.from.revision))), nil)
-		}
+		removal := u.removalOf(t, old, log)
 		if removal.Keep == "" && documents.Matches != nil {
 			removal.Keep = movedAway(removal, moves(), read())
 		}
@@ -92,6 +83,22 @@ func (u *update) trackRemovals(t *target, documents Documents, log commitLog, mo
 	u.to.removals = removals
 	u.passOn(t)
 	u.passOnSchedules(t)
+}
+
+// removalOf returns how a declaration leaves Git with this revision.
+func (u *update) removalOf(t *target, old *plan.Declared, log commitLog) plan.Removal {
+	ref := old.Ref
+	kind := t.Platform.Kind(ref.Kind)
+	removal := plan.Removal{File: old.Position.File, ResourceFile: old.ResourceFile, Key: kind.ExclusiveKeyOf(old.Spec), Predecessor: old.AsPredecessor(kind, t.resources.state(ref))}
+	if t.Prune && u.from.calendar != nil && kind.Ranges != nil {
+		removal.Last = old.Declaration
+	}
+	if !t.Prune {
+		removal.Keep = "pruning was off when it left Git"
+	} else if u.from.usable {
+		removal.Commits = commitsOf(u.replays.narrow(ref.In(t.Name), touching(old.Declaration, log(u.from.revision))), nil)
+	}
+	return removal
 }
 
 // whyNothingIsPruned says why a resource's absence from the next revision would not

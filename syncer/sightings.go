@@ -137,7 +137,7 @@ func (s *sightings) placed(ref policy.Ref, one sighting, history []audit.Record)
 		one.onsets = []onset{{after: record.Time, seen: record.Time}} // a watch most likely told that run
 	}
 	// A trail's pause may be found long after it was set, even while we run.
-	one.notBefore = (time.Time{})
+	one.notBefore = time.Time{}
 	if !isEarlierRuns && !s.resumed.IsZero() && (s.target.WriteLog != nil || !s.isPartial(ref)) {
 		one.notBefore = s.resumed.Add(-nearby)
 	}

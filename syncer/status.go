@@ -170,11 +170,11 @@ func (t *target) status(pl planner, only policy.Filter) TargetStatus {
 			status.Calendar = append(status.Calendar, occasion)
 		}
 	}
-	var err error
-	if status.LastRead, err = t.health(); err != nil {
+	lastRead, err := t.health()
+	status.LastRead, status.Reachable = lastRead, err == nil
+	if err != nil {
 		status.Error = t.describeFailure(err)
 	}
-	status.Reachable = err == nil
 	for _, condition := range Conditions {
 		status.Counts[condition] = 0
 	}

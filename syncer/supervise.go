@@ -31,7 +31,8 @@ func (l *loop) supervise(ctx context.Context) {
 	if (t.Trail != nil || t.WriteLog != nil) && t.TrailInterval > 0 {
 		workers.Go(func() { (&trailReader{target: t}).run(ctx) })
 	}
-	for watches.extend(watching); ; {
+	watches.extend(watching)
+	for {
 		select {
 		case <-ctx.Done():
 			return

@@ -5,9 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
-	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/scalesync/scalesync/audit"
@@ -25,66 +22,6 @@ const (
 
 var operationBackoff = policy.Backoff{First: rereadInterval, Longest: 5 * time.Second}
 
-// item is one resource of a request, with what came of it.
-type item struct {
-	ref policy.Ref
-	// approved, if set, is the one change that may be made.
-	approved *Change
-	// started is set by the worker that syncs it in the current round.
-	started atomic.Bool
-	result  *result
-	attempt *attempt
-	// successor is set on a renamed resource whose deletion was sent.
-	successor *item
-}
-
-func itemsOf(refs []policy.Ref) []*item {
-	items := make([]*item, len(refs))
-	for i, ref := range refs {
-		items[i] = &item{ref: ref}
-	}
-	return items
-}
-
-// forEach works side by side, since plans and writes wait for the platform.
-func forEach(items []*item, work func(*item)) {
-	var workers sync.WaitGroup
-	queue := make(chan *item, len(items))
-	for _, it := range items {
-		queue <- it
-	}
-	close(queue)
-	for range min(bulkWorkers, len(items)) {
-		workers.Go(func() {
-			for it := range queue {
-				work(it)
-			}
-		})
-	}
-	workers.Wait()
-}
-
-// forEachShown is forEach, with its progress shown under a label.
-func (pl planner) forEachShown(ctx context.Context, label string, items []*item, work func(*item)) {
-	task := policy.StartTask(ctx, pl.target.Name+": "+label, len(items))
-	defer task.End()
-	forEach(items, func(it *item) {
-		work(it)
-		task.Add(1)
-	})
-}
-
-func filter(items []*item, keep func(*item) bool) []*item {
-	return slices.DeleteFunc(slices.Clone(items), func(it *item) bool { return !keep(it) })
-}
-
-// planAll plans for each resource, and neither writes nor records.
-func (pl planner) planAll(ctx context.Context, refs []policy.Ref) []*item {
-	items := itemsOf(refs)
-	pl.forEachShown(ctx, "planning", items, func(it *item) { it.result = resultOf(pl.planWithCalls(ctx, it.ref), 0) })
-	return items
-}
-
 // syncAll reconciles each resource for a person's sync. If approved is not nil, it
 // holds the only changes that may be made.
 func (pl planner) syncAll(ctx context.Context, refs []policy.Ref, approved []Change) []*item {
@@ -101,9 +38,23 @@ func (pl planner) syncAll(ctx context.Context, refs []policy.Ref, approved []Cha
 		}
 	}
 
-	// Deletions go first. A renamed resource is created straight after its own, so
-	// that its workload is not left unscaled for the rest of the sync.
+	// Deletions go first.
 	orphans := filter(items, func(it *item) bool { return pl.desired().declared[it.ref] == nil })
+	pl.syncOrphans(ctx, orphans, byRef)
+	pl.awaitSuccessors(ctx, orphans)
+	pl.syncInRounds(ctx, items)
+	for _, it := range orphans {
+		if it.successor != nil && it.successor.result.change != nil {
+			it.result = it.result.warned(fmt.Sprintf("its deletion was sent, and %s has not taken its place; run sync again", it.successor.ref.In(t.Name)))
+		}
+	}
+	_ = t.syncer.updateStored([]*target{t}, nil) // keeps the time of this read
+	return items
+}
+
+// syncOrphans creates each renamed resource straight after the deletion of its old one, so
+// that its workload is not left unscaled for the rest of the sync.
+func (pl planner) syncOrphans(ctx context.Context, orphans []*item, byRef map[policy.Ref]*item) {
 	pl.forEachShown(ctx, "syncing what left Git", orphans, func(it *item) {
 		successor := pl.syncOne(ctx, it, syncPriority)
 		if successor == nil || byRef[*successor] == nil || it.attempt == nil || it.attempt.outcome == audit.Failed {
@@ -115,9 +66,11 @@ func (pl planner) syncAll(ctx context.Context, refs []policy.Ref, approved []Cha
 		defer cancel()
 		pl.syncOne(ctx, it.successor, repairPriority)
 	})
-	pl.awaitSuccessors(ctx, orphans)
-	// Each round may create or confirm what others wait for.
-	for pending := items; ; {
+}
+
+// syncInRounds goes on for as long as a round creates or confirms what others wait for.
+func (pl planner) syncInRounds(ctx context.Context, pending []*item) {
+	for {
 		pl.forEachShown(ctx, "syncing", pending, func(it *item) { pl.syncOne(ctx, it, syncPriority) })
 		pl.awaitOperations(ctx, pending)
 		pl.settleSoon(ctx, pending)
@@ -126,20 +79,13 @@ func (pl planner) syncAll(ctx context.Context, refs []policy.Ref, approved []Cha
 			for _, it := range waiting {
 				it.result = it.result.failed(errors.New("it waits for " + it.result.waitsFor))
 			}
-			break
+			return
 		}
 		pending = waiting
 		for _, it := range pending {
 			it.started.Store(false)
 		}
 	}
-	for _, it := range orphans {
-		if it.successor != nil && it.successor.result.change != nil {
-			it.result = it.result.warned(fmt.Sprintf("its deletion was sent, and %s has not taken its place; run sync again", it.successor.ref.In(t.Name)))
-		}
-	}
-	_ = t.syncer.updateStored([]*target{t}, nil) // keeps the time of this read
-	return items
 }
 
 // awaitSuccessors syncs each renamed resource as soon as the old one is gone, with

@@ -17,8 +17,8 @@ type Target struct {
 	Name     string
 	Platform *policy.Platform
 	Provider policy.Provider
-	// Origin is a fingerprint of the URL, ref, keys, path and excludes. If it
-	// changes, the stored revision is not enforced.
+	// Origin is a fingerprint of the settings that decide which documents it reads, such
+	// as the URL and the path. If it changes, the stored revision is not enforced.
 	Origin string
 	// Implicit targets are contacted only when a document or a request names them.
 	Implicit bool

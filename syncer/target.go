@@ -152,7 +152,8 @@ func (t *target) place() (policy.Place, error) {
 // health returns when all of the target was last read well, by any run, and why
 // some of it cannot be read now.
 func (t *target) health() (lastRead time.Time, err error) {
-	if _, err = t.place(); err == nil {
+	_, err = t.place()
+	if err == nil {
 		lastRead, err = policy.HealthOf(t.parts())
 	}
 	if lastRead.IsZero() {

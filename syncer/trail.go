@@ -137,7 +137,8 @@ func (r *trailReader) read(ctx context.Context) error {
 			next.Until = policy.Earliest(next.Until, call.Actor.Time)
 		}
 	}
-	if next.Marks, err = r.attributePauses(ctx, calls, now.Add(-delay)); err != nil {
+	next.Marks, err = r.attributePauses(ctx, calls, now.Add(-delay))
+	if err != nil {
 		return err
 	}
 
