@@ -162,8 +162,7 @@ func (s *Syncer) agendaOf(pinned *snapshot, selection Selection, horizon time.Du
 		if !selection.Reaches(t.Name) || pl.desired().calendar == nil {
 			continue
 		}
-		refs := slices.SortedFunc(maps.Keys(pl.desired().declared), policy.Ref.Compare)
-		refs = slices.DeleteFunc(refs, func(ref policy.Ref) bool { return !selection.IDs.Selects(ref.In(t.Name)) })
+		refs := t.selectRefs(selection.IDs, slices.SortedFunc(maps.Keys(pl.desired().declared), policy.Ref.Compare))
 		for _, e := range pl.desired().calendar.withKept(now) {
 			occasion := pl.desired().calendar.occasionOf(e, now)
 			if occasion.Span == (policy.Span{}) {
@@ -211,7 +210,7 @@ func (entry *AgendaEntry) add(pl planner, e *policy.Entry, ref policy.Ref) (warn
 	}
 	resource := AgendaResource{ID: in.ID, Bounds: []AgendaBound{}}
 	if !e.IsFreeze() {
-		pl.addLimits(ref, &in)
+		pl.addCalendarAndRules(ref, &in)
 		if entry.Kept {
 			if in.Stored == nil {
 				return nil

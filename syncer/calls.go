@@ -9,30 +9,30 @@ import (
 	"github.com/scalesync/scalesync/syncer/internal/plan"
 )
 
-// caller makes the API calls that one plan needs, with those of the resources
+// askingPlanner makes the API calls that one plan needs, with those of the resources
 // that it rests on.
-type caller struct {
+type askingPlanner struct {
 	planner
 	// counts are the answers so far. The two sides of a rename plan for each other.
 	counts map[policy.Ref]*plan.Count
 }
 
 // makePlan plans again with each answer that the plan asks for.
-func (c caller) makePlan(ctx context.Context, ref policy.Ref, in plan.Input) (*plan.Plan, error) {
+func (pl askingPlanner) makePlan(ctx context.Context, ref policy.Ref, in plan.Input) (*plan.Plan, error) {
 	if in.ReadErr == nil {
-		c.followIntent(ctx, ref, &in)
-		c.confirmDependents(ctx, ref, &in)
+		pl.followIntent(ctx, ref, &in)
+		pl.confirmDependents(ctx, ref, &in)
 	}
-	inspector, canInspect := c.target.Provider.(policy.Inspector)
-	dryRunner, canDryRun := c.target.Provider.(policy.DryRunner)
+	inspector, canInspect := pl.target.Provider.(policy.Inspector)
+	dryRunner, canDryRun := pl.target.Provider.(policy.DryRunner)
 	for {
 		p := plan.Make(in)
 		switch result := p.Result; {
 		case result.Inspect && canInspect:
 			inspect(ctx, inspector, &in)
 		// Nobody reads the effects of a write that the daemon is about to make.
-		case in.Count == nil && result.CountOf != nil && (result.CountGuards || !c.mode.Daemon || !c.mode.Write):
-			in.Count = c.count(ctx, ref, result.CountOf)
+		case in.Count == nil && result.CountOf != nil && (result.CountGuards || !pl.mode.Daemon || !pl.mode.Write):
+			in.Count = pl.count(ctx, ref, result.CountOf)
 		case in.DryRun == nil && result.DryRunOf != nil && canDryRun:
 			write := policy.Write{Action: policy.Update, Live: in.Live, Declared: in.Declared.Declaration, Fields: result.DryRunOf}
 			in.DryRun = &plan.DryRun{Err: dryRunner.DryRun(ctx, write)}
@@ -60,18 +60,18 @@ func inspect(ctx context.Context, inspector policy.Inspector, in *plan.Input) {
 
 // confirmDependents reads an orphan again before its dependents hold its deletion. Those
 // of another service may have just been pruned, which no poll of its own has seen yet.
-func (c caller) confirmDependents(ctx context.Context, ref policy.Ref, in *plan.Input) {
+func (pl askingPlanner) confirmDependents(ctx context.Context, ref policy.Ref, in *plan.Input) {
 	staying := func(dependent policy.Ref) bool {
-		return in.Orphan.Leaving[dependent] == "" && c.target.parentOf(dependent) != c.target.parentOf(ref)
+		return in.Orphan.Leaving[dependent] == "" && pl.target.parentOf(dependent) != pl.target.parentOf(ref)
 	}
-	if in.Declared == nil && c.mode.Write && c.target.Prune && slices.ContainsFunc(in.Live.Dependents, staying) {
-		c.reread(ctx, ref, in)
+	if in.Declared == nil && pl.mode.Write && pl.target.Prune && slices.ContainsFunc(in.Live.Dependents, staying) {
+		pl.reread(ctx, ref, in)
 	}
 }
 
 // reread puts a fresh read in an input. If that fails, the view's next read decides.
-func (c caller) reread(ctx context.Context, ref policy.Ref, in *plan.Input) {
-	reader, ok := c.target.Provider.(policy.Reader)
+func (pl askingPlanner) reread(ctx context.Context, ref policy.Ref, in *plan.Input) {
+	reader, ok := pl.target.Provider.(policy.Reader)
 	if !ok {
 		return
 	}
@@ -80,37 +80,37 @@ func (c caller) reread(ctx context.Context, ref policy.Ref, in *plan.Input) {
 		return
 	}
 	// The view keeps a read that began later, and no event would tell of the difference.
-	if later, err := c.target.get(ref); err == nil && later.ReadAt.After(live.ReadAt) {
+	if later, err := pl.target.get(ref); err == nil && later.ReadAt.After(live.ReadAt) {
 		live = later
 	}
 	in.Live = live
 	in.Live.ReadAt = in.Now
 	if in.Declared == nil { // the read may be the first to show that it exists
-		in.Orphan = c.orphan(ref, *in, func(ref policy.Ref, in plan.Input) (*plan.Plan, error) { return c.makePlan(ctx, ref, in) })
+		in.Orphan = pl.orphan(ref, *in, func(ref policy.Ref, in plan.Input) (*plan.Plan, error) { return pl.makePlan(ctx, ref, in) })
 	}
 }
 
 // followIntent asks how the last write stands, if its outcome is open.
-func (c caller) followIntent(ctx context.Context, ref policy.Ref, in *plan.Input) {
-	if tracker, ok := c.target.Provider.(policy.OperationTracker); ok && in.State.Operation() != "" {
+func (pl askingPlanner) followIntent(ctx context.Context, ref policy.Ref, in *plan.Input) {
+	if tracker, ok := pl.target.Provider.(policy.OperationTracker); ok && in.State.Operation() != "" {
 		operation, err := tracker.Operation(ctx, ref, in.State.Operation())
 		in.Operation = &plan.Operation{Operation: operation, Err: err}
 	}
 	if in.State.AwaitsRead(in.Now) && in.Live.ReadAt.Before(in.State.Intent.Settles) {
-		c.reread(ctx, ref, in)
+		pl.reread(ctx, ref, in)
 	}
 }
 
-func (c caller) count(ctx context.Context, ref policy.Ref, spec policy.Spec) *plan.Count {
-	if c.counts[ref] == nil {
+func (pl askingPlanner) count(ctx context.Context, ref policy.Ref, spec policy.Spec) *plan.Count {
+	if pl.counts[ref] == nil {
 		count := &plan.Count{Err: policy.ErrNoCount}
-		if counter, ok := c.target.Provider.(policy.Counter); ok {
+		if counter, ok := pl.target.Provider.(policy.Counter); ok {
 			count.Running, count.Err = counter.Count(ctx, ref, spec)
 		}
 		if errors.Is(count.Err, policy.ErrNoTarget) {
 			count = &plan.Count{NoTarget: true}
 		}
-		c.counts[ref] = count
+		pl.counts[ref] = count
 	}
-	return c.counts[ref]
+	return pl.counts[ref]
 }

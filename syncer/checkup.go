@@ -29,8 +29,8 @@ func CountReasons(resources []Unhealthy) map[policy.Reason]int {
 	return counts
 }
 
-// countPause is the time between two of the daemon's calls that count for health alone.
-const countPause = 500 * time.Millisecond
+// countSpacing is the time between two of the daemon's calls that count for health alone.
+const countSpacing = 500 * time.Millisecond
 
 // checkup is the health of a resource at one version of the view.
 type checkup struct {
@@ -119,7 +119,7 @@ func (t *target) keepCounts(ctx context.Context) {
 	for policy.Sleep(ctx, t.CountInterval/5) {
 		// A round can outlast many revisions, and must not keep this one alive.
 		for _, ref := range slices.Collect(maps.Keys(t.desired().declared)) {
-			if t.countForHealth(ctx, ref) && !policy.Sleep(ctx, countPause) {
+			if t.countForHealth(ctx, ref) && !policy.Sleep(ctx, countSpacing) {
 				return
 			}
 		}

@@ -3,6 +3,18 @@
 // this package gathers their inputs, stores their records and sends their writes.
 // Start reading at reconcile.go.
 //
+// # Files
+//
+//   - Taking a commit: revision, desired, calendar, commits, removals, predecessors.
+//   - A plan's input: planner, calls, rivals, orphans, order.
+//   - Writing: reconcile, gate, retry, store, events.
+//   - The daemon: run, supervise, loop, lanes, observer, upkeep.
+//   - Requests: do, load, sync, status, checkup, agenda.
+//   - Plans with no history: guess and, for a pull request, past*, preview*, offline.
+//   - Who made a change: trail* and attribute for a cloud's trail, write_log for a
+//     cluster's audit log, and onsets and sighting* for both.
+//   - Stored state: history, restore, target_state.
+//
 // # Goroutines
 //
 // Run starts one that polls the source, one for heartbeats and clock steps, and

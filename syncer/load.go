@@ -31,7 +31,7 @@ func loadEach(ctx context.Context, targets []*target, pinned *snapshot, only pol
 		working.Go(func() {
 			d := pinned.targets[t.Name]
 			all := t.refs(d)
-			selected := slices.DeleteFunc(slices.Clone(all), func(ref policy.Ref) bool { return !only.Selects(ref.In(t.Name)) })
+			selected := t.selectRefs(only, all)
 			prunes := t.Prune && len(t.orphans(d, 1)) > 0
 			needed := selected
 			if prunes {

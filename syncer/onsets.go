@@ -28,7 +28,7 @@ type onsets struct {
 	byRef map[policy.Ref][]onset
 }
 
-// noteOnset keeps what a log's calls will be held against. A trail's calls need that only
+// noteOnset keeps what a log's calls will be matched with. A trail's calls need that only
 // for pauses, as a poll's other records say when the change was made.
 func (t *target) noteOnset(kind *policy.Kind, before, after policy.Live) {
 	if t.TrailInterval == 0 || t.Trail == nil && t.WriteLog == nil || !t.isTracked(after.Ref) && kind.Fixed {

@@ -121,7 +121,7 @@ func (s *Syncer) assumePast(ctx context.Context, past Past, latest *Revision, se
 			continue
 		}
 		if !t.Prune { // the limit counts every orphan
-			refs = slices.DeleteFunc(refs, func(ref policy.Ref) bool { return !selection.IDs.Selects(ref.In(t.Name)) })
+			refs = t.selectRefs(selection.IDs, refs)
 		}
 		atBase := &baseline{results: map[policy.Ref]*result{}}
 		baselines[t] = atBase

@@ -32,7 +32,7 @@ func (f fieldPast) lastInSync(stuck bool) any {
 	switch {
 	case last != base:
 		// Git does not show a sync --force, but a live value within reach of the base's alone does.
-		if stuck && f.neverApplied || !f.leaps(last, f.field.From) || f.leaps(base, f.field.From) {
+		if stuck && f.neverApplied || !f.breaksFactor(last, f.field.From) || f.breaksFactor(base, f.field.From) {
 			return last
 		}
 	case f.neverApplied && f.field.Hold.Reason == plan.BrokenRule && len(applied) > 1:
@@ -51,7 +51,7 @@ func (f fieldPast) wasDeclaredAsLive() bool {
 			return false
 		case kind.Equal(field.Path, former, field.From):
 			return true
-		case field.Hold.Reason == plan.BrokenRule && !kind.Equal(field.Path, former, field.To) && !f.leaps(field.From, former) && !f.breaksLimit(declaration):
+		case field.Hold.Reason == plan.BrokenRule && !kind.Equal(field.Path, former, field.To) && !f.breaksFactor(field.From, former) && !f.breaksLimit(declaration):
 			return false
 		}
 	}
@@ -69,7 +69,7 @@ func (f fieldPast) replay() (applied []any) {
 	for _, declaration := range slices.Backward(declarations) {
 		value := f.valueIn(declaration)
 		_, isCount := value.(float64)
-		passes := !isCount || len(applied) == 0 || declaration.Confirms(f.field.Path, value) || !f.leaps(applied[len(applied)-1], value)
+		passes := !isCount || len(applied) == 0 || declaration.Confirms(f.field.Path, value) || !f.breaksFactor(applied[len(applied)-1], value)
 		if value == f.field.From || passes && !f.breaksLimit(declaration) {
 			applied = append(applied, value)
 		}
@@ -108,8 +108,8 @@ func (f fieldPast) isBound() bool {
 	})
 }
 
-// leaps reports whether a step between two counts breaks a max_change_factor.
-func (f fieldPast) leaps(from, to any) bool {
+// breaksFactor reports whether a step between two counts breaks a max_change_factor.
+func (f fieldPast) breaksFactor(from, to any) bool {
 	a, hasFrom := from.(float64)
 	b, hasTo := to.(float64)
 	return hasFrom && hasTo && slices.ContainsFunc(f.plan.Input.Rules, func(rule policy.Rule) bool { return !rule.AllowsChange(a, b) })

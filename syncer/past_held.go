@@ -21,8 +21,8 @@ func (t *target) assumeHeld(ctx context.Context, past Past, refs []policy.Ref) {
 		}
 		// An enforcing daemon would have reverted these by now, were they only drift.
 		var revertible []policy.Field
-		if asDrift := pl.planWithCalls(ctx, ref).Result.Change; asDrift != nil && t.Enforce {
-			revertible, _ = asDrift.Free()
+		if asDrift := pl.planWithCalls(ctx, ref); t.Enforce {
+			revertible = asDrift.Result.FreeFields()
 		}
 		t.assumePredecessor(ctx, past, ref)
 		p := pl.planAsCommit(ctx, ref)

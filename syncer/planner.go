@@ -37,8 +37,8 @@ func (pl planner) plan(ref policy.Ref) *plan.Plan {
 
 // planWithCalls also asks the platform what the view does not say.
 func (pl planner) planWithCalls(ctx context.Context, ref policy.Ref) *plan.Plan {
-	c := caller{planner: pl, counts: map[policy.Ref]*plan.Count{}}
-	return pl.planUsing(ref, func(ref policy.Ref, in plan.Input) (*plan.Plan, error) { return c.makePlan(ctx, ref, in) })
+	asking := askingPlanner{planner: pl, counts: map[policy.Ref]*plan.Count{}}
+	return pl.planUsing(ref, func(ref policy.Ref, in plan.Input) (*plan.Plan, error) { return asking.makePlan(ctx, ref, in) })
 }
 
 // planUsing gathers a resource's input, and makes its plan. If either fails or
@@ -91,7 +91,7 @@ func (pl planner) observe(ref policy.Ref, in *plan.Input) {
 	if !in.Live.ReadAt.IsZero() {
 		in.Live.ReadAt = in.Now.Add(-time.Since(in.Live.ReadAt))
 	}
-	pl.addLimits(ref, in)
+	pl.addCalendarAndRules(ref, in)
 	if in.Rules != nil && in.Kind.Schedules != nil {
 		parent := t.parentOf(ref)
 		live, _ := t.get(parent) // its own plan has the error
@@ -102,9 +102,9 @@ func (pl planner) observe(ref policy.Ref, in *plan.Input) {
 	}
 }
 
-// addLimits adds the calendar, and the rules for any of a resource's names. A schedule also
+// addCalendarAndRules adds the calendar, and the rules for any of a resource's names. A schedule also
 // comes under those of what it bounds.
-func (pl planner) addLimits(ref policy.Ref, in *plan.Input) {
+func (pl planner) addCalendarAndRules(ref policy.Ref, in *plan.Input) {
 	t := pl.target
 	pl.desired().calendar.addTo(in, ref)
 	for _, rule := range t.rules {

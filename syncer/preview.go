@@ -135,7 +135,7 @@ func (p *Preview) addProblems(target string, past Past, lastGood, merged Documen
 
 func (p *Preview) addTarget(ctx context.Context, t *target, atBase *baseline, request PreviewRequest) {
 	pl := t.asDaemon()
-	refs := slices.DeleteFunc(t.refs(t.desired()), func(ref policy.Ref) bool { return !request.IDs.Selects(ref.In(t.Name)) })
+	refs := t.selectRefs(request.IDs, t.refs(t.desired()))
 	for _, ref := range refs {
 		if atBase.results[ref] == nil {
 			t.assumePredecessor(ctx, request.Past, ref)

@@ -41,7 +41,7 @@ func (u *update) trackRemovals(t *target, documents Documents, log commitLog, mo
 		if u.to.declared[ref] != nil {
 			continue
 		}
-		u.rewritten = append(u.rewritten, ref)
+		u.toStore = append(u.toStore, ref)
 		removal := u.removalOf(t, old, log)
 		if removal.Keep == "" && documents.Matches != nil {
 			removal.Keep = movedAway(removal, moves(), read())
@@ -81,8 +81,8 @@ func (u *update) trackRemovals(t *target, documents Documents, log commitLog, mo
 		removals[ref] = removal
 	}
 	u.to.removals = removals
-	u.passOn(t)
-	u.passOnSchedules(t)
+	u.linkPredecessors(t)
+	u.linkRenamedSchedules(t)
 }
 
 // removalOf returns how a declaration leaves Git with this revision.
@@ -163,54 +163,6 @@ func doubtAbout(file string, whyUnread map[string]string) string {
 		}
 	}
 	return ""
-}
-
-// passOn gives each declaration that is new, or yet to be created, the predecessor with its
-// name or its exclusive key, and drops the removals that have then served their purpose.
-func (u *update) passOn(t *target) {
-	// What has only just left comes first.
-	refs := slices.SortedFunc(maps.Keys(u.to.removals), policy.Ref.Compare)
-	earlier := slices.DeleteFunc(slices.Clone(refs), func(ref policy.Ref) bool { return u.from.declared[ref] != nil })
-	latest := slices.DeleteFunc(refs, func(ref policy.Ref) bool { return u.from.declared[ref] == nil })
-	for _, ref := range slices.Concat(latest, earlier) {
-		removal := u.to.removals[ref]
-		successors := u.to.withKey(t.Platform.Kind(ref.Kind), ref, removal.Key)
-		for _, successor := range append(slices.Clip(successors), ref) {
-			next, state := u.to.declared[successor], t.resources.state(successor)
-			hasExisted := u.from.declared[successor] != nil && state != nil && state.Synced != nil
-			if next != nil && !hasExisted && removal.Predecessor.Outranks(next.Predecessor) {
-				next.Predecessor = removal.Predecessor
-				u.changed, u.rewritten = append(u.changed, successor), append(u.rewritten, successor)
-			}
-		}
-		if u.to.declared[ref] != nil || len(successors) > 0 && u.from.declared[ref] == nil && t.resources.state(ref) == nil {
-			delete(u.to.removals, ref)
-		}
-	}
-}
-
-// passOnSchedules takes a new schedule for a rename of the one most like it that has just left
-// the same parent, as no exclusive key tells.
-func (u *update) passOnSchedules(t *target) {
-	for _, ref := range u.changed {
-		next, kind := u.to.declared[ref], t.Platform.Kind(ref.Kind)
-		if kind.Schedules == nil || u.from.declared[ref] != nil {
-			continue
-		}
-		var nearest policy.Spec
-		for _, sibling := range u.from.children[t.parentOf(ref)] {
-			state := t.resources.state(sibling)
-			if sibling.Kind != ref.Kind || u.to.declared[sibling] != nil || state == nil || state.Synced == nil {
-				continue
-			}
-			if nearest == nil || len(kind.Diff(state.Synced, next.Spec)) < len(kind.Diff(nearest, next.Spec)) {
-				nearest = state.Synced
-			}
-		}
-		if nearest != nil {
-			next.Predecessor = &plan.Predecessor{Counts: plan.CountsOf(kind, nearest)}
-		}
-	}
 }
 
 func (u *update) saveRemovals(tx *audit.Tx, t *target) {

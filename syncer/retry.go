@@ -61,14 +61,7 @@ func (r *retry) fail(p *plan.Plan, err error) {
 	}
 	backoff := writeBackoff.After(r.backoff)
 	*r = retry{err: err, declared: p.Input.Declared, successor: p.Input.Orphan.Successor, backoff: backoff, at: time.Now().Add(backoff)}
-	r.asDeclared, r.fields = p.AsDeclared, freeFields(p)
-}
-
-func freeFields(p *plan.Plan) (fields []policy.Field) {
-	if p.Result.Change != nil {
-		fields, _ = p.Result.Change.Free()
-	}
-	return fields
+	r.asDeclared, r.fields = p.AsDeclared, p.Result.FreeFields()
 }
 
 func (r *retry) isFor(p *plan.Plan) bool {
@@ -76,7 +69,7 @@ func (r *retry) isFor(p *plan.Plan) bool {
 	if r.err == nil || !r.successor.MeansSame(in.Orphan.SuccessorKind, in.Orphan.Successor) {
 		return false
 	}
-	return r.declared.MeansSame(in.Kind, in.Declared) || r.asDeclared.MeansSame(in.Kind, p.AsDeclared) && slices.EqualFunc(r.fields, freeFields(p), in.Kind.SameField)
+	return r.declared.MeansSame(in.Kind, in.Declared) || r.asDeclared.MeansSame(in.Kind, p.AsDeclared) && slices.EqualFunc(r.fields, p.Result.FreeFields(), in.Kind.SameField)
 }
 
 // waits reports whether it is too early for the plan's write.

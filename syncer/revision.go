@@ -45,9 +45,9 @@ func (s *Syncer) refresh(ctx context.Context) (*snapshot, error) {
 // update is one target's step from one revision to the next.
 type update struct {
 	from, to *desired
-	// changed are the resources whose plans may differ now, and rewritten the
+	// changed are the resources whose plans may differ now, and toStore the
 	// declarations that differ from the stored ones in any way.
-	changed, rewritten []policy.Ref
+	changed, toStore []policy.Ref
 	// forcePushed is set if the commits that are yet to be applied may be gone from
 	// the history. Their authors are then not named for later writes.
 	forcePushed bool
@@ -68,13 +68,13 @@ func (s *Syncer) acceptRevision(ctx context.Context, revision *Revision) error {
 	}
 	next := &snapshot{generation: last.generation + 1, revision: revision, targets: map[string]*desired{}}
 	updates, log := map[*target]*update{}, s.commitsUpTo(ctx, revision)
-	rewrites, replays := map[string]bool{}, s.replaysUpTo(ctx, revision)
+	forcePushed, replays := map[string]bool{}, s.replaysUpTo(ctx, revision)
 	for _, t := range s.targets {
 		from := t.desired()
-		if _, asked := rewrites[from.revision]; !asked {
-			rewrites[from.revision] = s.rewrites(ctx, from.revision, revision)
+		if _, asked := forcePushed[from.revision]; !asked {
+			forcePushed[from.revision] = s.isForcePush(ctx, from.revision, revision)
 		}
-		updates[t] = t.updateTo(revision, log, replays, s.movesSince(ctx, from.revision, revision), rewrites[from.revision])
+		updates[t] = t.updateTo(revision, log, replays, s.movesSince(ctx, from.revision, revision), forcePushed[from.revision])
 		next.targets[t.Name] = updates[t].to
 	}
 	if ctx.Err() != nil {
@@ -103,8 +103,9 @@ func (s *Syncer) commitsUpTo(ctx context.Context, revision *Revision) commitLog 
 	logs := map[string]map[string][]policy.Commit{}
 	return func(since string) map[string][]policy.Commit {
 		if _, asked := logs[since]; !asked && s.options.Store != nil && !revision.Local {
-			var err error
-			if logs[since], err = s.options.Source.Commits(ctx, since, revision.ID); err != nil && ctx.Err() == nil {
+			commits, err := s.options.Source.Commits(ctx, since, revision.ID)
+			logs[since] = commits
+			if err != nil && ctx.Err() == nil {
 				s.options.Log.Warn("writes for this revision will not name their commits", "error", err)
 			}
 		}
@@ -121,8 +122,8 @@ func (s *Syncer) Contains(ctx context.Context, revision, commit string) (bool, e
 	return revision == commit, nil
 }
 
-// rewrites reports whether a revision may have dropped commits of an earlier one.
-func (s *Syncer) rewrites(ctx context.Context, earlier string, revision *Revision) bool {
+// isForcePush reports whether a revision may have dropped commits of an earlier one.
+func (s *Syncer) isForcePush(ctx context.Context, earlier string, revision *Revision) bool {
 	ancestry, ok := s.options.Source.(Ancestry)
 	if !ok || earlier == "" || earlier == revision.ID || s.options.Store == nil {
 		return false
@@ -182,11 +183,11 @@ func (u *update) declare(t *target, declarations []*policy.Declaration, log comm
 				u.changed = append(u.changed, ref)
 			}
 			if len(old.Commits) != len(next.Commits) || old.Position != next.Position || old.ResourceFile != next.ResourceFile || !maps.Equal(old.Labels, next.Labels) || !maps.Equal(old.Annotations, next.Annotations) {
-				u.rewritten = append(u.rewritten, ref)
+				u.toStore = append(u.toStore, ref)
 			}
 			continue
 		}
-		u.changed, u.rewritten = append(u.changed, ref), append(u.rewritten, ref)
+		u.changed, u.toStore = append(u.changed, ref), append(u.toStore, ref)
 		switch {
 		case u.from.usable:
 			commits := touching(declaration, log(u.from.revision))
@@ -241,8 +242,8 @@ func (u *update) save(tx *audit.Tx, t *target, stored *targetState) {
 	stored.Calendar = u.to.calendar
 	u.saveRemovals(tx, t)
 	// bbolt takes many keys much faster in order.
-	slices.SortFunc(u.rewritten, policy.Ref.Compare)
-	for _, ref := range u.rewritten {
+	slices.SortFunc(u.toStore, policy.Ref.Compare)
+	for _, ref := range u.toStore {
 		if declared := u.to.declared[ref]; declared != nil {
 			tx.Put(audit.Declarations, string(ref.In(t.Name)), declared)
 		} else {

@@ -50,6 +50,11 @@ func (s *Syncer) selected(selection Selection, pinned *snapshot) ([]*target, err
 	}), selection.Check(names)
 }
 
+// selectRefs returns those of some refs that a filter selects.
+func (t *target) selectRefs(only policy.Filter, refs []policy.Ref) []policy.Ref {
+	return slices.DeleteFunc(slices.Clone(refs), func(ref policy.Ref) bool { return !only.Selects(ref.In(t.Name)) })
+}
+
 // checkDeclared fails for a prefix that selects nothing, which would otherwise
 // read as in sync. A target with no good revision may yet hold anything.
 func checkDeclared(targets []*target, pinned *snapshot, prefixes policy.Filter) error {

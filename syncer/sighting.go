@@ -7,6 +7,7 @@ import (
 
 	"github.com/scalesync/scalesync/audit"
 	"github.com/scalesync/scalesync/internal/policy"
+	"github.com/scalesync/scalesync/syncer/internal/plan"
 )
 
 const (
@@ -60,7 +61,7 @@ func (s *sighting) isAboutPause() bool {
 	return s.record.Event == audit.Pause || s.record.Event == audit.Resume
 }
 
-// match holds a call against the sighting, in value, in time and by its tool.
+// match compares a call with the sighting, in value, in time and by its tool.
 func (s *sighting) match(call policy.Call) match {
 	fit, deliberate := s.fitSpec, s.isAimedAt(call)
 	if s.isAboutPause() {
@@ -193,6 +194,16 @@ func (s *sighting) suspect(call policy.Call, whole bool) bool {
 	}
 	s.suspects, s.isPartial = append(slices.Clip(s.suspects), actor), s.isPartial || !whole
 	return true
+}
+
+// lateRecord returns the record that gives the sighting its suspects.
+func (s *sighting) lateRecord() audit.Record {
+	late := audit.Record{Event: audit.LateActor, ID: s.record.ID, Of: s.record.Seq, Action: s.record.Action, Fields: s.record.Fields}
+	if s.isAboutPause() {
+		late.Reason = string(s.record.Event)
+	}
+	late.Actor, late.Candidates = plan.Attribute(s.suspects, !s.isPartial)
+	return late
 }
 
 // isSameCall compares the times too, as a Kubernetes client may choose its request's ID.

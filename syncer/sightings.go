@@ -9,10 +9,9 @@ import (
 
 	"github.com/scalesync/scalesync/audit"
 	"github.com/scalesync/scalesync/internal/policy"
-	"github.com/scalesync/scalesync/syncer/internal/plan"
 )
 
-// historyLength is how many of a resource's latest records its calls are held against.
+// historyLength is how many of a resource's latest records its calls are matched with.
 const historyLength = 500
 
 // sightings are a target's recent ones, each open to the calls that arrive late.
@@ -138,7 +137,7 @@ func (s *sightings) placed(ref policy.Ref, one sighting, history []audit.Record)
 	}
 	// A trail's pause may be found long after it was set, even while we run.
 	one.notBefore = time.Time{}
-	if !isEarlierRuns && !s.resumed.IsZero() && (s.target.WriteLog != nil || !s.isPartial(ref)) {
+	if !isEarlierRuns && !s.resumed.IsZero() && (s.target.WriteLog != nil || !s.mayMissPause(ref)) {
 		one.notBefore = s.resumed.Add(-nearby)
 	}
 	for _, earlier := range history {
@@ -155,8 +154,8 @@ func (s *sightings) placed(ref policy.Ref, one sighting, history []audit.Record)
 	return &one
 }
 
-// isPartial reports whether a resource's pause is read only where it matters.
-func (s *sightings) isPartial(ref policy.Ref) bool {
+// mayMissPause reports whether a resource's pause is read only where it matters.
+func (s *sightings) mayMissPause(ref policy.Ref) bool {
 	live, err := s.target.get(ref)
 	return err != nil || live.Partial && live.Pause == nil
 }
@@ -218,14 +217,4 @@ func withoutRepeatedMarks(calls []policy.Call) []policy.Call {
 		last[call.Ref] = call
 	}
 	return calls
-}
-
-// lateRecord returns the record that gives the sighting its suspects.
-func (s *sighting) lateRecord() audit.Record {
-	late := audit.Record{Event: audit.LateActor, ID: s.record.ID, Of: s.record.Seq, Action: s.record.Action, Fields: s.record.Fields}
-	if s.isAboutPause() {
-		late.Reason = string(s.record.Event)
-	}
-	late.Actor, late.Candidates = plan.Attribute(s.suspects, !s.isPartial)
-	return late
 }

@@ -92,8 +92,8 @@ func (pl planner) syncInRounds(ctx context.Context, pending []*item) {
 // all that it generated.
 func (pl planner) awaitSuccessors(ctx context.Context, orphans []*item) {
 	defer policy.StartTask(ctx, pl.target.Name+": waiting for renamed resources to be deleted", 0).End()
-	unwritten := pl
-	unwritten.mode.Write = false
+	readOnly := pl
+	readOnly.mode.Write = false
 	for deadline := time.Now().Add(longestRemovalWait); time.Now().Before(deadline); {
 		orphans = filter(orphans, func(it *item) bool {
 			return it.successor != nil && it.attempt.outcome == audit.Applied && it.successor.attempt == nil && it.successor.result.isWaiting()
@@ -103,7 +103,7 @@ func (pl planner) awaitSuccessors(ctx context.Context, orphans []*item) {
 		}
 		_ = pl.target.load(ctx, pl.target.refs(pl.desired()), false) // each result has its own error
 		forEach(orphans, func(it *item) {
-			it.result = pl.target.reconcile(ctx, job{ref: it.ref, planner: unwritten}).result
+			it.result = pl.target.reconcile(ctx, job{ref: it.ref, planner: readOnly}).result
 			it.successor.started.Store(false)
 		})
 		forEach(orphans, func(it *item) { pl.syncOne(ctx, it.successor, repairPriority) })

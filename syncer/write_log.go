@@ -10,13 +10,13 @@ import (
 	"github.com/scalesync/scalesync/internal/policy"
 )
 
-// These bound the calls that are held, however much there is to catch up on.
+// These bound the calls that are kept, however much there is to catch up on.
 const (
 	maxCallsEach  = 200
 	maxUndeclared = 10_000
 )
 
-// logReader follows one target's write log. It holds each resource's recent calls against its
+// logReader follows one target's write log. It matches each resource's recent calls with its
 // recent records, so a call that changed nothing of ours leaves no trace.
 type logReader struct {
 	*trailReader
@@ -26,7 +26,7 @@ type logReader struct {
 	calls   map[policy.Ref][]policy.Call
 	// undeclared holds the resources among those that are not tracked.
 	undeclared map[policy.Ref]bool
-	// due holds the resources with calls or records that have yet to be held against each other.
+	// due holds the resources with calls or records that have yet to be matched.
 	due map[policy.Ref]bool
 }
 
@@ -47,7 +47,7 @@ func (r *logReader) read(ctx context.Context) error {
 	if !t.desired().usable {
 		return nil // it is not known yet which calls matter
 	}
-	if err := t.WriteLog.Scan(ctx, r.since, r.hold); err != nil {
+	if err := t.WriteLog.Scan(ctx, r.since, r.keep); err != nil {
 		return err
 	}
 	r.noteBeginning(t.WriteLog.Begins())
@@ -96,8 +96,8 @@ func (r *trailReader) recordLoss(since, until time.Time, why string) {
 	r.target.syncer.options.Store.Defer(func(tx *audit.Tx) { tx.Append(lost) })
 }
 
-// hold keeps a call if it can have caused a record.
-func (r *logReader) hold(call policy.Call) {
+// keep takes in a call if it can have caused a record.
+func (r *logReader) keep(call policy.Call) {
 	t, ref := r.target, call.Ref
 	if !t.isTracked(ref) {
 		if ref.Name != "" && t.Platform.Kind(ref.Kind).Fixed || !r.undeclared[ref] && len(r.undeclared) == maxUndeclared {

@@ -139,7 +139,7 @@ func (r *Resource) earlierCommit(at time.Time) string {
 }
 
 // uncheckedCommit says why the way forward may have missed a change, where no later record
-// has all the settings to hold it against, or is "".
+// has all the settings to check it against, or is "".
 func (r *Resource) uncheckedCommit(since, at time.Time) string {
 	for _, rev := range slices.Backward(r.silent) {
 		if rev.at.After(since) && !rev.at.After(at.Add(r.target.lag(r.kind))) {

@@ -19,8 +19,6 @@ const (
 	changedAgain = "accepted, and changed again"
 	staysLive    = "it stays live"
 	doesNotExist = "it does not exist"
-	// contested is the hold under which edits get no records.
-	contested = "contested"
 )
 
 // promptly is how soon a write follows its commit if nothing delays it.
@@ -103,7 +101,7 @@ func (r *reader) read(record audit.Concluded) {
 	}
 	if s.removal {
 		s.declared, s.ofCommit = no, true
-		// A deletion that went through was held against a fresh read.
+		// A deletion that went through was checked against a fresh read.
 		if left, found := r.target.lastRevision(record.Time); found && s.after.exists != no {
 			r.leftGit(left.at)
 		}
@@ -341,7 +339,7 @@ func (r *reader) hold(s *step, record audit.Record) {
 
 func (r *Resource) held(p period, reason string) {
 	r.holds, r.unsettled = append(r.holds, p), append(r.unsettled, p)
-	if reason == contested {
+	if reason == plan.Contested { // edits get no records under it
 		p.from = p.from.Add(-r.target.lag(r.kind))
 		r.doubtFor(p, "Something else kept changing it, and from %s each edit was not recorded.", policy.ShowTime(p.from))
 	}

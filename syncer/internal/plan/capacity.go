@@ -22,7 +22,7 @@ func holdCapacity(p proposal, field Field) string {
 	}
 	takesOver := p.takesOver(field.Field)
 	guarded = guarded || p.bound(field.Path).takesBackRaise()
-	for _, r := range p.limits(p.want) {
+	for _, r := range p.rangesInForce(p.want) {
 		if !takesOver && !p.lowersMaximum(field.Path, r) || !guarded && !p.outgrewPredecessor(r) {
 			continue
 		}
@@ -69,7 +69,7 @@ func holdRestore(p proposal, _ Field) string {
 // wordCut words a hold on something that sets what runs to a count, or is "" where no
 // more than that run.
 func (p proposal) wordCut(count int, cut, wayOut string) string {
-	for _, r := range p.limits(p.want) {
+	for _, r := range p.rangesInForce(p.want) {
 		running, err := p.inUseForGuard(r)
 		switch {
 		case err != nil:
@@ -199,15 +199,15 @@ func (p proposal) setsBound(path policy.Path) bool {
 	return slices.ContainsFunc(ranges, func(r policy.Range) bool { return path.Contains(r.Min) || path.Contains(r.Max) })
 }
 
-// limits returns the ranges of a spec that bound what runs now.
-func (p proposal) limits(spec policy.Spec) []policy.Range {
+// rangesInForce returns the ranges of a spec that bound what runs now.
+func (p proposal) rangesInForce(spec policy.Spec) []policy.Range {
 	if kind := p.Input.Kind; kind.InForce != nil && spec != nil {
 		return kind.InForce(spec, p.Input.Now)
 	}
 	return p.Input.Kind.RangesOf(spec)
 }
 
-// lowersMaximum reports whether writing a field lowers the maximum of one of the wanted limits.
+// lowersMaximum reports whether writing a field lowers the maximum of one of the wanted ranges.
 func (p proposal) lowersMaximum(path policy.Path, r policy.Range) bool {
 	kind := p.Input.Kind
 	if kind.InForce != nil {
@@ -226,7 +226,7 @@ func (p proposal) lowersInForce(path policy.Path, bound func(policy.Spec, policy
 	// extremes returns the lowest and the highest bound that may be in force.
 	extremes := func(spec policy.Spec) (lowest, highest float64) {
 		var bounds []float64
-		for _, r := range p.limits(spec) {
+		for _, r := range p.rangesInForce(spec) {
 			bounds = append(bounds, bound(spec, r))
 		}
 		if len(bounds) == 0 {

@@ -11,7 +11,7 @@ import (
 // effects says what writing some fields, which leads to next, does to what is running.
 func (p proposal) effects(fields []policy.Field, next policy.Spec) []string {
 	kind := p.Input.Kind
-	lowered := slices.DeleteFunc(slices.Clone(p.limits(next)), func(r policy.Range) bool {
+	lowered := slices.DeleteFunc(slices.Clone(p.rangesInForce(next)), func(r policy.Range) bool {
 		return !kind.Clamps && !slices.ContainsFunc(fields, func(field policy.Field) bool { return p.lowersMaximum(field.Path, r) || p.takesOver(field) })
 	})
 	lines := append(p.shedding(lowered, next), p.nextMoves(fields)...)

@@ -102,7 +102,7 @@ func (p *Plan) inTruce() bool { return p.fights() && p.Input.Now.Before(p.Next.F
 // truceIsRecorded reports whether one hold already stands for the rival's edits.
 // Those that the fight covers then get no records of their own.
 func (p *Plan) truceIsRecorded() bool {
-	return p.inTruce() && slices.ContainsFunc(p.Next.Holds, func(hold *OpenHold) bool { return hold.Reason == contested })
+	return p.inTruce() && slices.ContainsFunc(p.Next.Holds, func(hold *OpenHold) bool { return hold.Reason == Contested })
 }
 
 func holdContested(p proposal, field Field) string {

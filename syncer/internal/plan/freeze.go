@@ -57,7 +57,8 @@ func holdFrozen(p proposal, field Field) string {
 	return wordFreeze(freezes, in.Now, confirmation)
 }
 
-// passesFreeze also returns what would let the field pass, if anything in Git but the end of the freeze.
+// passesFreeze reports whether a freeze lets a field pass. If not, it returns the confirmation
+// that would, if there is one.
 func (p proposal) passesFreeze(field Field) (passes bool, confirmation string) {
 	in := &p.Input
 	confirmed := func(declared *Declared, within policy.Path) bool {
@@ -70,9 +71,10 @@ func (p proposal) passesFreeze(field Field) (passes bool, confirmation string) {
 		if b.value == b.free.value || p.action == policy.Update && !field.Path.Contains(b.mark.Path) {
 			continue
 		}
-		if b.declared != b.free.declared {
+		switch {
+		case b.declared != b.free.declared:
 			return false, policy.ConfirmationOf(b.mark.Path, b.declared).String()
-		} else if b.open != nil {
+		case b.open != nil:
 			return false, fmt.Sprintf("%s to %s", b.open.Confirmation(), b.open.By)
 		}
 		return false, ""

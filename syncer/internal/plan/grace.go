@@ -31,7 +31,7 @@ type BusyMaximum struct {
 func (p proposal) trackBusyMaximums(fields []Field) {
 	known := p.Next.BusyMaximums
 	p.Next.BusyMaximums = nil
-	for _, r := range p.limits(p.want) {
+	for _, r := range p.rangesInForce(p.want) {
 		raised := slices.ContainsFunc(fields, func(field Field) bool { return field.isDrift() && p.lowersMaximum(field.Path, r) })
 		if !raised || p.Input.Settings.Grace == 0 {
 			continue

@@ -45,7 +45,7 @@ var guards = []guard{
 	{reason: capacity, check: holdPinned, forceable: true},
 	{reason: capacity, check: holdRestore, forceable: true},
 	{reason: capacity, check: holdStall, forceable: true},
-	{reason: contested, check: holdContested, daemonOnly: true},
+	{reason: Contested, check: holdContested, daemonOnly: true},
 	{reason: inGrace, check: holdGrace, daemonOnly: true},
 }
 
@@ -56,11 +56,13 @@ const Settling = "settling"
 // Paused is the hold of a resource with an active pause.
 const Paused = "paused"
 
+// Contested is the hold of a resource that something else keeps changing.
+const Contested = "contested"
+
 const (
 	conflict  = "conflict"
 	scheduled = "scheduled"
 	capacity  = "capacity"
-	contested = "contested"
 	inGrace   = "grace"
 )
 

@@ -70,7 +70,8 @@ func (p *Plan) settle() bool {
 	case early:
 		return p.keepSettling(unmet, intent.explain("the outcome of the last write is unknown")+". The first read after "+policy.ShowTime(intent.Settles)+" decides it.")
 	case len(intent.Unmet) > 0 && intent.Action == policy.Update && intent.Cause == audit.CauseDrift && p.wereStored(intent.Unmet):
-		// The platform has stored these values before, so something undid them.
+		// The platform has stored these values before, so something undid them. Package
+		// rewind knows this case by these words.
 		record.Message = "accepted, and changed again before it was read back"
 		p.succeed(record, in.Live)
 	case len(unmet) > 0 && slices.EqualFunc(unmet, intent.Unmet, in.Kind.SameField) && !p.hasThirdValue(unmet):
@@ -188,7 +189,7 @@ func (p *Plan) leaveOpen(record audit.Record, unmet []policy.Field, err error) {
 }
 
 // noteAltered ends a write that the platform accepted, and stored otherwise. It
-// fails if none of the write took effect.
+// fails if none of the write took effect. Package rewind parses its message.
 func (p *Plan) noteAltered(record audit.Record, live policy.Live, unmet []policy.Field) error {
 	kept := make([]string, len(unmet))
 	for i, field := range unmet {

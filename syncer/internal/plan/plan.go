@@ -69,6 +69,14 @@ func (r *Result) Writes() bool {
 	return r.Change != nil && r.Err == nil && r.WaitsFor == "" && r.Change.Writes()
 }
 
+// FreeFields returns the fields of the change that nothing holds, if there is a change.
+func (r *Result) FreeFields() (fields []policy.Field) {
+	if r.Change != nil {
+		fields, _ = r.Change.Free()
+	}
+	return fields
+}
+
 // needCountFor asks for the count that the guards of an alternative plan need, if any.
 func (r *Result) needCountFor(alternative *Plan) {
 	if alternative.Result.CountGuards {
@@ -248,7 +256,7 @@ func (p *Plan) planCreation() {
 	proposed := proposal{Plan: p, action: policy.Create, want: spec, conflict: p.checkOthers()}
 	change.Hold = proposed.hold(Field{Cause: cause})
 	if change.Hold.Reason == "" {
-		change.Effects = slices.Concat(proposed.shedding(proposed.limits(spec), spec), proposed.pinning(), proposed.leaps(), p.kindEffects(spec))
+		change.Effects = slices.Concat(proposed.shedding(proposed.rangesInForce(spec), spec), proposed.pinning(), proposed.scheduleEffects(), p.kindEffects(spec))
 	}
 }
 

@@ -45,6 +45,7 @@ func (p *Plan) recordDrift(have policy.Spec, fields []Field, hasHistory bool) {
 		record.Fields[i].From = kind.Get(p.Next.Synced, field.Path)
 	}
 	if !hasHistory {
+		// Package rewind knows this case by these words.
 		record.Message = "found so with no history, so it may be Git that changed"
 	} else if kind.FieldOwners != nil {
 		record.Actor, record.Candidates = Attribute(kind.FieldOwners(p.Input.Live, drifted))
@@ -155,7 +156,7 @@ func (p *Plan) recordStanding() {
 	}
 	holds := change.holds()
 	if p.inTruce() && holds != nil {
-		holds[contested] = p.Next.Fight.message() // also where another guard came first
+		holds[Contested] = p.Next.Fight.message() // also where another guard came first
 	}
 	p.Next.endHolds(p.withHovering(holds))
 	// Where nothing would be written, nothing is held back.

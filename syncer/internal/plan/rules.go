@@ -157,7 +157,7 @@ func (p proposal) checkShedding(rule policy.Rule, r policy.Range, field Field) s
 	former, hadOne := p.former(r, r.Max)
 	lowered := hadOne && maximum < former && p.sets(field, r, r.Max)
 	running, err := 0.0, errors.New("it applies at another time")
-	switch inForce := hasRange(p.limits(p.want), r); {
+	switch inForce := hasRange(p.rangesInForce(p.want), r); {
 	case p.action == policy.Create && hadOne && !lowered:
 		return ""
 	case inForce && (p.takesOver(field.Field) || p.lowersMaximum(field.Path, r)):
@@ -203,10 +203,7 @@ func wordWindowFactor(rule policy.Rule, bound *policy.WindowBound) string {
 // warnOfLiveBreaches warns of each live count that is beyond a limit, and is not about
 // to be written.
 func (p *Plan) warnOfLiveBreaches(have policy.Spec) {
-	var written []policy.Field
-	if p.Result.Change != nil {
-		written, _ = p.Result.Change.Free()
-	}
+	written := p.Result.FreeFields()
 	for _, rule := range p.Input.Rules {
 		for _, r := range p.Input.Kind.Counts(have) {
 			for _, bound := range []policy.Path{r.Min, r.Max} {

@@ -53,9 +53,9 @@ func (p proposal) nearest(r policy.Range, bound policy.Path) (count float64, kno
 	return slices.MinFunc(counts, func(a, b float64) int { return cmp.Compare(distance(a), distance(b)) }), true
 }
 
-// leaps says where a new schedule takes its parent to nothing, or further than a rule lets one
-// change. It is no update, so it is not held.
-func (p proposal) leaps() (lines []string) {
+// scheduleEffects says where a new schedule takes its parent's maximum to zero, or a bound
+// further than the rules allow one change. It is no update, so it is not held.
+func (p proposal) scheduleEffects() (lines []string) {
 	in := &p.Input
 	for _, r := range in.Kind.Schedules {
 		for _, bound := range []policy.Path{r.Min, r.Max} {

@@ -103,7 +103,8 @@ func (t *Transition) Reset(place string) {
 	t.State = State{Place: place}
 }
 
-// Release stops managing the resource, and records why.
+// Release stops managing the resource, and records why. Package rewind tells whether it
+// existed by how why begins: with "it stays live" or "it does not exist".
 func (t *Transition) Release(revision, why string) {
 	t.Reset("")
 	t.add(audit.Record{Event: audit.Release, Revision: revision, Message: why}, nil)
