@@ -80,10 +80,10 @@ func outcomeOf(err error) error {
 
 var urlPath = regexp.MustCompile(`(?i)(https?(?:://|%3A%2F%2F)[-\w.:]*)\S+`)
 
-// redact takes some secrets out of an error. Azure may respell a webhook's URL, so where
-// there are any, each URL loses all but its host.
+// redact takes some secrets out of an error, which may be nil. Azure may respell a webhook's
+// URL, so where there are any, each URL loses all but its host.
 func redact(err error, secrets map[string]string) error {
-	if len(secrets) == 0 {
+	if err == nil || len(secrets) == 0 {
 		return err
 	}
 	return policy.Redact(err, urlPath.ReplaceAllString(err.Error(), "${1}/"+policy.Masked), maps.Values(secrets))

@@ -52,8 +52,8 @@ func (p *provider) SetPause(ctx context.Context, ref policy.Ref, pause *policy.P
 	if pause == nil && former == nil {
 		return covers, nil, nil
 	}
-	c := p.client.Load()
-	if err = c.call(ctx, tagsRequest(live, pause), nil); isUnsupported(err) {
+	err = redact(p.client.Load().call(ctx, tagsRequest(live, pause), nil), live.secrets)
+	if isUnsupported(err) {
 		err = p.putPause(ctx, ref, pause)
 	}
 	if err == nil {
@@ -114,8 +114,5 @@ func (p *provider) putPause(ctx context.Context, ref policy.Ref, pause *policy.P
 	}
 	setting["tags"] = tags
 	r, _ := putRequest(live.id, setting, nil) // it holds no digest
-	if err := p.client.Load().call(ctx, r, nil); err != nil {
-		return redact(err, live.secrets)
-	}
-	return nil
+	return redact(p.client.Load().call(ctx, r, nil), live.secrets)
 }

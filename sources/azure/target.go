@@ -74,9 +74,13 @@ func (s monitor) Inspect(ctx context.Context, live policy.Live, declared *policy
 	}
 	// Only a read of the setting itself tells that its resource group is missing, or out of reach.
 	if live.Spec == nil {
-		if item, err := s.Read(ctx, live.Ref, nil); err != nil {
+		switch item, err := s.Read(ctx, live.Ref, nil); {
+		case err != nil:
 			return facts, err
-		} else if item != nil && item.Native.(*record).raw == nil {
+		case item == nil:
+		case item.Err != nil:
+			return facts, item.Err
+		case item.Native.(*record).raw == nil:
 			facts.Obstacle = wordNoGroup(live.Ref)
 			return facts, nil
 		}

@@ -37,10 +37,7 @@ func (s monitor) Send(ctx context.Context, write policy.Write, spec policy.Spec)
 		}
 	}
 	r.id = uuid.NewString()
-	if err = outcomeOf(c.call(ctx, r, nil)); err != nil {
-		return r.id, redact(err, secrets)
-	}
-	return r.id, nil
+	return r.id, redact(outcomeOf(c.call(ctx, r, nil)), secrets)
 }
 
 // putRequest puts the secrets back in the place of their digests.
