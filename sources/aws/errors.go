@@ -34,10 +34,18 @@ var throttles = retry.ThrottleErrorCode{Codes: retry.DefaultThrottleErrorCodes}
 
 func isThrottle(err error) bool { return throttles.IsErrorThrottle(err) == aws.TrueTernary }
 
-// isNotFound knows each service's way to say so.
+// lacksCredentials reports whether a call failed before it was sent, as no credentials could be
+// obtained for it. The SDK has no type for that.
+func lacksCredentials(err error) bool {
+	operation, ok := errors.AsType[*smithy.OperationError](err)
+	return ok && strings.Contains(operation.Err.Error(), "get credentials")
+}
+
+// isNotFound knows each service's way to say so. A source of credentials, such as SSO, uses
+// the same codes for a role that is gone, which says nothing of the resource.
 func isNotFound(err error) bool {
 	code := errorCode(err)
-	return strings.Contains(code, "NotFound") || code == "ValidationError" && strings.Contains(err.Error(), "not found")
+	return !lacksCredentials(err) && (strings.Contains(code, "NotFound") || code == "ValidationError" && strings.Contains(err.Error(), "not found"))
 }
 
 // explained is an SDK error in few words that stay the same from call to call.
@@ -71,7 +79,7 @@ func explain(err error) error {
 	switch {
 	case isBadCredential(err):
 		text = "the credentials have expired or are wrong: " + text
-	case strings.Contains(operation.Err.Error(), "get credentials") && operation.OperationName == "GetCallerIdentity":
+	case lacksCredentials(operation) && operation.OperationName == "GetCallerIdentity":
 		text = "no AWS credentials could be obtained; set aws.profile, AWS_PROFILE, or AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY: " + text
 	}
 	return explained{operation.OperationName + ": " + text, err}

@@ -1,0 +1,42 @@
+package aws
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/smithy-go"
+
+	"github.com/scalesync/scalesync/internal/policy"
+	"github.com/scalesync/scalesync/internal/testing/require"
+	"github.com/scalesync/scalesync/sources/internal/poll"
+)
+
+// answeredWith returns a client that never retries, of a server that gives every call one status.
+func answeredWith(t *testing.T, status int, keys aws.CredentialsProvider) *client {
+	t.Helper()
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(status) }))
+	t.Cleanup(server.Close)
+	cfg := aws.Config{Region: "eu-west-1", Credentials: keys, Retryer: func() aws.Retryer { return aws.NopRetryer{} }}
+	return &client{apis: newAPIs(cfg, Options{Endpoint: server.URL})}
+}
+
+func TestCredentialsThatAreNotFoundMakeNothingAbsent(t *testing.T) {
+	c := answeredWith(t, http.StatusOK, aws.CredentialsProviderFunc(func(context.Context) (aws.Credentials, error) {
+		return aws.Credentials{}, &smithy.GenericAPIError{Code: "ResourceNotFoundException", Message: "no such role"}
+	}))
+	_, errAlarmPause := c.alarmPause(t.Context(), "arn")
+	_, errTargetPause := c.targetPause(t.Context(), "arn")
+	for name, err := range map[string]error{
+		"group":             c.describe(t.Context(), groupRef("web"), poll.Listing{}),
+		"node group":        c.describeNodeGroup(t.Context(), policy.NewRef(nodeGroupKindName, "prod", "general"), poll.Listing{}),
+		"pause of an alarm": errAlarmPause,
+		"pause of a target": errTargetPause,
+	} {
+		t.Run(name, func(t *testing.T) { require.Equal(t, strings.Contains(fmt.Sprint(err), "no such role"), true) })
+	}
+}
