@@ -2,13 +2,17 @@ package aws
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"strconv"
 	"strings"
 	"testing"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/credentials"
+	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
 	"github.com/aws/smithy-go"
 
 	"github.com/scalesync/scalesync/internal/policy"
@@ -23,6 +27,16 @@ func answeredWith(t *testing.T, status int, keys aws.CredentialsProvider) *clien
 	t.Cleanup(server.Close)
 	cfg := aws.Config{Region: "eu-west-1", Credentials: keys, Retryer: func() aws.Retryer { return aws.NopRetryer{} }}
 	return &client{apis: newAPIs(cfg, Options{Endpoint: server.URL})}
+}
+
+func TestOnlyARefusalSaysThatAWriteChangedNothing(t *testing.T) {
+	for status, unknown := range map[int]bool{400: false, 403: false, 408: true, 503: true} {
+		t.Run(strconv.Itoa(status), func(t *testing.T) {
+			c := answeredWith(t, status, credentials.NewStaticCredentialsProvider("dummy", "dummy", ""))
+			_, err := send(t.Context(), c.scaling.DeletePolicy, &autoscaling.DeletePolicyInput{PolicyName: new("cpu")})
+			require.Equal(t, []bool{err != nil, errors.Is(err, policy.ErrUnknown)}, []bool{true, unknown})
+		})
+	}
 }
 
 func TestCredentialsThatAreNotFoundMakeNothingAbsent(t *testing.T) {

@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
-	"net/http"
 
 	awsmiddleware "github.com/aws/aws-sdk-go-v2/aws/middleware"
 	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
@@ -13,6 +11,7 @@ import (
 	"github.com/aws/smithy-go/middleware"
 
 	"github.com/scalesync/scalesync/internal/policy"
+	"github.com/scalesync/scalesync/sources/internal/poll"
 )
 
 type requestIDKey struct{}
@@ -49,12 +48,9 @@ func sendFor[In, Out, Option any](ctx context.Context, operation func(context.Co
 }
 
 func mayHaveApplied(err error) bool {
-	if _, unsent := errors.AsType[smithy.InvalidParamsError](err); unsent {
+	if _, unsent := errors.AsType[smithy.InvalidParamsError](err); unsent || poll.IsDialError(err) {
 		return false
 	}
-	if failure, ok := errors.AsType[*net.OpError](err); ok && failure.Op == "dial" {
-		return false
-	}
-	response, ok := errors.AsType[*awshttp.ResponseError](err)
-	return !ok || response.HTTPStatusCode() < http.StatusBadRequest || response.HTTPStatusCode() >= http.StatusInternalServerError
+	response, answered := errors.AsType[*awshttp.ResponseError](err)
+	return !answered || !poll.IsRefusal(response.HTTPStatusCode())
 }

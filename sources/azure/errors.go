@@ -6,12 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"net"
 	"net/http"
 	"regexp"
 	"strings"
 
 	"github.com/scalesync/scalesync/internal/policy"
+	"github.com/scalesync/scalesync/sources/internal/poll"
 )
 
 // apiError is a reply that is no success.
@@ -68,14 +68,10 @@ func (n noToken) Error() string {
 // outcomeOf returns the error of a write as poll.Service asks of Send.
 func outcomeOf(err error) error {
 	refusal, refused := errors.AsType[*apiError](err)
-	network, failed := errors.AsType[*net.OpError](err)
-	switch {
-	case err == nil, errors.As(err, new(noToken)), failed && network.Op == "dial":
-	case refused && refusal.status >= http.StatusBadRequest && refusal.status < http.StatusInternalServerError && refusal.status != http.StatusRequestTimeout:
-	default:
-		return fmt.Errorf("%w: %w", policy.ErrUnknown, err)
+	if err == nil || errors.As(err, new(noToken)) || poll.IsDialError(err) || refused && poll.IsRefusal(refusal.status) {
+		return err
 	}
-	return err
+	return fmt.Errorf("%w: %w", policy.ErrUnknown, err)
 }
 
 var urlPath = regexp.MustCompile(`(?i)(https?(?:://|%3A%2F%2F)[-\w.:]*)\S+`)

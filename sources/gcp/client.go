@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net"
 	"net/http"
 	"net/url"
 	"strings"
@@ -99,11 +98,7 @@ func (c *client) callOnce(ctx context.Context, r request, result any) error {
 	}
 	response, err := httpClient.Do(sent)
 	if failure, ok := errors.AsType[*url.Error](err); ok {
-		err = fmt.Errorf("no answer from %s: %w", origin, failure.Err)
-		if network, ok := errors.AsType[*net.OpError](err); ok && network.Op == "dial" {
-			return unsent{err}
-		}
-		return err
+		return fmt.Errorf("no answer from %s: %w", origin, failure.Err)
 	}
 	defer func() { _ = response.Body.Close() }() // it has been read
 	if response.StatusCode != http.StatusOK {

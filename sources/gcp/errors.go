@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/scalesync/scalesync/internal/policy"
+	"github.com/scalesync/scalesync/sources/internal/poll"
 )
 
 // apiError is a reply other than 200.
@@ -67,7 +68,7 @@ func (u unsent) Unwrap() error { return u.error }
 // outcomeOf returns the error of a write as poll.Service asks of Send.
 func outcomeOf(err error) error {
 	refusal, refused := errors.AsType[*apiError](err)
-	if _, never := errors.AsType[unsent](err); never || refused && refusal.status < http.StatusInternalServerError {
+	if _, never := errors.AsType[unsent](err); never || poll.IsDialError(err) || refused && poll.IsRefusal(refusal.status) {
 		return err
 	}
 	return fmt.Errorf("%w: %w", policy.ErrUnknown, err)

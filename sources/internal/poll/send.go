@@ -4,12 +4,26 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
+	"net/http"
 	"time"
 
 	"github.com/scalesync/scalesync/internal/policy"
 )
 
 // These are steps that a Service may need in its Send.
+
+// IsRefusal reports whether an HTTP status says that a write changed nothing. A 408 does not:
+// a proxy may send it after it has passed the request on.
+func IsRefusal(status int) bool {
+	return status >= http.StatusBadRequest && status < http.StatusInternalServerError && status != http.StatusRequestTimeout
+}
+
+// IsDialError reports whether a request failed before there was a connection to send it on.
+func IsDialError(err error) bool {
+	failure, ok := errors.AsType[*net.OpError](err)
+	return ok && failure.Op == "dial"
+}
 
 // longestAwait is how long a write waits for its operation, if the poll interval is no
 // shorter. After that its outcome is open, and the engine follows the operation.
