@@ -1,14 +1,10 @@
 package gcp
 
 import (
-	"errors"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 	_ "time/tzdata" // zones are checked offline, on hosts that may have no database
-
-	"github.com/robfig/cron/v3"
 
 	"github.com/scalesync/scalesync/internal/policy"
 )
@@ -108,39 +104,4 @@ func checkSchedules(settings policy.Spec, c policy.Checker) {
 			checkCron(text, at.At("schedule"))
 		}
 	}
-}
-
-// checkCron only warns of a field that it cannot read, since Google may know more spellings.
-func checkCron(text string, c policy.Checker) {
-	if count := len(strings.Fields(text)); count != cronFields && count != cronFields+1 || strings.ContainsAny(text, "=@") {
-		c.Fault("cannot be %q; write five fields: minute, hour, day of month, month, day of week; a sixth is the year", text)
-	} else if _, _, err := parseCron(text); err != nil {
-		c.Warn("may be refused by Google: %v", err)
-	}
-}
-
-const cronFields = 5
-
-// parseCron returns what the first five fields mean, and the year's as it is written.
-func parseCron(text string) (times cron.SpecSchedule, years string, err error) {
-	fields := append(strings.Fields(strings.ReplaceAll(text, "=", "")), "*")
-	if len(fields) <= cronFields || len(fields) > cronFields+2 {
-		return times, "", errCronFields
-	}
-	parsed, err := cron.NewParser(cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow).Parse(strings.Join(fields[:cronFields], " "))
-	if err != nil {
-		return times, "", err
-	}
-	return *parsed.(*cron.SpecSchedule), fields[cronFields], nil
-}
-
-var errCronFields = errors.New("it has neither five fields nor six")
-
-func sameSchedule(a, b string) bool {
-	first, firstYears, errFirst := parseCron(a)
-	second, secondYears, errSecond := parseCron(b)
-	if errFirst != nil || errSecond != nil {
-		return slices.Equal(strings.Fields(a), strings.Fields(b))
-	}
-	return first == second && firstYears == secondYears
 }
