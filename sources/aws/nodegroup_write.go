@@ -32,7 +32,7 @@ func (s *nodeGroups) Send(ctx context.Context, write policy.Write, _ policy.Spec
 	}
 	started := update{write.Operation, aws.ToString(reply.Update.Id)}
 	s.updates.Store(ref, started)
-	return requestID, poll.Await(ctx, s.options.Interval, "EKS's update "+started.id, operationOf(reply.Update), func() (policy.Operation, error) {
+	return requestID, poll.Await(ctx, poll.AwaitLimit(s.options.Interval), "EKS's update "+started.id, operationOf(reply.Update), func() (policy.Operation, error) {
 		return s.describeUpdate(ctx, ref, started.id)
 	})
 }

@@ -6,10 +6,12 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
+	"time"
 
 	"github.com/google/uuid"
 
 	"github.com/scalesync/scalesync/internal/policy"
+	"github.com/scalesync/scalesync/sources/internal/poll"
 )
 
 // operation is what every write returns.
@@ -20,8 +22,8 @@ type operation struct {
 	}
 }
 
-// standing takes an operation that is done, and has an error, for a failure.
-func (o operation) standing() policy.Operation {
+// state takes an operation that is done, and has an error, for a failure.
+func (o operation) state() policy.Operation {
 	var causes []string
 	for _, cause := range o.Error.Errors {
 		causes = append(causes, cause.Code+": "+cause.Message)
@@ -40,8 +42,9 @@ func requestIDOf(intent string) string {
 	return uuid.NewSHA1(uuid.NameSpaceURL, []byte(intent)).String()
 }
 
-// start sends a write. Its error is as poll.Service asks of Send.
-func (c *client) start(ctx context.Context, r request, intent string) (name string, standing policy.Operation, err error) {
+// write sends a request, and waits up to a limit for the operation that it starts in a zone or
+// region. It returns the operation's name. Its error is as poll.Service asks of Send.
+func (c *client) write(ctx context.Context, r request, scope, intent string, limit time.Duration) (name string, err error) {
 	r.write = true
 	r.query.Set("requestId", requestIDOf(intent))
 	var started operation
@@ -49,20 +52,18 @@ func (c *client) start(ctx context.Context, r request, intent string) (name stri
 		err = errors.New(r.name + ": the reply is not an operation")
 	}
 	if err != nil {
-		return "", standing, outcomeOf(err)
+		return "", outcomeOf(err)
 	}
-	return started.Name, started.standing(), nil
-}
-
-func (c *client) operationNamed(ctx context.Context, scope, name string) (policy.Operation, error) {
-	var read operation
-	err := c.call(ctx, c.inScope("operations.get", http.MethodGet, scope, "operations", name), &read)
-	return read.standing(), err
+	return started.Name, poll.Await(ctx, limit, "the operation "+started.Name, started.state(), func() (policy.Operation, error) {
+		var read operation
+		err := c.call(ctx, c.inScope("operations.get", http.MethodGet, scope, "operations", started.Name), &read)
+		return read.state(), err
+	})
 }
 
 // Operation implements policy.OperationTracker. It goes by the request ID, which is on disk
 // also where the reply, and so the operation's name, was lost.
-func (s *session) Operation(ctx context.Context, ref policy.Ref, id string) (standing policy.Operation, err error) {
+func (s *session) Operation(ctx context.Context, ref policy.Ref, id string) (state policy.Operation, err error) {
 	type operations struct {
 		page
 		Items []operation
@@ -72,8 +73,8 @@ func (s *session) Operation(ctx context.Context, ref policy.Ref, id string) (sta
 	r.query.Set("filter", fmt.Sprintf("clientOperationId = %q", requestIDOf(id)))
 	err = eachPage(ctx, c, r, func(page operations) {
 		for _, found := range page.Items {
-			standing = found.standing()
+			state = found.state()
 		}
 	})
-	return standing, err
+	return state, err
 }

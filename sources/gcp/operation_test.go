@@ -17,7 +17,8 @@ func TestOnlyARefusalSaysThatAWriteChangedNothing(t *testing.T) {
 			server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(status) }))
 			defer server.Close()
 			c := &client{Options{Endpoint: server.URL}, "shop", &credentials{token: func() (string, error) { return "dummy", nil }}}
-			_, _, err := c.start(t.Context(), c.patch(policy.NewRef(autoscalerKind.Name, "us-central1-a", "web"), policy.Spec{}), "intent")
+			ref := policy.NewRef(autoscalerKind.Name, "us-central1-a", "web")
+			_, err := c.write(t.Context(), c.patch(ref, policy.Spec{}), ref.Scope, "intent", 0)
 			require.Equal(t, []bool{err != nil, errors.Is(err, policy.ErrUnknown)}, []bool{true, unknown})
 		})
 	}

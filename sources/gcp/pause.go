@@ -1,9 +1,9 @@
 package gcp
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"regexp"
 	"strings"
@@ -53,16 +53,10 @@ func (s *session) SetPause(ctx context.Context, ref policy.Ref, pause *policy.Pa
 		return covers, nil, nil
 	}
 	description := joinDescription(text, pause)
-	name, standing, err := c.start(ctx, c.patch(ref, policy.Spec{descriptionField: description}), rand.Text())
-	ctx, cancel := context.WithTimeout(ctx, longestPauseWait)
-	defer cancel()
-	for delay := retryBackoff.First; err == nil && standing.Running; delay = retryBackoff.After(delay) {
-		if !policy.Sleep(ctx, delay) {
-			return "", nil, fmt.Errorf("the operation %s is still running; check with scalesync status", name)
-		}
-		standing, err = c.operationNamed(ctx, ref.Scope, name)
-	}
-	if err = cmp.Or(err, standing.Failure); err != nil {
+	_, err = c.write(ctx, c.patch(ref, policy.Spec{descriptionField: description}), ref.Scope, rand.Text(), longestPauseWait)
+	if errors.Is(err, policy.ErrUnknown) {
+		return "", nil, fmt.Errorf("%w; check with scalesync status", err)
+	} else if err != nil {
 		return "", nil, err
 	}
 	// It is not known how long a description may be, or that a patch always changes it.

@@ -25,11 +25,7 @@ func (s compute) Send(ctx context.Context, write policy.Write, spec policy.Spec)
 	default:
 		r = c.patch(ref, c.patchOf(write, spec))
 	}
-	name, started, err := c.start(ctx, r, write.Operation)
-	if err != nil {
-		return "", err
-	}
-	return name, poll.Await(ctx, s.options.Interval, "the operation "+name, started, func() (policy.Operation, error) { return c.operationNamed(ctx, ref.Scope, name) })
+	return c.write(ctx, r, ref.Scope, write.Operation, poll.AwaitLimit(s.options.Interval))
 }
 
 // linkTo returns the URL of a spec's group, as Google spells it.

@@ -25,16 +25,18 @@ func IsDialError(err error) bool {
 	return ok && failure.Op == "dial"
 }
 
-// longestAwait is how long a write waits for its operation, if the poll interval is no
-// shorter. After that its outcome is open, and the engine follows the operation.
-const longestAwait = 20 * time.Second
+// AwaitLimit returns how long a write waits for its operation: one poll interval, from 1 to 20
+// seconds. After that its outcome is open, and the engine follows the operation.
+func AwaitLimit(interval time.Duration) time.Duration {
+	return min(max(interval, time.Second), 20*time.Second)
+}
 
 var awaitBackoff = policy.Backoff{First: time.Second / 10, Longest: 4 * time.Second}
 
-// Await follows an operation, which is named for people, from how it stood when it was
-// started. Its error is as Send's.
-func Await(ctx context.Context, interval time.Duration, name string, operation policy.Operation, look func() (policy.Operation, error)) (err error) {
-	deadline := time.Now().Add(min(longestAwait, max(interval, time.Second)))
+// Await calls look until an operation has ended or the limit has passed. name is for messages,
+// and operation is the state in which it started. Its error is as Send's.
+func Await(ctx context.Context, limit time.Duration, name string, operation policy.Operation, look func() (policy.Operation, error)) (err error) {
+	deadline := time.Now().Add(limit)
 	for delay := awaitBackoff.First; operation.Running; delay = awaitBackoff.After(delay) {
 		if time.Now().After(deadline) || !policy.Sleep(ctx, delay) {
 			return fmt.Errorf("%w: %s is still running", policy.ErrUnknown, name)
