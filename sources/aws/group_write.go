@@ -2,14 +2,11 @@ package aws
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
-	"github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
 
 	"github.com/scalesync/scalesync/internal/policy"
-	"github.com/scalesync/scalesync/sources/internal/poll"
 )
 
 func (s autoScaling) Send(ctx context.Context, write policy.Write, spec policy.Spec) (requestID string, err error) {
@@ -44,43 +41,4 @@ func groupUpdate(group string, fields []policy.Field) *autoscaling.UpdateAutoSca
 		}
 	}
 	return policy.As[*autoscaling.UpdateAutoScalingGroupInput](changed)
-}
-
-// setPause tags the group, which covers its policies and schedules.
-func (s autoScaling) setPause(ctx context.Context, ref policy.Ref, pause *policy.Pause) (covers string, former *policy.Pause, err error) {
-	c := s.client.Load()
-	group, err := c.findGroup(ctx, groupOf(ref), s.options.GroupNameTag)
-	if err != nil {
-		return "", nil, err
-	}
-	tag := func(key string) types.Tag {
-		return types.Tag{ResourceType: new("auto-scaling-group"), ResourceId: &group.group, Key: &key}
-	}
-	until, reason := tag(policy.PauseUntilKey), tag(policy.PauseReasonKey)
-	if pause == nil {
-		_, err = c.scaling.DeleteTags(ctx, &autoscaling.DeleteTagsInput{Tags: []types.Tag{until, reason}})
-	} else {
-		until.Value, until.PropagateAtLaunch = &pause.Until, new(false)
-		reason.Value, reason.PropagateAtLaunch = &pause.Reason, new(false)
-		_, err = c.scaling.CreateOrUpdateTags(ctx, &autoscaling.CreateOrUpdateTagsInput{Tags: []types.Tag{until, reason}})
-	}
-	return fmt.Sprintf("the group %s, with its policies and schedules", group.group), policy.PauseIn(group.tags), explain(err)
-}
-
-// probe aims its writes at a group that does not exist, since Auto Scaling has no dry
-// run. AWS checks the permission first, and then finds no group.
-func (s autoScaling) probe(ctx context.Context, p *prober) {
-	operations := map[string]struct{ describe, put, remove string }{
-		groupKind.Name:    {"DescribeAutoScalingGroups", "UpdateAutoScalingGroup", ""},
-		policyKind.Name:   {"DescribePolicies", "PutScalingPolicy", "DeletePolicy"},
-		scheduleKind.Name: {"DescribeScheduledActions", "PutScheduledUpdateGroupAction", "DeleteScheduledAction"},
-	}
-	for _, kind := range s.Related(p.kindsOf(s)) {
-		ref, names := policy.Ref{Kind: kind, Scope: p.nowhere, Name: p.nowhere}, operations[kind]
-		p.read("autoscaling:"+names.describe, s.client.Load().describe(ctx, ref, poll.Listing{}))
-		p.writes(kind, "autoscaling:", names.put, names.remove, func(action policy.Action) error {
-			_, err := s.Send(ctx, policy.Write{Action: action, Live: policy.Live{Ref: ref, Native: &record{group: p.nowhere}}}, policy.Spec{})
-			return err
-		})
-	}
 }

@@ -108,20 +108,6 @@ func (p *provider) Follow(wanted func() []policy.Ref) {
 	p.Provider.Follow(wanted)
 }
 
-// SetPause implements policy.Provider.
-func (p *provider) SetPause(ctx context.Context, ref policy.Ref, pause *policy.Pause) (covers string, former *policy.Pause, err error) {
-	const longestTag = 256
-	if pause != nil && len([]rune(pause.Reason)) > longestTag {
-		return "", nil, fmt.Errorf("the reason is longer than the %d characters that a tag holds", longestTag)
-	}
-	for _, service := range p.services {
-		if holds(service, ref) {
-			return service.setPause(ctx, ref, pause)
-		}
-	}
-	return "", nil, errTargetID
-}
-
 // Write implements policy.Provider. A new policy has a new ARN, so the alarms that
 // pointed at an earlier one of its name are read again, and not left to their next poll.
 func (p *provider) Write(ctx context.Context, write policy.Write) (policy.Receipt, error) {
@@ -137,10 +123,3 @@ func (p *provider) Write(ctx context.Context, write policy.Write) (policy.Receip
 	}
 	return receipt, nil
 }
-
-// pauseTags returns the tags that mark a pause.
-func pauseTags(pause *policy.Pause) map[string]string {
-	return map[string]string{policy.PauseUntilKey: pause.Until, policy.PauseReasonKey: pause.Reason}
-}
-
-var pauseKeys = []string{policy.PauseUntilKey, policy.PauseReasonKey}

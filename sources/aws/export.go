@@ -2,9 +2,42 @@ package aws
 
 import (
 	"strings"
+	"time"
 
 	"github.com/scalesync/scalesync/internal/policy"
 )
+
+func export(live policy.Live) (*policy.Format, policy.Spec) {
+	spec := policy.Dig[policy.Spec](kindOf(live.Ref).Compact(nil, live.Spec))
+	format, metadata := groupFormat, policy.Spec{"name": live.Ref.Name}
+	switch live.Ref.Kind {
+	case policyKind.Name:
+		if rest, ignore := withoutRefused(spec); ignore != "" {
+			spec, metadata["annotations"] = rest, policy.Spec{policy.IgnoreKey: ignore}
+		}
+		format, spec[groupField] = policyFormat, live.Ref.Scope
+	case scheduleKind.Name:
+		format, spec[groupField] = scheduleFormat, live.Ref.Scope
+		if start, deferred := deferredStart(live, time.Now()); deferred {
+			spec["startTime"] = start
+		}
+	case appTargetKindName:
+		format, metadata["name"] = appTargetFormat, labelOf(targetOf(live.Ref))
+	case appPolicyKindName:
+		format = appPolicyFormat
+	case appScheduleKindName:
+		format = appScheduleFormat
+	case alarmKindName:
+		format = alarmFormat
+	case nodeGroupKindName:
+		format, spec[clusterField] = nodeGroupFormat, live.Ref.Scope
+	}
+	if kindOf(live.Ref).Subscoped {
+		target := targetOf(live.Ref)
+		spec[resourceField], spec[dimensionField] = target.resourceID, string(target.dimension)
+	}
+	return format, policy.Spec{"apiVersion": apiVersion, "kind": format.Kind, "metadata": metadata, "spec": spec}
+}
 
 // withoutRefused leaves out of a live policy what AWS refuses in a request, yet
 // may hold from before it did. It also returns the paths that a file must then

@@ -1,0 +1,40 @@
+package aws
+
+import "github.com/scalesync/scalesync/internal/policy"
+
+// pruned returns a copy with the first letter of each key lowered, and without
+// empty members. AWS treats those as absent, but the SDK would send them.
+func pruned(object policy.Spec) policy.Spec {
+	result := policy.Spec{}
+	for name, value := range object {
+		switch v := value.(type) {
+		case policy.Spec:
+			v = pruned(v)
+			if len(v) > 0 {
+				result[policy.LowerFirst(name)] = v
+			}
+		case []any:
+			items := make([]any, len(v))
+			for i, item := range v {
+				if _, isText := item.(string); isText {
+					items[i] = item
+				} else {
+					items[i] = pruned(policy.Dig[policy.Spec](item))
+				}
+			}
+			if len(items) > 0 {
+				result[policy.LowerFirst(name)] = items
+			}
+		default:
+			if value != nil && value != "" {
+				result[policy.LowerFirst(name)] = value
+			}
+		}
+	}
+	return result
+}
+
+// specOf returns the fields of an SDK struct that the shape S has.
+func specOf[S any](described any) policy.Spec {
+	return pruned(policy.SpecOf(policy.As[S](described)))
+}
