@@ -27,12 +27,8 @@ func checkAlarmName(name string, c policy.Checker) {
 func checkAlarm(spec policy.Spec, c policy.Checker) {
 	checkPolicyIDs(policy.Dig[[]any](spec, policiesField), c.At(policiesField))
 	c.ExactlyOne(spec, "metricName", "metrics", criteriaField)
-	if value, set := spec["treatMissingData"].(string); set {
-		c.At("treatMissingData").OneOf(value, "breaching", "notBreaching", "ignore", "missing")
-	}
-	if value, set := spec["evaluateLowSampleCountPercentile"].(string); set {
-		c.At("evaluateLowSampleCountPercentile").OneOf(value, "evaluate", "ignore")
-	}
+	c.OneOfIn(spec, "treatMissingData", "breaching", "notBreaching", "ignore", "missing")
+	c.OneOfIn(spec, "evaluateLowSampleCountPercentile", "evaluate", "ignore")
 	if warmUp, set := spec["warmUpConfiguration"].(policy.Spec); set {
 		c.At("warmUpConfiguration").RequireIn(warmUp, "warmUpPeriodDurationInMinutes")
 	}

@@ -30,7 +30,8 @@ func (s *cloudWatch) Inspect(ctx context.Context, live policy.Live, declared *po
 	return facts, err
 }
 
-// inheritFacts gives an alarm what holds the group or target of any of some policies.
+// inheritFacts gives an alarm the pause of its policies' groups or targets, and a conflict if
+// the name of such a group is ambiguous.
 func (s *cloudWatch) inheritFacts(ctx context.Context, policies []policy.Ref, facts *policy.Facts) error {
 	var parents []policy.Ref
 	for _, ref := range policies {
@@ -68,7 +69,8 @@ func (s *cloudWatch) checkPolicies(ctx context.Context, live policy.Live, declar
 	return "", nil
 }
 
-// readParent returns those facts of a group or a scalable target, which may not exist.
+// readParent returns the pause of a group or a scalable target, which may not exist, and why
+// its name is ambiguous, if it is.
 func (s *cloudWatch) readParent(ctx context.Context, parent policy.Ref) (pause *policy.Pause, ambiguous string, err error) {
 	c := s.client.Load()
 	var item *poll.Item

@@ -22,20 +22,20 @@ import (
 
 var scalingAction = regexp.MustCompile(`^arn:[^:]+:autoscaling:([^:]*):([^:]*):scalingPolicy:[^:]+:(?:autoScalingGroupName/(.+?)|resource/([^/]+)/(.+?)):policyName/(.+)$`)
 
-// action is what a policy's ARN says of it. It lacks the dimension of an application's.
-type action struct {
+// alarmAction is what a policy's ARN says of the policy. The ARN has no scalable dimension.
+type alarmAction struct {
 	// namespace is "" for a group's policy, and resource is then the group's real name.
 	namespace      types.ServiceNamespace
 	resource, name string
 }
 
 // parseAction fails for any ARN but that of a scaling policy in the client's own place.
-func (c *client) parseAction(arn string) (a action, isPolicy bool) {
+func (c *client) parseAction(arn string) (a alarmAction, isPolicy bool) {
 	parts := scalingAction.FindStringSubmatch(arn)
 	if parts == nil || parts[1] != c.region || parts[2] != c.account {
-		return action{}, false
+		return alarmAction{}, false
 	}
-	return action{types.ServiceNamespace(parts[4]), parts[3] + parts[5], parts[6]}, true
+	return alarmAction{types.ServiceNamespace(parts[4]), parts[3] + parts[5], parts[6]}, true
 }
 
 // link is a live policy that an alarm may trigger.
@@ -113,7 +113,7 @@ func (s *cloudWatch) describeGroupPolicies(ctx context.Context, costs *costs, gr
 	return withTagNames(found, s.options.GroupNameTag), err
 }
 
-// add takes in the policies of a listing, each by the name that comes first.
+// add takes in the policies of a listing. One whose group has two names goes by the primary one.
 func (l links) add(namespace types.ServiceNamespace, found poll.Listing) {
 	for ref, item := range found {
 		if !isPolicy(ref) {

@@ -144,7 +144,7 @@ func (c *client) alarmItem(alarm types.MetricAlarm, links links) poll.Item {
 	if err := settings.takeUnions(alarm); err != nil {
 		return poll.Item{Err: err}
 	}
-	return poll.Item{Spec: pruned(policy.SpecOf(settings)), Native: r}
+	return poll.Item{Spec: normalized(policy.SpecOf(settings)), Native: r}
 }
 
 // unreadPolicies is equal from poll to poll, so that it does not read as a change.

@@ -21,7 +21,7 @@ func (s *cloudWatch) Send(ctx context.Context, write policy.Write, spec policy.S
 	if !exists {
 		live = &alarmRecord{}
 	}
-	input := alarmInput(policy.As[alarmSpec](pruned(spec)))
+	input := alarmInput(policy.As[alarmSpec](normalized(spec)))
 	input.AlarmName, input.ActionConfiguration = &name, live.actionConfiguration
 	// The SDK would send an empty list that is not nil.
 	input.OKActions, input.InsufficientDataActions = slices.Concat(live.okActions), slices.Concat(live.insufficientDataActions)

@@ -61,7 +61,7 @@ func (c *client) countTasks(ctx context.Context, cluster, service string) (int, 
 	return 0, policy.ErrNoTarget
 }
 
-// countCapacityUnits counts those of a table, or of its index if that is not "".
+// countCapacityUnits returns a table's provisioned capacity, or its index's unless index is "".
 func (c *client) countCapacityUnits(ctx context.Context, table, index string, dimension types.ScalableDimension) (int, error) {
 	found, err := c.tables.DescribeTable(ctx, &dynamodb.DescribeTableInput{TableName: &table})
 	if err != nil {

@@ -34,7 +34,7 @@ func (s scalable) namespace() types.ServiceNamespace {
 	return types.ServiceNamespace(namespace)
 }
 
-// segments returns those of the target's ID. A resource ID with an empty part, as a
+// segments returns the segments of the target's ID. A resource ID with an empty part, as a
 // custom resource's URL has, is one segment.
 func (s scalable) segments() []string {
 	resource := strings.Split(s.resourceID, "/")

@@ -39,9 +39,7 @@ func (s application) Holds(ref policy.Ref) bool { return ref.Scope == string(s.n
 // Related adds the kinds that the guards need: targets always, and for targets whatever
 // moves their bounds or would go with them.
 func (application) Related(kinds []string) []string {
-	return slices.DeleteFunc([]string{appTargetKindName, appPolicyKindName, appScheduleKindName}, func(kind string) bool {
-		return kind != appTargetKindName && !slices.Contains(kinds, kind) && !slices.Contains(kinds, appTargetKindName)
-	})
+	return familyKinds(kinds, appTargetKindName, appPolicyKindName, appScheduleKindName)
 }
 
 // List asks for no children in a namespace that has no targets, as most have none.
@@ -64,7 +62,7 @@ func (s application) ListOnly(ctx context.Context, kinds []string, targets []pol
 			}
 		}
 		registered := resourceIDsOf(slices.Collect(maps.Keys(found)))
-		for _, kind := range kinds[1:] {
+		for _, kind := range kinds[1:] { // Related puts the targets first
 			if err := s.describeChildren(ctx, s.costs[kind], appQuery{kind: kind, namespace: s.namespace, resourceIDs: registered}, found); err != nil {
 				return err
 			}

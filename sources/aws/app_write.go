@@ -15,21 +15,21 @@ import (
 	"github.com/scalesync/scalesync/sources/internal/poll"
 )
 
-// resendDelays are the waits before a write that met a passing fault is sent again.
+// resendDelays are the waits before a write that met a transient fault is sent again.
 var resendDelays = []time.Duration{time.Second / 2, 2 * time.Second, 4 * time.Second}
 
-// isPassing reports whether a write failed for another one on its target
-// (terraform-provider-aws#17915), or as CloudWatch throttled the making of its alarms
+// isTransient reports whether a write failed because another was under way on its target
+// (terraform-provider-aws#17915), or because CloudWatch throttled the creation of its alarms
 // (terraform-provider-aws#4285). Either may have left part of it done.
-func isPassing(err error) bool {
+func isTransient(err error) bool {
 	code := errorCode(err)
 	return code == "ConcurrentUpdateException" || code != "" && !isThrottle(err) && strings.Contains(err.Error(), "Rate exceeded")
 }
 
-// Send tries again after a passing fault, unless someone has changed the resource meanwhile.
+// Send tries again after a transient fault, unless someone has changed the resource meanwhile.
 func (s application) Send(ctx context.Context, write policy.Write, spec policy.Spec) (requestID string, err error) {
 	requestID, err = s.sendOnce(ctx, write, spec)
-	if !isPassing(err) {
+	if !isTransient(err) {
 		return requestID, err
 	}
 	fault := err
@@ -39,7 +39,7 @@ func (s application) Send(ctx context.Context, write policy.Write, spec policy.S
 		}
 		if requestID, err = s.sendOnce(ctx, write, spec); err == nil {
 			return requestID, nil
-		} else if !isPassing(err) {
+		} else if !isTransient(err) {
 			break
 		}
 	}
@@ -91,7 +91,7 @@ func (s application) sendOnce(ctx context.Context, write policy.Write, spec poli
 	case ref.Kind == appPolicyKindName && deletes:
 		return send(ctx, api.DeleteScalingPolicy, appInput[applicationautoscaling.DeleteScalingPolicyInput](ref, nil))
 	case ref.Kind == appPolicyKindName:
-		return send(ctx, api.PutScalingPolicy, appInput[applicationautoscaling.PutScalingPolicyInput](ref, sendableAppPolicy(pruned(spec))))
+		return send(ctx, api.PutScalingPolicy, appInput[applicationautoscaling.PutScalingPolicyInput](ref, sendableAppPolicy(normalized(spec))))
 	case deletes:
 		return s.deleteAction(ctx, ref)
 	}

@@ -46,7 +46,7 @@ func newFormat[D, S any](name, telltale string, kind *policy.Kind, finish func(*
 		Declare: func(document policy.Spec, c policy.Checker) (*policy.Declaration, *policy.Kind) {
 			declared := &policy.Declaration{
 				Ref:  policy.Ref{Kind: kind.Name, Name: policy.Dig[string](document, "metadata", "name")},
-				Spec: pruned(policy.Dig[policy.Spec](document, "spec")),
+				Spec: normalized(policy.Dig[policy.Spec](document, "spec")),
 			}
 			checkOwnName(declared.Ref, c.At("metadata", "name"))
 			finish(declared, c.At("spec"))

@@ -58,7 +58,7 @@ func manageOnlyWritten(declared *policy.Declaration, c policy.Checker, fields ..
 	for _, field := range fields {
 		switch written := c.At(field).Node(); {
 		case written == nil:
-			declared.Ignore = append(declared.Ignore, policy.Path{{Name: field}})
+			declared.Ignore = append(declared.Ignore, policy.PathOf(field))
 		case written.Type == policy.Null && field != warmupField:
 			c.At(field).Fault("cannot be unset; give it a number, or remove the line to leave it unmanaged")
 		}

@@ -3,7 +3,6 @@ package aws
 import (
 	"context"
 	"slices"
-	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
@@ -14,26 +13,6 @@ import (
 )
 
 const pageSize = 100
-
-// record is what a read gave beside the spec.
-type record struct {
-	uid string
-	// group is the real name of the group that it is, or belongs to.
-	group string
-	// Of a group: its other name, and as in policy.Facts.
-	alias     string
-	secondary bool
-	ambiguous string
-	tags      map[string]string
-	desired   int
-	operator  string
-	symptoms  []policy.Symptom
-	// Of a policy.
-	arn    string
-	alarms []string
-	// Of a schedule: its next run.
-	start time.Time
-}
 
 // describe adds one resource to found if it exists, or all of a kind if ref has
 // no name.
@@ -111,6 +90,3 @@ func (c *client) describeSchedules(ctx context.Context, group *string, names []s
 		}
 	})
 }
-
-// uid does without the ARN, which a rewrite is not promised to keep.
-func (c *client) uid(ref policy.Ref) string { return c.account + "/" + c.region + "/" + ref.String() }

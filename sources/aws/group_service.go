@@ -4,9 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
-	"slices"
-	"time"
 
 	"github.com/scalesync/scalesync/internal/policy"
 	"github.com/scalesync/scalesync/sources/internal/poll"
@@ -23,13 +20,10 @@ func (autoScaling) Kinds() []*policy.Kind { return []*policy.Kind{groupKind, pol
 // Related adds the kinds that the guards need: groups always, and for groups
 // whatever moves their bounds.
 func (autoScaling) Related(kinds []string) []string {
-	all := []string{groupKind.Name, policyKind.Name, scheduleKind.Name}
 	if len(kinds) == 0 {
-		return all[:2]
+		return []string{groupKind.Name, policyKind.Name}
 	}
-	return slices.DeleteFunc(all, func(kind string) bool {
-		return kind != groupKind.Name && !slices.Contains(kinds, kind) && !slices.Contains(kinds, groupKind.Name)
-	})
+	return familyKinds(kinds, groupKind.Name, policyKind.Name, scheduleKind.Name)
 }
 
 func (s autoScaling) List(ctx context.Context, kinds []string) (poll.Listing, error) {
@@ -60,7 +54,8 @@ func (s autoScaling) Read(ctx context.Context, ref policy.Ref, family poll.Listi
 	return item, err
 }
 
-// realName returns that of a group's item, or "" if that stands for no one group.
+// realName returns the name that AWS has for a group, or "" if the item is absent, unreadable
+// or ambiguous.
 func realName(group *poll.Item) string {
 	if group == nil || group.Err != nil {
 		return ""
@@ -105,27 +100,4 @@ func (autoScaling) Live(ref policy.Ref, family poll.Listing) (policy.Live, error
 		}
 	}
 	return live, err
-}
-
-// dependOnAlarms notes the alarms that trigger a step or simple policy.
-func dependOnAlarms(live *policy.Live, alarms []string) {
-	for _, alarm := range alarms {
-		live.Dependents = append(live.Dependents, alarmRef(alarm))
-	}
-	if len(alarms) == 0 {
-		live.Unused = "no CloudWatch alarm points at this policy, so it never fires"
-		live.Symptoms = []policy.Symptom{policy.NoAlarm.Because("No CloudWatch alarm points at it, so it never fires.")}
-	}
-}
-
-// scheduledBounds returns what a parent's schedules and forecasts do to its bounds.
-func scheduledBounds(family poll.Listing) (bounds []policy.ScheduledBound, err error) {
-	for _, ref := range slices.SortedFunc(maps.Keys(family), policy.Ref.Compare) {
-		if item, of := family[ref], kindOf(ref).ScheduledBounds; item.Err != nil {
-			return nil, item.Err
-		} else if of != nil {
-			bounds = append(bounds, of(ref, withSetStart(item.Spec, item.Native.(*record).start, time.Now()))...)
-		}
-	}
-	return bounds, nil
 }

@@ -20,7 +20,7 @@ func (s autoScaling) Send(ctx context.Context, write policy.Write, spec policy.S
 	case ref.Kind == policyKind.Name && deletes:
 		return send(ctx, scaling.DeletePolicy, &autoscaling.DeletePolicyInput{AutoScalingGroupName: &group, PolicyName: &ref.Name})
 	case ref.Kind == policyKind.Name:
-		input := policy.As[autoscaling.PutScalingPolicyInput](sendable(pruned(spec)))
+		input := policy.As[autoscaling.PutScalingPolicyInput](sendable(normalized(spec)))
 		input.AutoScalingGroupName, input.PolicyName = &group, &ref.Name
 		return send(ctx, scaling.PutScalingPolicy, &input)
 	case deletes:

@@ -83,7 +83,7 @@ var policyKind = &policy.Kind{
 		if spec["enabled"] == false || !raisesMaximum(policy.Dig[policy.Spec](spec, predictiveField)) {
 			return nil
 		}
-		return []policy.ScheduledBound{{By: ref, Of: parentOf(ref), Bound: policy.Path{{Name: "maxSize"}}}}
+		return []policy.ScheduledBound{{By: ref, Of: parentOf(ref), Bound: policy.PathOf("maxSize")}}
 	},
 }
 

@@ -27,14 +27,10 @@ func checkPolicy(spec policy.Spec, c policy.Checker) {
 			c.At(field).Fault("does not go with policyType %s; remove it or change the type", policyType)
 		}
 	}
-	for _, field := range policyFields[policyType].required {
-		c.At(field).Require(spec[field] != nil)
-	}
+	c.RequireIn(spec, policyFields[policyType].required...)
 	c.At("cooldown").AtLeast(spec["cooldown"], 0)
 	c.At("estimatedInstanceWarmup").AtLeast(spec["estimatedInstanceWarmup"], 0)
-	if aggregation, set := spec["metricAggregationType"].(string); set {
-		c.At("metricAggregationType").OneOf(aggregation, "Average", "Minimum", "Maximum")
-	}
+	c.OneOfIn(spec, "metricAggregationType", "Average", "Minimum", "Maximum")
 	checkAdjustments(spec, c)
 	if tracking, set := spec[trackingField].(policy.Spec); set {
 		checkTracking(tracking, c.At(trackingField))

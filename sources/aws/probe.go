@@ -34,7 +34,7 @@ func (p *provider) Probe(ctx context.Context, needs policy.Needs) []policy.Findi
 	return append(prober.findings, trail)
 }
 
-// kindsOf returns those of the refs that are a service's.
+// kindsOf returns the kinds of the refs that belong to a service.
 func (p *prober) kindsOf(s service) (kinds []string) {
 	for _, ref := range p.Refs {
 		if holds(s, ref) && !slices.Contains(kinds, ref.Kind) {
@@ -44,7 +44,7 @@ func (p *prober) kindsOf(s service) (kinds []string) {
 	return kinds
 }
 
-// add keeps one finding for each permission, and of several a failure.
+// add keeps one finding for each permission. A failure replaces a success.
 func (p *prober) add(found policy.Finding) {
 	if i := slices.IndexFunc(p.findings, func(other policy.Finding) bool { return other.What == found.What }); i < 0 {
 		p.findings = append(p.findings, found)

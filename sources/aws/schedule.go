@@ -62,7 +62,7 @@ var scheduleKind = &policy.Kind{
 		for _, name := range []string{"minSize", "maxSize"} {
 			if spec[name] != nil {
 				bounds = append(bounds, policy.ScheduledBound{
-					By: ref, Of: parentOf(ref), Bound: policy.Path{{Name: name}}, To: spec[name],
+					By: ref, Of: parentOf(ref), Bound: policy.PathOf(name), To: spec[name],
 					Starts: timeIn(spec, "startTime"), Ends: policy.ClampTime(lastRun(spec)), Runs: timetableOf(spec),
 				})
 			}

@@ -2,14 +2,14 @@ package aws
 
 import "github.com/scalesync/scalesync/internal/policy"
 
-// pruned returns a copy with the first letter of each key lowered, and without
+// normalized returns a copy with the first letter of each key lowered, and without
 // empty members. AWS treats those as absent, but the SDK would send them.
-func pruned(object policy.Spec) policy.Spec {
+func normalized(object policy.Spec) policy.Spec {
 	result := policy.Spec{}
 	for name, value := range object {
 		switch v := value.(type) {
 		case policy.Spec:
-			v = pruned(v)
+			v = normalized(v)
 			if len(v) > 0 {
 				result[policy.LowerFirst(name)] = v
 			}
@@ -19,7 +19,7 @@ func pruned(object policy.Spec) policy.Spec {
 				if _, isText := item.(string); isText {
 					items[i] = item
 				} else {
-					items[i] = pruned(policy.Dig[policy.Spec](item))
+					items[i] = normalized(policy.Dig[policy.Spec](item))
 				}
 			}
 			if len(items) > 0 {
@@ -36,5 +36,5 @@ func pruned(object policy.Spec) policy.Spec {
 
 // specOf returns the fields of an SDK struct that the shape S has.
 func specOf[S any](described any) policy.Spec {
-	return pruned(policy.SpecOf(policy.As[S](described)))
+	return normalized(policy.SpecOf(policy.As[S](described)))
 }

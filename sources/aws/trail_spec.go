@@ -16,7 +16,7 @@ const hidden = "HIDDEN_DUE_TO_SECURITY_REASONS"
 // spec, and with the paths of those that cannot be read.
 func sentCall(ref policy.Ref, format *policy.Format, sent policy.Spec) policy.Call {
 	tree := format.SpecSchema.Read(policy.NewChecker(format.SpecSchema.Node(sent)), policy.Relaxed)
-	call := policy.Call{Ref: ref, Spec: pruned(policy.Dig[policy.Spec](tree)), Unknown: unread(format.SpecSchema, nil, sent, tree)}
+	call := policy.Call{Ref: ref, Spec: normalized(policy.Dig[policy.Spec](tree)), Unknown: unread(format.SpecSchema, nil, sent, tree)}
 	for _, path := range call.Unknown {
 		call.Spec = kindOf(ref).Set(call.Spec, path, nil)
 	}

@@ -2,6 +2,7 @@ package aws
 
 import (
 	"cmp"
+	"maps"
 	"net/url"
 	"strings"
 
@@ -42,9 +43,7 @@ func (e trailEvent) groupMarks() (calls []policy.Call) {
 // it set or cleared a pause. CloudWatch lists its tags, and the others have a map.
 func (r eventReader) resourceMarks(e trailEvent) []policy.Call {
 	sent, tags := e.RequestParameters, policy.Spec{}
-	for key, value := range policy.Dig[policy.Spec](sent, "tags") {
-		tags[key] = value
-	}
+	maps.Copy(tags, policy.Dig[policy.Spec](sent, "tags"))
 	for _, tag := range policy.Dig[[]any](sent, "tags") {
 		tags[policy.Dig[string](tag, "key")] = policy.Dig[string](tag, "value")
 	}

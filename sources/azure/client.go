@@ -42,10 +42,10 @@ func (f tokenFile) GetToken(context.Context, azpolicy.TokenRequestOptions) (azco
 	return azcore.AccessToken{Token: token, ExpiresOn: time.Now()}, err
 }
 
-// marked is a credential whose failures are known not to have sent anything.
-type marked struct{ azcore.TokenCredential }
+// explainedCredential returns its failures as noToken, which tells that no request was sent.
+type explainedCredential struct{ azcore.TokenCredential }
 
-func (m marked) GetToken(ctx context.Context, options azpolicy.TokenRequestOptions) (azcore.AccessToken, error) {
+func (m explainedCredential) GetToken(ctx context.Context, options azpolicy.TokenRequestOptions) (azcore.AccessToken, error) {
 	token, err := m.TokenCredential.GetToken(ctx, options)
 	if err != nil {
 		return token, noToken{err}
@@ -66,10 +66,10 @@ func newClient(ctx context.Context, options Options, subscription string) (*clie
 	if strings.HasPrefix(manager.Endpoint, "https://management.") {
 		manager.Audience = manager.Endpoint
 	}
-	if _, err := (marked{credential}).GetToken(ctx, azpolicy.TokenRequestOptions{Scopes: []string{manager.Audience + "/.default"}}); err != nil {
+	if _, err := (explainedCredential{credential}).GetToken(ctx, azpolicy.TokenRequestOptions{Scopes: []string{manager.Audience + "/.default"}}); err != nil {
 		return nil, err
 	}
-	pipeline, err := arm.NewClient("scalesync", "v1.0.0", marked{credential}, &arm.ClientOptions{
+	pipeline, err := arm.NewClient("scalesync", "v1.0.0", explainedCredential{credential}, &arm.ClientOptions{
 		// Registering a provider would be a write that nobody planned.
 		DisableRPRegistration: true,
 		ClientOptions: azcore.ClientOptions{

@@ -23,14 +23,15 @@ func (s *session) Probe(ctx context.Context, needs policy.Needs) (findings []pol
 	}
 	asked := map[string][]grant{}
 	for _, need := range actionsFor(needs) {
-		grants, known := asked[need.scope]
+		scope := "/subscriptions/" + cmp.Or(need.subscription, c.subscription) + "/resourceGroups/" + need.group
+		grants, known := asked[scope]
 		if !known {
 			var err error
-			r := newRequest("permissions.list", http.MethodGet, cmp.Or(need.subscription, c.scope(""))+"/resourceGroups/"+need.group+"/providers/Microsoft.Authorization/permissions", "2022-04-01")
+			r := newRequest("permissions.list", http.MethodGet, scope+"/providers/Microsoft.Authorization/permissions", "2022-04-01")
 			if grants, err = list[grant](ctx, c, r); err != nil {
 				return append(findings, finding("Microsoft.Authorization/permissions/read", need.group, err))
 			}
-			asked[need.scope] = grants
+			asked[scope] = grants
 		}
 		var err error
 		if !slices.ContainsFunc(grants, func(g grant) bool { return g.allows(need.action) }) {
@@ -48,17 +49,15 @@ func (s *session) Probe(ctx context.Context, needs policy.Needs) (findings []pol
 
 // need is an action in a resource group.
 type need struct {
-	// subscription is its path, or "" for our own. scope tells groups apart.
-	subscription, group, scope string
-	action                     string
-	optional                   bool
+	// subscription is "" for our own.
+	subscription, group, action string
+	optional                    bool
 }
 
 // actionsFor returns each need once. Azure probably checks that the writer of a setting may
 // write its target too, so a lack of that is a warning.
 func actionsFor(needs policy.Needs) (all []need) {
 	add := func(n need) {
-		n.scope = n.subscription + "/" + n.group
 		if !slices.Contains(all, n) {
 			all = append(all, n)
 		}
@@ -75,7 +74,7 @@ func actionsFor(needs policy.Needs) (all []need) {
 		if parts == nil || parts[4] != "" {
 			continue
 		}
-		onTarget := need{subscription: id[:strings.Index(strings.ToLower(id), "/resourcegroups/")], group: strings.ToLower(parts[1])}
+		onTarget := need{subscription: strings.Split(id, "/")[2], group: strings.ToLower(parts[1])}
 		onTarget.action = countedType(id) + "/read"
 		if countedType(id) != "" {
 			add(onTarget)

@@ -133,7 +133,7 @@ func (s monitor) Live(ref policy.Ref, family poll.Listing) (policy.Live, error) 
 	}
 	own := item.Native.(*record)
 	if own.raw == nil {
-		live.Obstacle, live.Partial = wordNoGroup(ref), false
+		live.Obstacle, live.Partial = noGroupObstacle(ref), false
 		return live, nil
 	}
 	live.Spec, live.UID, live.Native, live.Pause = item.Spec, plainID(own.id), own, own.pause
@@ -146,6 +146,6 @@ func (s monitor) Live(ref policy.Ref, family poll.Listing) (policy.Live, error) 
 	return live, nil
 }
 
-func wordNoGroup(ref policy.Ref) string {
+func noGroupObstacle(ref policy.Ref) string {
 	return fmt.Sprintf("the resource group %s does not exist, and groups are never created", ref.Scope)
 }

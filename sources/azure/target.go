@@ -15,7 +15,7 @@ const scaleSetType = "Microsoft.Compute/virtualMachineScaleSets"
 // countedTypes holds the API version of each type of target whose count is in sku.capacity.
 var countedTypes = map[string]string{scaleSetType: "2024-07-01", "Microsoft.Web/serverfarms": "2024-04-01"}
 
-// countedType returns that of a resource, or "".
+// countedType returns a resource's type if that is one of countedTypes, or "".
 func countedType(id string) string {
 	parts := resourceID.FindStringSubmatch(id)
 	for name := range countedTypes {
@@ -81,7 +81,7 @@ func (s monitor) Inspect(ctx context.Context, live policy.Live, declared *policy
 		case item.Err != nil:
 			return facts, item.Err
 		case item.Native.(*record).raw == nil:
-			facts.Obstacle = wordNoGroup(live.Ref)
+			facts.Obstacle = noGroupObstacle(live.Ref)
 			return facts, nil
 		}
 	}

@@ -115,7 +115,7 @@ func defaultAt(at policy.Path) any {
 func same(at policy.Path, a, b string) bool {
 	switch at.Last() {
 	case targetField:
-		return path.Base(a) == path.Base(b) // align holds a URL's project against the live one's
+		return path.Base(a) == path.Base(b) // align checks the project in a URL
 	case "mode":
 		// ONLY_UP is the old name (terraform-provider-google#15879).
 		return strings.Replace(a, "_UP", "_SCALE_OUT", 1) == strings.Replace(b, "_UP", "_SCALE_OUT", 1)

@@ -70,8 +70,8 @@ func (c *client) call(ctx context.Context, r request, result any) error {
 		if err == nil {
 			return nil
 		}
-		passing := refusal.isThrottle() || !r.write && refusal != nil && refusal.status >= http.StatusInternalServerError
-		if !passing || attempt == attempts || !policy.Sleep(ctx, delay) {
+		transient := refusal.isThrottle() || !r.write && refusal != nil && refusal.status >= http.StatusInternalServerError
+		if !transient || attempt == attempts || !policy.Sleep(ctx, delay) {
 			return fmt.Errorf("%s: %w", r.name, err)
 		}
 	}

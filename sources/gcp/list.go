@@ -30,7 +30,7 @@ type warning struct{ Code, Message string }
 // isHarmless is false for a code that we do not know, which may stand for missing items.
 func (w warning) isHarmless() bool { return w.Code == "" || w.Code == "NO_RESULTS_ON_PAGE" }
 
-// aggregated is all pages of such a list.
+// aggregated holds all pages of a list over all zones and regions.
 type aggregated struct {
 	autoscalers map[policy.Ref]policy.Spec
 	// sizes are those of the groups, by scope and name.
@@ -73,7 +73,7 @@ func (a aggregated) add(page aggregatedPage) {
 	}
 }
 
-// err returns what the list lacks. A region that could not be read takes its zones along.
+// err returns what the list lacks. If a region could not be read, its zones are unknown too.
 func (a aggregated) err() error {
 	if w, lacksAny := a.unread[""]; lacksAny {
 		return fmt.Errorf("the list of autoscalers is partial, and does not say what it lacks (%s: %s)", w.Code, w.Message)

@@ -12,7 +12,7 @@ import (
 	"github.com/scalesync/scalesync/internal/policy"
 )
 
-// permissionsFor returns those that cannot be tried by a harmless call.
+// permissionsFor returns the needed permissions that no harmless call can try.
 func permissionsFor(needs policy.Needs) []string {
 	permissions := []string{"compute.autoscalers.get", "compute.instanceGroupManagers.get"}
 	if !needs.Write {

@@ -18,8 +18,6 @@ type compute struct{ *session }
 // record is what a read gave beside the spec.
 type record struct {
 	id, project string
-	// description is whole, with any mark of a pause.
-	description string
 	// metrics are the custom ones as they were read, since a patch replaces that list.
 	metrics []any
 	facts   policy.Facts
@@ -96,10 +94,7 @@ func (s *session) Count(ctx context.Context, ref policy.Ref, spec policy.Spec) (
 }
 
 func (c *client) itemOf(raw policy.Spec, size int, counted bool) poll.Item {
-	r := &record{
-		id: policy.Dig[string](raw, "id"), project: c.project, description: policy.Dig[string](raw, descriptionField),
-		metrics: policy.Dig[[]any](raw, policyField, metricsField),
-	}
+	r := &record{id: policy.Dig[string](raw, "id"), project: c.project, metrics: policy.Dig[[]any](raw, policyField, metricsField)}
 	if link := groupLink.FindStringSubmatch(policy.Dig[string](raw, targetField)); link != nil && link[1] != "" {
 		r.project = link[1] // the settings may have the project's number
 	}
@@ -109,7 +104,7 @@ func (c *client) itemOf(raw policy.Spec, size int, counted bool) poll.Item {
 	}
 	settings := maps.Clone(raw)
 	r.facts = policy.Facts{Running: size, Uncounted: !counted, Owner: ownerOf(raw), Warnings: warningsOf(raw), Symptoms: symptomsOf(raw)}
-	settings[descriptionField], r.facts.Pause = splitDescription(r.description)
+	settings[descriptionField], r.facts.Pause = splitDescription(policy.Dig[string](raw, descriptionField))
 	if raw[targetField] != nil {
 		settings[targetField] = groupOf(raw)
 	}

@@ -10,8 +10,8 @@ import (
 	"github.com/scalesync/scalesync/internal/policy"
 )
 
-// Cloud is the server. Its exported methods are the test's own hands: they take no
-// time, meet no fault, and are not in the log of requests.
+// Cloud is the server. Its exported methods are for a test to act on it directly: they
+// take no time, meet no fault, and are not in the log of requests.
 type Cloud struct {
 	// mu is never held while waiting, or while the hook runs.
 	mu       sync.Mutex

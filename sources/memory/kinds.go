@@ -131,7 +131,7 @@ var poolKind = &policy.Kind{
 }
 
 func rangeAt(field, unit string) policy.Range {
-	at := policy.Path{{Name: field}}
+	at := policy.PathOf(field)
 	return policy.Range{Min: at.Member("min"), Max: at.Member("max"), Unit: unit}
 }
 

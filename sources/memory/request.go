@@ -56,7 +56,7 @@ type Fault struct {
 	LoseReply bool
 	// Stale has a read answered from the state of so long ago.
 	Stale time.Duration
-	// Alter, if set, returns what a write stores in place of its body.
+	// Alter, if set, returns what a write stores in place of its body, which it must not change.
 	Alter func(policy.Spec) policy.Spec
 }
 
@@ -130,12 +130,8 @@ func (c *Cloud) ask(ctx context.Context, call Call, answer func(State) error) er
 	if err != nil {
 		return err
 	}
-	if latency := request.Fault.Latency; latency > 0 {
-		select {
-		case <-time.After(latency):
-		case <-ctx.Done():
-			err = context.Cause(ctx)
-		}
+	if latency := request.Fault.Latency; latency > 0 && !policy.Sleep(ctx, latency) {
+		err = context.Cause(ctx)
 	}
 	if err = cmp.Or(err, request.Fault.Err, request.Before.unserved(call.Service)); err == nil {
 		err = answer(request.Before)

@@ -15,7 +15,8 @@ type claim struct {
 	key   string
 }
 
-// move follows a resource from one item to the next, either of which may be nil.
+// move files a resource under the key of its new item, in place of that of its old one.
+// Either may be nil.
 func (c claims) move(kind *policy.Kind, ref policy.Ref, from, to *Item) {
 	claimOf := func(item *Item) (held claim) {
 		if item != nil {

@@ -46,7 +46,7 @@ func (v *view) sameSpec(ref policy.Ref, a, b *Item) bool {
 
 // applyPoll makes a whole poll the view.
 func (v *view) applyPoll(e extent, found Listing, started time.Time) {
-	v.update(func() news {
+	v.update(func() notification {
 		byParent := map[policy.Ref]Listing{}
 		for _, ref := range slices.AppendSeq(slices.Collect(maps.Keys(v.reads)), maps.Keys(found)) {
 			parent := v.parentOf(ref)
@@ -64,39 +64,39 @@ func (v *view) applyPoll(e extent, found Listing, started time.Time) {
 		if len(e.missed) == 0 {
 			v.lastWhole = started
 		}
-		return v.news(changes, earlier, refreshed)
+		return v.notification(changes, earlier, refreshed)
 	})
 }
 
 // applyDirect takes in a read of some resources of one family. A nil item is absent.
 func (v *view) applyDirect(parent policy.Ref, items Listing, started time.Time) {
-	v.update(func() news {
+	v.update(func() notification {
 		if item, read := items[parent]; read && item == nil {
 			items = maps.Clone(items)
 			for child := range v.families[parent] {
 				items[child] = nil // children go with their parent
 			}
 		}
-		return v.news(v.merge(parent, items, started, true), v.polled, false)
+		return v.notification(v.merge(parent, items, started, true), v.polled, false)
 	})
 }
 
 // fail makes the view unknown until the next good poll.
 func (v *view) fail(err error) {
-	v.update(func() news {
+	v.update(func() notification {
 		isNew := v.err == nil || v.err.Error() != err.Error()
 		v.err = err
-		return news{observer: v.observer, refreshed: isNew}
+		return notification{observer: v.observer, refreshed: isNew}
 	})
 }
 
 // update changes the view, and then tells the observer, which may read it.
-func (v *view) update(change func() news) {
-	func() news {
+func (v *view) update(change func() notification) {
+	func() notification {
 		v.mu.Lock()
 		defer v.mu.Unlock()
 		return change()
-	}().tell()
+	}().deliver()
 }
 
 // merge lays a read over a family, in which a nil item is absent. It returns the

@@ -16,7 +16,7 @@ type poller struct {
 	view    *view
 	// polling holds a token during a poll, and looping while a Watch runs the loop.
 	polling, looping chan struct{}
-	// nudged holds one if the next poll must not wait for its time.
+	// nudged holds a token if the next poll is to start at once.
 	nudged chan struct{}
 }
 
@@ -35,8 +35,11 @@ func (p *poller) holds(ref policy.Ref) bool {
 
 // follow has later polls read what is wanted, at once if the last one lacks any of it.
 func (p *poller) follow(wanted func() []policy.Ref) {
+	if watched := p.view.follow(wanted); !watched {
+		return
+	}
 	_, selective := p.service.(Selective)
-	if watched := p.view.follow(wanted); watched && (selective && !p.extentOf(policy.Interest{}).within(p.view.extent()) || p.view.extent().unread != nil) {
+	if last := p.view.extent(); last.unread != nil || selective && !p.extentOf(policy.Interest{}).within(last) {
 		select {
 		case p.nudged <- struct{}{}:
 		default:

@@ -48,8 +48,8 @@ func Await(ctx context.Context, limit time.Duration, name string, operation poli
 	return operation.Failure
 }
 
-// Recount fails if a write's plan rested on a count, and what runs has since risen to a
-// maximum of the spec that it leads to.
+// Recount counts again if a write's plan rested on a count. It returns policy.ErrStale if what
+// runs has since risen to a maximum of spec, which is the write's result.
 func Recount(ctx context.Context, counter policy.Counter, kind *policy.Kind, write policy.Write, spec policy.Spec) error {
 	if write.Counted == nil || spec == nil {
 		return nil

@@ -6,8 +6,8 @@ import (
 	"github.com/scalesync/scalesync/internal/policy"
 )
 
-// news is what the observer has to hear once the view's lock is released.
-type news struct {
+// notification is what the observer has to hear once the view's lock is released.
+type notification struct {
 	observer  policy.Observer
 	changed   []changedResource
 	refreshed bool
@@ -15,10 +15,10 @@ type news struct {
 
 type changedResource struct{ before, after policy.Live }
 
-// news tells of every member of the families that changed, since members share their
-// facts. What starts or stops being polled has not changed for that. The lock is held.
-func (v *view) news(changes []change, earlier extent, refreshed bool) news {
-	n := news{observer: v.observer, refreshed: refreshed}
+// notification lists every member of the families that changed, since members share their
+// facts. To start or stop being polled is no change. The lock is held.
+func (v *view) notification(changes []change, earlier extent, refreshed bool) notification {
+	n := notification{observer: v.observer, refreshed: refreshed}
 	if n.observer == nil {
 		return n
 	}
@@ -43,7 +43,7 @@ func (v *view) news(changes []change, earlier extent, refreshed bool) news {
 	return n
 }
 
-func (n news) tell() {
+func (n notification) deliver() {
 	if n.observer == nil {
 		return
 	}
