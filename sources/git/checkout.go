@@ -6,9 +6,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
-	"time"
 )
 
 // Checkout reads the commits of a user's work tree. It changes nothing there.
@@ -31,7 +29,7 @@ func (c *Checkout) Resolve(ctx context.Context, name string) (string, error) {
 		return "", err
 	}
 	out, err := c.repo.read(ctx, "rev-parse", "--verify", "--quiet", "--end-of-options", name+"^{commit}")
-	if id := strings.TrimSpace(out); err == nil && isFullHash(id) {
+	if id := strings.TrimSpace(out); err == nil && isWholeCommitID(id) {
 		return id, nil
 	} else if err != nil && !isExit(err) {
 		return "", err
@@ -96,9 +94,9 @@ func (c *Checkout) FetchCommand(ctx context.Context, name string) string {
 	if remote, branch, found := strings.Cut(strings.TrimPrefix(name, "refs/remotes/"), "/"); found && slices.Contains(remotes, remote) {
 		return fmt.Sprintf("%s %s %s:refs/remotes/%[2]s/%[3]s", command, remote, branch)
 	}
-	if isFullHash(name) {
+	if isWholeCommitID(name) {
 		return command + " origin " + name
-	} else if isHash(name) {
+	} else if IsCommitID(name) {
 		return command + " origin '+refs/heads/*:refs/remotes/origin/*'"
 	}
 	return fmt.Sprintf("%s origin %s:%[2]s", command, name)
@@ -132,34 +130,4 @@ func (c *Checkout) Before(ctx context.Context, commit string, limit int) ([]stri
 // Tree is Repository.Tree, for the checkout.
 func (c *Checkout) Tree(ctx context.Context, commit string) (*Tree, error) {
 	return c.repo.Tree(ctx, commit)
-}
-
-// Before returns up to limit of the commits that a branch was at before it came to one,
-// newest first.
-func (r *Repository) Before(ctx context.Context, commit string, limit int) ([]string, error) {
-	if err := checkHash(commit); err != nil {
-		return nil, err
-	}
-	out, err := r.read(ctx, "rev-list", "--first-parent", "--skip=1", "--max-count="+strconv.Itoa(limit), commit, "--")
-	return strings.Fields(out), err
-}
-
-// BeforeBatch returns the commit that a branch was at before those which may have come with one:
-// the ones committed within a time before it, up to a limit. It is "" for a first commit.
-func (r *Repository) BeforeBatch(ctx context.Context, commit string, within time.Duration, limit int) (before string, err error) {
-	if err := checkHash(commit); err != nil {
-		return "", err
-	}
-	out, err := r.read(ctx, "rev-list", "--first-parent", "--timestamp", "--max-count="+strconv.Itoa(limit+1), commit, "--")
-	var newest int64
-	for i, line := range slices.Collect(strings.Lines(out)) {
-		stamp, id, _ := strings.Cut(strings.TrimSpace(line), " ")
-		seconds, _ := strconv.ParseInt(stamp, 10, 64) // git wrote it
-		if i == 0 {
-			newest = seconds
-		} else if before = id; newest-seconds > int64(within.Seconds()) {
-			break
-		}
-	}
-	return before, err
 }

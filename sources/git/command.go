@@ -89,8 +89,8 @@ type exitError struct {
 func (e *exitError) Error() string { return e.message }
 
 func isExit(err error) bool {
-	var exit *exitError
-	return errors.As(err, &exit)
+	_, exited := errors.AsType[*exitError](err)
+	return exited
 }
 
 // run returns a program's output. Its errors hold no credentials.
@@ -156,4 +156,13 @@ func oneLine(stderr string) string {
 		}
 	}
 	return strings.Join(lines, "; ")
+}
+
+// succeeds runs a git command that answers by its exit code.
+func (r *Repository) succeeds(ctx context.Context, args ...string) (bool, error) {
+	_, err := r.git(ctx, r.localEnv(), args...)
+	if isExit(err) {
+		return false, nil
+	}
+	return err == nil, err
 }

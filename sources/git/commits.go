@@ -39,7 +39,7 @@ type Commit struct {
 // no older than from, and no copy of one in its history. So a rollback has none,
 // and nor has a move from an unknown commit or to an unrelated history.
 func (r *Repository) Commits(ctx context.Context, from, to string, paths ...string) (map[string][]Commit, error) {
-	if err := checkHash(to); err != nil {
+	if err := checkCommitID(to); err != nil {
 		return nil, err
 	}
 	byFile, err := r.commits(ctx, from, to, paths)
@@ -52,19 +52,10 @@ func (r *Repository) Commits(ctx context.Context, from, to string, paths ...stri
 // IsAncestor reports whether a commit is to, or in its history. One that is
 // unknown is not.
 func (r *Repository) IsAncestor(ctx context.Context, commit, to string) (bool, error) {
-	if !isHash(commit) || !isHash(to) {
+	if !IsCommitID(commit) || !IsCommitID(to) {
 		return false, nil
 	}
-	return r.holds(ctx, "merge-base", "--is-ancestor", commit, to)
-}
-
-// holds runs a git command that answers by its exit code.
-func (r *Repository) holds(ctx context.Context, args ...string) (bool, error) {
-	_, err := r.git(ctx, r.localEnv(), args...)
-	if isExit(err) {
-		return false, nil
-	}
-	return err == nil, err
+	return r.succeeds(ctx, "merge-base", "--is-ancestor", commit, to)
 }
 
 // revisions returns the arguments of git log that select the commits which lead
@@ -74,12 +65,12 @@ func (r *Repository) revisions(ctx context.Context, from, to string) ([]string, 
 	if from == "" {
 		return []string{lookback, to}, nil
 	}
-	if forward, err := r.IsAncestor(ctx, from, to); err != nil || !isHash(from) {
+	if forward, err := r.IsAncestor(ctx, from, to); err != nil || !IsCommitID(from) {
 		return nil, err
 	} else if forward {
 		return []string{from + ".." + to}, nil
 	}
-	if related, err := r.holds(ctx, "merge-base", from, to); !related {
+	if related, err := r.succeeds(ctx, "merge-base", from, to); !related {
 		return nil, err
 	}
 	committed, err := r.read(ctx, "log", "--max-count=1", "--format=%ct", from, "--")
@@ -140,4 +131,38 @@ func parseLog(out string, lastOnly bool) (map[string][]Commit, error) {
 	}
 	maps.Copy(merges, byFile)
 	return merges, nil
+}
+
+// Before returns up to limit of the commits that a branch was at before it came to one,
+// newest first.
+func (r *Repository) Before(ctx context.Context, commit string, limit int) ([]string, error) {
+	if err := checkCommitID(commit); err != nil {
+		return nil, err
+	}
+	out, err := r.read(ctx, "rev-list", "--first-parent", "--skip=1", "--max-count="+strconv.Itoa(limit), commit, "--")
+	return strings.Fields(out), err
+}
+
+// BeforeBatch returns where a branch stood before the push that brought a commit. Git does not
+// record pushes, so one is taken to be the commit and those made within a time before it, up to
+// limit. The result is "" for a first commit.
+func (r *Repository) BeforeBatch(ctx context.Context, commit string, within time.Duration, limit int) (before string, err error) {
+	if err := checkCommitID(commit); err != nil {
+		return "", err
+	}
+	out, err := r.read(ctx, "rev-list", "--first-parent", "--timestamp", "--max-count="+strconv.Itoa(limit+1), commit, "--")
+	var newest int64
+	for i, line := range slices.Collect(strings.Lines(out)) {
+		stamp, id, _ := strings.Cut(strings.TrimSpace(line), " ")
+		seconds, _ := strconv.ParseInt(stamp, 10, 64) // git wrote it
+		if i == 0 {
+			newest = seconds
+			continue
+		}
+		before = id
+		if newest-seconds > int64(within.Seconds()) {
+			break
+		}
+	}
+	return before, err
 }

@@ -94,8 +94,8 @@ func (r *Repository) discardIfDamaged(ctx context.Context) (discarded bool, err 
 	return true, os.RemoveAll(r.cache.dir)
 }
 
-// update makes the cache hold the target, and returns its commit.
-func (r *Repository) update(ctx context.Context, via transport, want target) (string, error) {
+// update makes the cache hold the wanted ref, and returns its commit.
+func (r *Repository) update(ctx context.Context, via transport, want resolvedRef) (string, error) {
 	if err := r.cache.prepare(want.objectFormat); err != nil {
 		return "", fmt.Errorf("%w: %w", ErrCache, err)
 	}
@@ -141,7 +141,7 @@ func (r *Repository) download(ctx context.Context, via transport, refspecs ...st
 
 // downloadCommit points the local ref at the commit with the given ID.
 func (r *Repository) downloadCommit(ctx context.Context, via transport, id, local string) error {
-	if isFullHash(id) {
+	if isWholeCommitID(id) {
 		if err := r.download(ctx, via, "+"+id+":"+local); !isExit(err) {
 			return err
 		}

@@ -5,6 +5,7 @@
 package git
 
 import (
+	"crypto/sha1"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
@@ -64,19 +65,20 @@ func digest(text string) string {
 	return hex.EncodeToString(sum[:8])
 }
 
-// isHash reports whether s looks like a commit ID, whole or abbreviated. Under
+// IsCommitID reports whether s looks like a commit ID, whole or abbreviated. Under
 // seven digits, a deleted branch such as "2024" could match a commit by chance.
-func isHash(s string) bool {
+func IsCommitID(s string) bool {
 	return len(s) >= 7 && len(s) <= 2*sha256.Size && strings.Trim(s, "0123456789abcdefABCDEF") == ""
 }
 
-// IsCommitID reports whether a name looks like a commit's ID, whole or abbreviated.
-func IsCommitID(name string) bool { return isHash(name) }
-
-// checkHash keeps options and revision expressions off git's command line.
-func checkHash(sha string) error {
-	if !isHash(sha) {
+// checkCommitID keeps options and revision expressions off git's command line.
+func checkCommitID(sha string) error {
+	if !IsCommitID(sha) {
 		return fmt.Errorf("%q is not a commit ID", sha)
 	}
 	return nil
+}
+
+func isWholeCommitID(s string) bool {
+	return IsCommitID(s) && (len(s) == 2*sha1.Size || len(s) == 2*sha256.Size)
 }

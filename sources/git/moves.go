@@ -15,7 +15,7 @@ func (r *Repository) Moves(ctx context.Context, from, to string) (map[string]str
 
 func (r *Repository) renames(ctx context.Context, command string, commits ...string) (map[string]string, error) {
 	for _, commit := range commits {
-		if err := checkHash(commit); err != nil {
+		if err := checkCommitID(commit); err != nil {
 			return nil, err
 		}
 	}

@@ -2,7 +2,6 @@ package git
 
 import (
 	"context"
-	"crypto/sha1"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -10,8 +9,8 @@ import (
 	"strings"
 )
 
-// A target is what Options.Ref means at the remote just now.
-type target struct {
+// A resolvedRef is what Options.Ref means at the remote just now.
+type resolvedRef struct {
 	// name is the full name of a remote ref, or "" for a commit ID.
 	name string
 	// id is the commit that the ref leads to, or else Options.Ref itself.
@@ -20,7 +19,8 @@ type target struct {
 	objectFormat string
 }
 
-func (t target) pin() string {
+// pin returns what Pinned says of it.
+func (t resolvedRef) pin() string {
 	if tag, isTag := strings.CutPrefix(t.name, "refs/tags/"); isTag {
 		return "tag " + tag
 	} else if t.name == "" {
@@ -40,7 +40,7 @@ func (r *Repository) Pinned() string {
 
 // resolve asks the remote for its refs. It leaves the cache out of it, so a
 // failure here says nothing about the cache.
-func (r *Repository) resolve(ctx context.Context, via transport) (target, error) {
+func (r *Repository) resolve(ctx context.Context, via transport) (resolvedRef, error) {
 	ref := r.opts.Ref
 	var flags, patterns, names []string
 	switch {
@@ -58,7 +58,7 @@ func (r *Repository) resolve(ctx context.Context, via transport) (target, error)
 	}
 	out, err := r.git(ctx, via.env, slices.Concat([]string{"ls-remote"}, flags, via.flags, []string{"--", r.opts.URL}, patterns)...)
 	if err != nil {
-		return target{}, err
+		return resolvedRef{}, err
 	}
 
 	ids := map[string]string{}
@@ -70,27 +70,23 @@ func (r *Repository) resolve(ctx context.Context, via transport) (target, error)
 			format = "sha256"
 		}
 	}
-	var found []target
+	var found []resolvedRef
 	for _, name := range names {
 		if id, ok := ids[name]; ok {
-			found = append(found, target{name: name, id: id, objectFormat: format})
+			found = append(found, resolvedRef{name: name, id: id, objectFormat: format})
 		}
 	}
 	switch {
 	// No ref may stand in for a whole commit ID by taking it as its name.
-	case isFullHash(ref), len(found) == 0 && isHash(ref):
-		return target{id: strings.ToLower(ref), objectFormat: format}, nil
+	case isWholeCommitID(ref), len(found) == 0 && IsCommitID(ref):
+		return resolvedRef{id: strings.ToLower(ref), objectFormat: format}, nil
 	case len(found) == 1:
 		return found[0], nil
 	case len(found) > 1:
 		// git would take the tag, and so let a tag override a protected branch.
-		return target{}, fmt.Errorf("%q is both a branch and a tag; set the ref to %s or %s", ref, names[0], names[1])
+		return resolvedRef{}, fmt.Errorf("%q is both a branch and a tag; set the ref to %s or %s", ref, names[0], names[1])
 	case ref == "HEAD":
-		return target{}, errors.New("the remote's HEAD names no commit; push one, or set the ref to a branch")
+		return resolvedRef{}, errors.New("the remote's HEAD names no commit; push one, or set the ref to a branch")
 	}
-	return target{}, fmt.Errorf("the remote has no branch or tag %q", ref)
-}
-
-func isFullHash(s string) bool {
-	return isHash(s) && (len(s) == 2*sha1.Size || len(s) == 2*sha256.Size)
+	return resolvedRef{}, fmt.Errorf("the remote has no branch or tag %q", ref)
 }

@@ -43,7 +43,7 @@ var _ interface {
 // Tree lists the files of a fetched commit. ctx governs only the listing:
 // contents are read on demand until Close.
 func (r *Repository) Tree(ctx context.Context, sha string) (*Tree, error) {
-	if err := checkHash(sha); err != nil {
+	if err := checkCommitID(sha); err != nil {
 		return nil, err
 	}
 	t := &Tree{blobs: blobReader{repo: r}}

@@ -24,7 +24,7 @@ func (r *Repository) Verify(ctx context.Context, sha string) error {
 	if r.opts.AllowedSigners == "" && r.opts.GPGKeys == "" {
 		return nil
 	}
-	if err := checkHash(sha); err != nil {
+	if err := checkCommitID(sha); err != nil {
 		return err
 	}
 	err := r.verify(ctx, sha)

@@ -15,7 +15,7 @@ const neededMajor, neededMinor = 2, 34
 // ErrVersion means that the git program is missing, or too old.
 var ErrVersion = fmt.Errorf("scalesync needs Git %d.%d or later", neededMajor, neededMinor)
 
-// checkVersion asks git until it is good enough once, so an upgrade of Git needs no restart.
+// checkVersion remembers only a success, so an upgrade of Git needs no restart.
 func (r *Repository) checkVersion(ctx context.Context) error {
 	if r.versionOK.Load() {
 		return nil
@@ -26,7 +26,7 @@ func (r *Repository) checkVersion(ctx context.Context) error {
 	} else if err != nil {
 		return err
 	}
-	// A build that words its version in another way gets its chance.
+	// A version that cannot be parsed is accepted.
 	var major, minor int
 	_, err = fmt.Sscanf(out, "git version %d.%d", &major, &minor)
 	if err == nil && (major < neededMajor || major == neededMajor && minor < neededMinor) {

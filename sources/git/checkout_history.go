@@ -75,7 +75,7 @@ func parseRaw(text string) (files []EarlierFile) {
 	return files
 }
 
-// ReadEarlier gives each the content of those files that have at most maxSize bytes.
+// ReadEarlier calls each with the content of every file that has at most maxSize bytes.
 func (c *Checkout) ReadEarlier(ctx context.Context, files []EarlierFile, maxSize int64, each func(EarlierFile, []byte)) error {
 	var ids strings.Builder
 	for _, file := range files {
