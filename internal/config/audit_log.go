@@ -24,22 +24,18 @@ func (a *AuditLog) complete(c policy.Checker, dir string, fallback *Duration) {
 	if (a.File == "") == (a.EKSCluster == "") {
 		c.Fault("needs exactly one of file and eks_cluster")
 	}
-	if a.File != "" {
-		a.File = absolute(dir, a.File)
-	}
+	a.File = absolute(dir, a.File)
 	for _, key := range []string{"region", "profile", "role_arn", "endpoint"} {
 		if a.File != "" && a.EKSCluster == "" && c.At(key).Node() != nil {
 			c.At(key).Fault("has no use without eks_cluster")
 		}
 	}
-	matches(a.EKSCluster, eksCluster, c.At("eks_cluster"), "write the cluster's name, not its ARN or its log group")
-	matches(a.RoleARN, roleARN, c.At("role_arn"), "write it as arn:aws:iam::111122223333:role/NAME")
-	if a.Endpoint != "" && !isWebURL(a.Endpoint) {
-		c.At("endpoint").Fault("must be an http or https URL")
-	}
+	checkPattern(a.EKSCluster, eksCluster, c.At("eks_cluster"), "write the cluster's name, not its ARN or its log group")
+	checkRoleARN(a.RoleARN, c.At("role_arn"))
+	checkWebURL(a.Endpoint, c.At("endpoint"))
 	if a.Interval == nil {
 		a.Interval = fallback
 	} else {
-		a.Interval = interval(a.Interval, fallback.Duration, c.At("interval"))
+		checkInterval(*a.Interval, c.At("interval"))
 	}
 }

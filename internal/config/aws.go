@@ -34,17 +34,19 @@ func (*AWS) defaultWriteRate() float64 { return 5 }
 func (*AWS) implicitPlace() string { return "the AWS environment" }
 
 func (a *AWS) complete(c policy.Checker, _ string) {
-	matches(a.AccountID, accountID, c.At("account_id"), "write the account's 12 digits")
-	matches(a.RoleARN, roleARN, c.At("role_arn"), "write it as arn:aws:iam::111122223333:role/NAME")
+	checkPattern(a.AccountID, accountID, c.At("account_id"), "write the account's 12 digits")
+	checkRoleARN(a.RoleARN, c.At("role_arn"))
 	if a.ExternalID != "" && a.RoleARN == "" {
 		c.At("external_id").Fault("has no use without role_arn")
 	}
-	if a.Endpoint != "" && !isWebURL(a.Endpoint) {
-		c.At("endpoint").Fault("must be an http or https URL")
-	}
+	checkWebURL(a.Endpoint, c.At("endpoint"))
 	if len([]rune(a.GroupNameTag)) > longestTagKey || strings.TrimSpace(a.GroupNameTag) != a.GroupNameTag {
 		c.At("group_name_tag").Fault("must be a tag's key, such as Name: at most %d characters, with no space at its ends", longestTagKey)
 	}
 	a.Interval = interval(a.Interval, 30*time.Second, c.At("interval"))
 	a.CloudTrailInterval = interval(a.CloudTrailInterval, time.Minute, c.At("cloudtrail_interval"))
+}
+
+func checkRoleARN(arn string, c policy.Checker) {
+	checkPattern(arn, roleARN, c, "write it as arn:aws:iam::111122223333:role/NAME")
 }

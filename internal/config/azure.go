@@ -23,11 +23,11 @@ type Azure struct {
 func (*Azure) implicitPlace() string { return "the Azure environment" }
 
 func (a *Azure) complete(c policy.Checker, dir string) {
-	matches(a.Subscription, subscriptionID, c.At("subscription"), "write the subscription's ID, which az account show prints")
+	checkPattern(a.Subscription, subscriptionID, c.At("subscription"), "write the subscription's ID, which az account show prints")
 	a.Subscription = strings.ToLower(a.Subscription)
 	for i, name := range a.ResourceGroups {
 		c.At("resource_groups").Item(i).Require(name != "")
-		matches(name, resourceGroup, c.At("resource_groups").Item(i), "write a resource group's name")
+		checkPattern(name, resourceGroup, c.At("resource_groups").Item(i), "write a resource group's name")
 		a.ResourceGroups[i] = strings.ToLower(name)
 	}
 	a.ResourceGroups = slices.Compact(slices.Sorted(slices.Values(a.ResourceGroups)))

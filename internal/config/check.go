@@ -2,20 +2,16 @@ package config
 
 import (
 	"cmp"
-	"fmt"
 	"io/fs"
 	"net"
 	"net/url"
-	"os"
 	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
-	"github.com/scalesync/scalesync/internal/notify"
 	"github.com/scalesync/scalesync/internal/policy"
 )
 
@@ -27,11 +23,8 @@ func (s *Settings) complete(c policy.Checker) {
 	if isLocal(s.Source.URL) {
 		s.Source.URL = absolute(".", s.Source.URL)
 	}
-	for _, keys := range []*string{&s.Source.Verify.AllowedSigners, &s.Source.Verify.GPGKeys} {
-		if *keys != "" {
-			*keys = absolute(".", *keys)
-		}
-	}
+	s.Source.Verify.AllowedSigners = absolute(".", s.Source.Verify.AllowedSigners)
+	s.Source.Verify.GPGKeys = absolute(".", s.Source.Verify.GPGKeys)
 	if s.Listen != "" && !isAddress(s.Listen) {
 		c.At("listen").Fault("cannot be %q; write an address and a port, such as 127.0.0.1:9464", s.Listen)
 	}
@@ -40,13 +33,13 @@ func (s *Settings) complete(c policy.Checker) {
 		c.At("log", "level").OneOf(s.Log.Level, "debug", "info", "warn", "error")
 	}
 	c.At("log", "format").OneOf(s.Log.Format, "text", "json")
-	interval(&s.Source.Interval, 0, c.At("source", "interval"))
-	interval(&s.Source.Timeout, 0, c.At("source", "timeout"))
+	checkInterval(s.Source.Interval, c.At("source", "interval"))
+	checkInterval(s.Source.Timeout, c.At("source", "timeout"))
 	if at := c.At("source", "verify"); at.Node() != nil && s.Source.Verify == (Verify{}) {
 		at.Fault("lists no keys, so it would check nothing; set allowed_signers or gpg_keys")
 	}
 	if s.Audit.Retention.Duration != 0 {
-		interval(&s.Audit.Retention, 0, c.At("audit", "retention"))
+		checkInterval(s.Audit.Retention, c.At("audit", "retention"))
 	}
 	if s.Calendar != "" {
 		s.Calendar = path.Clean(s.Calendar)
@@ -78,13 +71,18 @@ func (s *Settings) complete(c policy.Checker) {
 // interval returns a setting that must be at least a second, or its default.
 func interval(set *Duration, fallback time.Duration, c policy.Checker) *Duration {
 	set = cmp.Or(set, &Duration{fallback})
-	if set.Duration < time.Second {
-		c.Fault("is %s; it must be at least 1s", set.Duration)
-	}
+	checkInterval(*set, c)
 	return set
 }
 
-func matches(value string, pattern *regexp.Regexp, c policy.Checker, hint string) {
+func checkInterval(set Duration, c policy.Checker) {
+	if set.Duration < time.Second {
+		c.Fault("is %s; it must be at least 1s", set.Duration)
+	}
+}
+
+// checkPattern reports a value that is set and does not fit the pattern.
+func checkPattern(value string, pattern *regexp.Regexp, c policy.Checker, hint string) {
 	if value != "" && !pattern.MatchString(value) {
 		c.Fault("cannot be %q; %s", value, hint)
 	}
@@ -96,6 +94,13 @@ func isAddress(text string) bool {
 	return splitErr == nil && err == nil
 }
 
+// checkWebURL never repeats the URL, which may hold a secret.
+func checkWebURL(text string, c policy.Checker) {
+	if text != "" && !isWebURL(text) {
+		c.Fault("must be an http or https URL")
+	}
+}
+
 func isWebURL(text string) bool {
 	parsed, err := url.Parse(text)
 	return err == nil && parsed.Host != "" && (parsed.Scheme == "http" || parsed.Scheme == "https")
@@ -103,7 +108,7 @@ func isWebURL(text string) bool {
 
 func (t *Target) complete(c policy.Checker, dir string) {
 	c.At("name").Require(t.Name != "")
-	matches(t.Name, targetName, c.At("name"), "use letters, digits, dots, hyphens and underscores")
+	checkPattern(t.Name, targetName, c.At("name"), "use letters, digits, dots, hyphens and underscores")
 	t.completeFiles(c)
 	t.Mode = cmp.Or(t.Mode, "observe")
 	c.At("mode").OneOf(t.Mode, "observe", "enforce")
@@ -122,28 +127,4 @@ func (t *Target) complete(c policy.Checker, dir string) {
 	}
 	t.WriteRate = cmp.Or(t.WriteRate, new(platform.defaultWriteRate()))
 	platform.complete(c.At(name), dir)
-}
-
-// complete never repeats the URL, which is a secret. It leaves url_env unread,
-// since only the daemon has that variable.
-func (w *Webhook) complete(c policy.Checker) {
-	if (w.URL == "") == (w.URLEnv == "") {
-		c.Fault("needs exactly one of url and url_env")
-	} else if w.URL != "" && !isWebURL(w.URL) {
-		c.At("url").Fault("must be an http or https URL")
-	}
-	w.Format = cmp.Or(w.Format, "json")
-	c.At("format").OneOf(w.Format, "json", "slack")
-	for i, event := range w.Events {
-		c.At("events").Item(i).OneOf(event, notify.Events...)
-	}
-}
-
-// Address returns the webhook's URL, from the environment if need be.
-func (w *Webhook) Address() (string, error) {
-	address := cmp.Or(w.URL, strings.TrimSpace(os.Getenv(w.URLEnv)))
-	if !isWebURL(address) {
-		return "", fmt.Errorf("the variable %s, which notify's url_env names, holds no http or https URL", w.URLEnv)
-	}
-	return address, nil
 }

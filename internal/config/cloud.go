@@ -21,9 +21,7 @@ type Cloud struct {
 func (*Cloud) defaultWriteRate() float64 { return 5 }
 
 func (s *Cloud) complete(c policy.Checker, dir string) {
-	if s.TokenFile != "" {
-		s.TokenFile = absolute(dir, s.TokenFile)
-	}
+	s.TokenFile = absolute(dir, s.TokenFile)
 	if s.Endpoint != "" {
 		checkEndpoint(s.Endpoint, c.At("endpoint"))
 	}

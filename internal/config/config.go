@@ -56,15 +56,6 @@ type Audit struct {
 	Retention Duration `json:"retention"`
 }
 
-// Webhook is one receiver of notifications.
-type Webhook struct {
-	// URLEnv names a variable that holds the URL, which is often a secret.
-	URL    string   `json:"url"`
-	URLEnv string   `json:"url_env"`
-	Format string   `json:"format"`
-	Events []string `json:"events"`
-}
-
 // Target is one cluster, account and region, project or subscription. Its pointers to numbers are
 // nil only until defaults are filled in.
 type Target struct {

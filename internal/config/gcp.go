@@ -18,11 +18,10 @@ type GCP struct {
 func (*GCP) implicitPlace() string { return "Google's default credentials" }
 
 func (g *GCP) complete(c policy.Checker, dir string) {
-	matches(g.Project, projectID, c.At("project"), "write the project's ID, such as shop-prod, and not its name or number")
+	checkPattern(g.Project, projectID, c.At("project"), "write the project's ID, such as shop-prod, and not its name or number")
 	if g.CredentialsFile != "" && g.TokenFile != "" {
 		c.At("credentials_file").Fault("has no use beside token_file; keep one")
-	} else if g.CredentialsFile != "" {
-		g.CredentialsFile = absolute(dir, g.CredentialsFile)
 	}
+	g.CredentialsFile = absolute(dir, g.CredentialsFile)
 	g.Cloud.complete(c, dir)
 }

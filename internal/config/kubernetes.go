@@ -30,9 +30,7 @@ func (*Kubernetes) defaultWriteRate() float64 { return 500 }
 func (*Kubernetes) implicitPlace() string { return "the current context" }
 
 func (k *Kubernetes) complete(c policy.Checker, dir string) {
-	if k.Kubeconfig != "" {
-		k.Kubeconfig = absolute(dir, k.Kubeconfig)
-	}
+	k.Kubeconfig = absolute(dir, k.Kubeconfig)
 	for i, name := range k.Namespaces {
 		c.At("namespaces").Item(i).Require(name != "")
 		checkNamespace(name, c.At("namespaces").Item(i))
@@ -84,4 +82,12 @@ func (s *Settings) useExtraKindsFlag(flags *pflag.FlagSet) error {
 	}
 	s.Targets[i].Kubernetes.ExtraKinds, s.Overrides[ExtraKindsKey] = kinds, "--extra-kinds"
 	return nil
+}
+
+// ExtraKinds returns the opt-in kinds that the target has asked for, sorted.
+func (t *Target) ExtraKinds() []string {
+	if t.Kubernetes == nil {
+		return nil
+	}
+	return t.Kubernetes.ExtraKinds
 }

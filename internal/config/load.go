@@ -130,7 +130,7 @@ func placed(problems []policy.Problem, file string, flags *pflag.FlagSet) (resul
 	return result
 }
 
-// checkDurations reports the overrides that are no durations, and takes them back
+// checkDurations reports each override that is not a duration, and restores its default
 // so that the other settings are still checked.
 func checkDurations(v *viper.Viper, flags *pflag.FlagSet) Problems {
 	c := policy.NewChecker(nil)
@@ -189,47 +189,4 @@ func keepBareKeys(tree policy.Spec, c policy.Checker) {
 			}
 		}
 	}
-}
-
-// resolvePaths makes the file's relative paths start at its folder.
-func resolvePaths(tree policy.Spec, dir string) {
-	resolve := func(parent any, key string) {
-		if path := policy.Dig[string](parent, key); path != "" {
-			policy.Dig[policy.Spec](parent)[key] = absolute(dir, path)
-		}
-	}
-	resolve(tree, "state_dir")
-	resolve(policy.Dig[any](tree, "source", "verify"), "allowed_signers")
-	resolve(policy.Dig[any](tree, "source", "verify"), "gpg_keys")
-	if isLocal(policy.Dig[string](tree, "source", "url")) {
-		resolve(tree["source"], "url")
-	}
-}
-
-func absolute(dir, path string) string {
-	if rest, fromHome := strings.CutPrefix(path, "~/"); fromHome {
-		if home, err := os.UserHomeDir(); err == nil {
-			return filepath.Join(home, rest)
-		}
-	}
-	if !filepath.IsAbs(path) {
-		path = filepath.Join(dir, path)
-	}
-	if full, err := filepath.Abs(path); err == nil {
-		return full
-	}
-	return path
-}
-
-// isLocal follows git's rule: a URL or an scp address has a colon before any slash.
-func isLocal(url string) bool {
-	first, _, _ := strings.Cut(url, "/")
-	return url != "" && !strings.Contains(first, ":")
-}
-
-func defaultStateDir() string {
-	if dirs := filepath.SplitList(os.Getenv("STATE_DIRECTORY")); len(dirs) > 0 {
-		return dirs[0]
-	}
-	return filepath.Join(cmp.Or(os.Getenv("XDG_STATE_HOME"), "~/.local/state"), "scalesync")
 }
