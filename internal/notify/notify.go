@@ -21,19 +21,19 @@ import (
 )
 
 const (
-	// gather is how long a burst is collected into one post.
-	gather = time.Second
+	// batchDelay is how long a burst is collected into one post.
+	batchDelay = time.Second
 	// maxWaiting bounds the events that are kept for one post; more are only counted.
 	maxWaiting = 1000
-	// quiet is how long an event that repeats, such as the same failure of a write, is not told again.
-	quiet = time.Hour
+	// repeatAfter is how long a repeat of an event, such as the same failed write, is left out.
+	repeatAfter = time.Hour
 
 	attempts     = 8
 	firstDelay   = time.Second
 	longestDelay = time.Minute
 	postTimeout  = 10 * time.Second
-	// farewell bounds the last post at shutdown.
-	farewell = 2 * time.Second
+	// shutdownTimeout bounds the last post at shutdown.
+	shutdownTimeout = 2 * time.Second
 )
 
 // Webhook is one receiver.
@@ -54,8 +54,8 @@ type Notifier struct {
 
 	mu      sync.Mutex
 	waiting batch
-	// told has when each repeatKey was last told.
-	told map[string]time.Time
+	// lastQueued has when an event with each repeatKey was last queued.
+	lastQueued map[string]time.Time
 }
 
 // New returns a notifier, which sends nothing until Run.
@@ -65,22 +65,22 @@ func New(webhook Webhook, log *slog.Logger) *Notifier {
 		// A redirect would turn the post into a get, and lose it without a word.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}
-	return &Notifier{webhook: webhook, log: log, client: client, woken: make(chan struct{}, 1), told: map[string]time.Time{}}
+	return &Notifier{webhook: webhook, log: log, client: client, woken: make(chan struct{}, 1), lastQueued: map[string]time.Time{}}
 }
 
-// Recorded queues a record if it is worth telling. It does not block.
+// Recorded queues a record if the webhook wants to hear of it. It does not block.
 func (n *Notifier) Recorded(record audit.Record) {
-	e, worth := eventOf(record)
-	if !worth || !e.isAmong(n.webhook.Events) {
+	e, ok := eventOf(record)
+	if !ok || !e.isAmong(n.webhook.Events) {
 		return
 	}
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	if key := e.repeatKey(); key != "" {
-		if time.Since(n.told[key]) < quiet {
+		if time.Since(n.lastQueued[key]) < repeatAfter {
 			return
 		}
-		n.told[key] = time.Now()
+		n.lastQueued[key] = time.Now()
 	}
 	if len(n.waiting.Events) < maxWaiting {
 		n.waiting.Events = append(n.waiting.Events, e)
@@ -96,7 +96,7 @@ func (n *Notifier) Recorded(record audit.Record) {
 func (n *Notifier) take() batch {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	maps.DeleteFunc(n.told, func(_ string, at time.Time) bool { return time.Since(at) >= quiet })
+	maps.DeleteFunc(n.lastQueued, func(_ string, at time.Time) bool { return time.Since(at) >= repeatAfter })
 	taken := n.waiting
 	n.waiting = batch{}
 	return taken
@@ -109,14 +109,14 @@ func (n *Notifier) Run(ctx context.Context) {
 		select {
 		case <-ctx.Done():
 		case <-n.woken:
-			if policy.Sleep(ctx, gather) {
+			if policy.Sleep(ctx, batchDelay) {
 				unsent = n.deliver(ctx, n.take())
 			}
 		}
 	}
 	last := n.take()
 	last.Events, last.Omitted = append(unsent.Events, last.Events...), unsent.Omitted+last.Omitted
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), farewell)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownTimeout)
 	defer cancel()
 	if _, err := n.post(ctx, last); err != nil {
 		n.giveUp(last, err)
@@ -172,8 +172,8 @@ func (n *Notifier) post(ctx context.Context, b batch) (time.Duration, error) {
 		return 0, nil
 	}
 	err = fmt.Errorf("it answered HTTP %d", response.StatusCode)
-	passing := response.StatusCode == http.StatusTooManyRequests || response.StatusCode == http.StatusRequestTimeout
-	if response.StatusCode < http.StatusInternalServerError && !passing {
+	transient := response.StatusCode == http.StatusTooManyRequests || response.StatusCode == http.StatusRequestTimeout
+	if response.StatusCode < http.StatusInternalServerError && !transient {
 		return -1, err
 	}
 	seconds, _ := strconv.Atoi(response.Header.Get("Retry-After"))

@@ -215,10 +215,10 @@ func TestStopSendsWhatIsLeftAndIsBrief(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := start(Webhook{}, hanging, hanging)
 		r.Recorded(write(audit.Applied))
-		time.Sleep(2 * gather)
+		time.Sleep(2 * batchDelay)
 		r.Recorded(audit.Record{Event: audit.Hold})
 		r.stop()
-		equal(t, time.Since(r.began), 2*gather+farewell)
+		equal(t, time.Since(r.began), 2*batchDelay+shutdownTimeout)
 		equal(t, len(decode[batch](t, r.bodies[1]).Events), 2)
 	})
 }
