@@ -47,17 +47,19 @@ func Adopt(ctx context.Context, options Options, path string, prefixes []string,
 		plan, history, err = a.plan(ctx, &path, selection)
 	}
 	if err != nil {
-		result.Errors = failedResult(err).Errors
+		result.Errors = errorLines(err)
 		return result
 	}
+	files := filesOf(a.targets())
 	var pending unapplied
 	if !force {
 		var warnings []string
-		pending, warnings = a.findUnapplied(ctx, path, plan.Changes, history)
+		pending, warnings = findUnapplied(ctx, path, files, plan.Changes, history)
 		result.Warnings = append(result.Warnings, warnings...)
 	}
 	var adoptions []export.Adoption
-	// A plan that could not be written may well be one to adopt.
+	// Only what could not be read stops an adoption. A change that sync could not write may
+	// well be one to adopt.
 	unknown := len(plan.Targets) == 0 || slices.ContainsFunc(plan.Targets, func(t Summary) bool { return t.Unknown > 0 })
 	if unknown {
 		result.Errors = plan.Errors
@@ -73,27 +75,14 @@ func Adopt(ctx context.Context, options Options, path string, prefixes []string,
 			}
 			continue
 		}
-		var drifted []policy.Field
-		if len(change.Fields) == 0 {
-			result.Warnings = append(result.Warnings, fmt.Sprintf("%s is left as it is: %s", change.ID, change.Message))
-		}
-		for _, field := range slices.DeleteFunc(change.Fields, func(field syncer.Field) bool { return field.Entailed }) {
-			if policy.HoldsSecret(field.From) {
-				result.Warnings = append(result.Warnings, fmt.Sprintf("%s: %s is left as it is, since its live value seems to hold a secret; edit the file yourself", change.ID, field.Path))
-			} else if field.Window != "" {
-				result.Warnings = append(result.Warnings, fmt.Sprintf("%s: %s is left as it is, since window %s sets it; to keep %s for good, edit the file yourself", change.ID, field.Path, field.Window, policy.Show(field.From)))
-			} else if why := pending[fieldOf{change.ID, field.Path.String()}]; why == "" {
-				drifted = append(drifted, field.Field)
-			} else {
-				result.Warnings = append(result.Warnings, fmt.Sprintf("%s: %s is left as it is, since %s. To take the live value anyway, use adopt --force", change.ID, field.Path, why))
-			}
-		}
+		drifted, warnings := adoptableFields(change, pending)
+		result.Warnings = append(result.Warnings, warnings...)
 		if len(drifted) > 0 {
 			adoptions = append(adoptions, export.Adoption{ID: change.ID, Position: change.Source, Fields: policy.Reversed(drifted)})
 		}
 	}
 
-	outcome := export.Adopt(ctx, newReader(), path, filesOf(a.targets(nil)), adoptions)
+	outcome := export.Adopt(ctx, newReader(), path, files, adoptions)
 	result.Errors, result.Warnings = append(result.Errors, outcome.Errors...), append(result.Warnings, outcome.Warnings...)
 	result.LeftToVariables = outcome.LeftToVariables
 	if len(result.Errors) > 0 {
@@ -105,4 +94,29 @@ func Adopt(ctx context.Context, options Options, path string, prefixes []string,
 		result.Adopted = append(result.Adopted, outcome.Adopted...)
 	}
 	return result
+}
+
+// adoptableFields returns the fields of an update whose live values may go into a file, and a
+// warning for each of the others.
+func adoptableFields(change Change, pending unapplied) (fields []policy.Field, warnings []string) {
+	if len(change.Fields) == 0 {
+		return nil, []string{fmt.Sprintf("%s is left as it is: %s", change.ID, change.Message)}
+	}
+	for _, field := range change.Fields {
+		leave := func(why string) {
+			warnings = append(warnings, fmt.Sprintf("%s: %s is left as it is, since %s", change.ID, field.Path, why))
+		}
+		switch evidence := pending[fieldKey{change.ID, field.Path.String()}]; {
+		case field.Entailed:
+		case policy.HoldsSecret(field.From):
+			leave("its live value seems to hold a secret; edit the file yourself")
+		case field.Window != "":
+			leave(fmt.Sprintf("window %s sets it; to keep %s for good, edit the file yourself", field.Window, policy.Show(field.From)))
+		case evidence != "":
+			leave(evidence + ". To take the live value anyway, use adopt --force")
+		default:
+			fields = append(fields, field.Field)
+		}
+	}
+	return fields, warnings
 }

@@ -22,37 +22,37 @@ func (a *app) forCallers() *control.Settings {
 		"source.url": git.Redact(a.Source.URL), "source.ref": a.Source.Ref,
 		"source.verify.allowed_signers": a.Source.Verify.AllowedSigners, "source.verify.gpg_keys": a.Source.Verify.GPGKeys,
 	}}
-	settings.Reach = map[string]map[string]string{}
+	settings.ByTarget = map[string]map[string]string{}
 	if a.File != "" {
 		settings.File, _ = filepath.Abs(a.File) // without it, the file is compared by what it says
 	}
 	for _, t := range a.Targets {
 		if !t.Implicit {
-			settings.Targets, settings.Reach[t.Name] = append(settings.Targets, t.Name), a.reachOf(t)
-		}
-		if t.Implicit && t.Kubernetes != nil && len(t.Kubernetes.ExtraKinds) > 0 {
-			settings.Source[config.ExtraKindsKey] = strings.Join(t.Kubernetes.ExtraKinds, ",")
+			settings.Targets, settings.ByTarget[t.Name] = append(settings.Targets, t.Name), a.planSettingsOf(t)
+		} else if kinds := t.ExtraKinds(); len(kinds) > 0 {
+			settings.Source[config.ExtraKindsKey] = strings.Join(kinds, ",")
 		}
 	}
 	return settings
 }
 
-// reachKeys are the settings of a target, or of its platform, that decide what it
+// planKeys are the settings of a target, or of its platform, that decide what it
 // plans. Callers may well differ from the daemon in others, such as credentials.
-var reachKeys = []string{
+var planKeys = []string{
 	"path", "paths", "exclude", "substitute", "prune", "prune_limit", "namespaces", "default_namespace", "extra_kinds", "region", "account_id", "group_name_tag",
 	"project", "subscription", "resource_groups", "rules", "calendar",
 }
 
-func (a *app) reachOf(t config.Target) map[string]string {
-	tree, reach := policy.SpecOf(t), map[string]string{}
+// planSettingsOf words the value of each of planKeys.
+func (a *app) planSettingsOf(t config.Target) map[string]string {
+	tree, values := policy.SpecOf(t), map[string]string{}
 	tree["calendar"] = a.Calendar
 	// The values may be secrets.
 	if t.Substitute != nil {
 		tree["substitute"] = "with the checksum " + t.Substitute.Fingerprint()
 	}
 	tree["rules"] = policy.WithoutEmpty(policy.As[any](a.rulesOf(t.Name)), nil)
-	for _, key := range reachKeys {
+	for _, key := range planKeys {
 		value := tree[key]
 		if value == nil {
 			value = policy.Dig[any](tree, t.Platform(), key)
@@ -60,17 +60,17 @@ func (a *app) reachOf(t config.Target) map[string]string {
 		if list, isList := value.([]any); value == "" || isList && len(list) == 0 {
 			value = nil
 		}
-		reach[key] = policy.Show(value)
+		values[key] = policy.Show(value)
 	}
-	return reach
+	return values
 }
 
-// reachConflict names a setting of a target in which ours differ from the daemon's, or is "".
-func reachConflict(ours, theirs *control.Settings) string {
+// targetConflict names a setting of a target in which ours differ from the daemon's, or is "".
+func targetConflict(ours, theirs *control.Settings) string {
 	for _, name := range ours.Targets {
-		for _, key := range reachKeys {
-			if their, known := theirs.Reach[name][key]; known && their != ours.Reach[name][key] {
-				return fmt.Sprintf("its target %s has %s %s where %s has %s", name, key, their, ours.File, ours.Reach[name][key])
+		for _, key := range planKeys {
+			if their, known := theirs.ByTarget[name][key]; known && their != ours.ByTarget[name][key] {
+				return fmt.Sprintf("its target %s has %s %s where %s has %s", name, key, their, ours.File, ours.ByTarget[name][key])
 			}
 		}
 	}
@@ -139,7 +139,7 @@ func (a *app) checkAgreement(ctx context.Context, daemon *control.Client, writes
 			return refuse("has no target %s, which %s has", name, otherFile)
 		}
 	}
-	switch conflict := reachConflict(ours, &theirs); {
+	switch conflict := targetConflict(ours, &theirs); {
 	case conflict != "" && otherFile != "":
 		return refuse("%s", conflict)
 	case conflict != "" && writes:

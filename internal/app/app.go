@@ -7,7 +7,6 @@ import (
 	"io"
 	"log/slog"
 	"os"
-	"strings"
 	"sync"
 	"time"
 
@@ -15,7 +14,6 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/scalesync/scalesync/internal/config"
-	"github.com/scalesync/scalesync/internal/policy"
 )
 
 // Options say where the settings come from, and what they run with. Each may be left out.
@@ -93,25 +91,4 @@ func TargetNames(options Options) (names []string, err error) {
 		names = append(names, t.Name)
 	}
 	return names, nil
-}
-
-// Select returns the selection of some targets and ID prefixes. An empty list selects all.
-func Select(targets, prefixes []string) Selection {
-	selection := Selection{Targets: targets}
-	for _, prefix := range prefixes {
-		selection.IDs = append(selection.IDs, typedID(prefix))
-	}
-	return selection
-}
-
-// typedID returns an ID or a prefix as it is stored.
-func typedID(text string) policy.ID {
-	target, rest, _ := strings.Cut(text, "/")
-	name, _, _ := strings.Cut(strings.ToLower(rest), "/")
-	for _, p := range platforms {
-		if kind := p.Kind(name); kind != nil && kind.AnyCase {
-			return policy.ID(target + "/" + strings.ToLower(rest))
-		}
-	}
-	return policy.ID(text)
 }

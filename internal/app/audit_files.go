@@ -79,7 +79,7 @@ func isSameFile(a, b string) bool {
 // daemonHolding returns the daemon whose log a file is, or nil.
 func daemonHolding(ctx context.Context, file string) *control.Client {
 	folder := filepath.Dir(file)
-	if !isSameFile(file, filepath.Join(folder, "audit.db")) {
+	if !isSameFile(file, filepath.Join(folder, auditFileName)) {
 		return nil
 	}
 	daemon, err := control.Dial(ctx, folder)

@@ -4,11 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/scalesync/scalesync/internal/control"
+	"github.com/scalesync/scalesync/internal/policy"
 	"github.com/scalesync/scalesync/internal/source"
 	"github.com/scalesync/scalesync/sources/git"
 	"github.com/scalesync/scalesync/syncer"
@@ -28,20 +27,6 @@ type AwaitRequest struct {
 type AwaitedStatus struct {
 	Status
 	Awaited Awaited `json:"awaited"`
-}
-
-// Awaited says whether a commit, or a later one that contains it, is in force with the
-// selection in sync.
-type Awaited struct {
-	Revision string `json:"revision"`
-	Live     bool   `json:"live"`
-	// Refused is set where only another commit can help. Outstanding then has the cause.
-	Refused     bool     `json:"refused"`
-	Outstanding []string `json:"outstanding"`
-	// Later are the commits that are in force in its place, and may have undone it.
-	Later []string `json:"later"`
-
-	inForce bool
 }
 
 // How often to ask. A daemon answers from memory; without one, each answer reads every target.
@@ -67,7 +52,8 @@ func AwaitStatus(ctx context.Context, options Options, request AwaitRequest) (Aw
 	if err != nil {
 		return AwaitedStatus{}, err
 	}
-	for left := request.Wait - time.Since(started); left > 0 && !last.Awaited.Live && !last.Awaited.Refused; left = request.Wait - time.Since(started) {
+	deadline := started.Add(request.Wait)
+	for !last.Awaited.Live && !last.Awaited.Refused && time.Now().Before(deadline) {
 		if request.Progress != nil {
 			request.Progress(last.Awaited)
 		}
@@ -75,10 +61,8 @@ func AwaitStatus(ctx context.Context, options Options, request AwaitRequest) (Aw
 		if !w.sawDaemon {
 			pause = min(max(time.Since(started)/10, shortestPoll), longestPoll)
 		}
-		select {
-		case <-ctx.Done():
+		if !policy.Sleep(ctx, min(pause, time.Until(deadline))) {
 			return AwaitedStatus{}, errors.New("the wait was interrupted")
-		case <-time.After(min(pause, left)):
 		}
 		switch next, err := w.check(ctx); {
 		case errors.Is(err, errSelection):
@@ -113,8 +97,8 @@ func (a *app) commitNamed(ctx context.Context, name string) (string, error) {
 	return commit, nil
 }
 
-// answerer is a daemon, or a syncer of our own.
-type answerer interface {
+// statusSource is a daemon, or a syncer of our own.
+type statusSource interface {
 	Status(ctx context.Context, selection Selection) (Status, error)
 	Contains(ctx context.Context, revision, commit string) (bool, error)
 }
@@ -130,7 +114,7 @@ type waiter struct {
 var errSelection = errors.New("the commit is in force, but --id selects nothing in it")
 
 func (w *waiter) check(ctx context.Context) (AwaitedStatus, error) {
-	from, err := w.answerer(ctx)
+	from, err := w.statusSource(ctx)
 	if err != nil {
 		return AwaitedStatus{}, err
 	}
@@ -141,7 +125,7 @@ func (w *waiter) check(ctx context.Context) (AwaitedStatus, error) {
 			return AwaitedStatus{}, selectionErr
 		}
 	}
-	awaited, err := judge(status, w.commit, func(revision string) (bool, error) {
+	awaited, err := awaitedIn(status, w.commit, func(revision string) (bool, error) {
 		if revision == "" || w.commit == "" {
 			return revision != "", nil
 		}
@@ -157,6 +141,7 @@ func (w *waiter) check(ctx context.Context) (AwaitedStatus, error) {
 	return AwaitedStatus{status, awaited}, err
 }
 
+// wholeTargets widens a selection to all of the targets that it reaches.
 func wholeTargets(selection Selection) Selection {
 	whole := Selection{Targets: selection.Targets}
 	if len(whole.Targets) == 0 {
@@ -167,8 +152,8 @@ func wholeTargets(selection Selection) Selection {
 	return whole
 }
 
-// answerer keeps to a daemon once it has seen one, which may only be restarting.
-func (w *waiter) answerer(ctx context.Context) (answerer, error) {
+// statusSource keeps to a daemon once it has seen one, which may only be restarting.
+func (w *waiter) statusSource(ctx context.Context) (statusSource, error) {
 	switch daemon, err := control.Dial(ctx, w.StateDir); {
 	case err != nil:
 		return nil, err
@@ -178,7 +163,7 @@ func (w *waiter) answerer(ctx context.Context) (answerer, error) {
 	case w.sawDaemon:
 		return nil, errors.New("the daemon has stopped")
 	}
-	targets := w.targets(nil)
+	targets := w.targets()
 	if w.git == nil {
 		var err error
 		if w.git, err = w.gitSource(targets, false); err != nil {
@@ -201,69 +186,4 @@ func (w *waiter) answerer(ctx context.Context) (answerer, error) {
 		return s, s.AssumePast(ctx, past, w.selection)
 	}
 	return s, nil
-}
-
-// judge takes a function that says whether a revision contains the commit.
-func judge(status Status, commit string, contains func(revision string) (bool, error)) (awaited Awaited, err error) {
-	has := func(revision string) bool {
-		found, failure := contains(revision)
-		err = errors.Join(err, failure)
-		return found
-	}
-	var behind, refusals, differences []string
-	later := []string{}
-	noteInForce := func(revision string) {
-		if !strings.HasPrefix(revision, strings.ToLower(commit)) && !slices.Contains(later, revision) {
-			later = append(later, revision)
-		}
-	}
-	if len(status.Targets) == 0 && !has(status.Source.Revision) {
-		behind = append(behind, "Git is at "+revisionOrNone(status.Source.Revision)+", which does not contain it")
-	} else if len(status.Targets) == 0 {
-		noteInForce(status.Source.Revision)
-	}
-	for _, t := range status.Targets {
-		switch {
-		case has(t.Revision) && (commit != "" || t.Rejected == nil):
-			noteInForce(t.Revision)
-			differences = append(differences, outstandingIn(t)...)
-		case t.Rejected != nil && has(t.Rejected.Revision):
-			refusals = append(refusals, fmt.Sprintf("%s refused commit %s: %s", t.Name, ShortRevision(t.Rejected.Revision), t.Rejected.Faults[0]))
-		default:
-			behind = append(behind, fmt.Sprintf("%s is at %s, which does not contain it", t.Name, revisionOrNone(t.Revision)))
-		}
-	}
-	if behind != nil && status.Source.Pinned != "" {
-		behind = append(behind, "source.ref is pinned to "+status.Source.Pinned)
-	}
-	if status.Source.Error != "" && (behind != nil || commit == "") {
-		behind = append(behind, status.Source.Error)
-	}
-	outstanding := append(append(append([]string{}, refusals...), behind...), differences...)
-	return Awaited{Revision: commit, Live: len(outstanding) == 0, Refused: refusals != nil, Outstanding: outstanding, Later: later, inForce: refusals == nil && behind == nil}, err
-}
-
-func revisionOrNone(revision string) string {
-	if revision == "" {
-		return "no commit"
-	}
-	return ShortRevision(revision)
-}
-
-func outstandingIn(t TargetStatus) (lines []string) {
-	t.Rejected = nil // a later commit's fault takes nothing from this one
-	lines = problemsOf(t)
-	for _, r := range t.Resources {
-		switch {
-		case r.Held != "":
-			lines = append(lines, fmt.Sprintf("%s is held (%s)", r.ID, r.Held))
-		case r.State == syncer.Differs && t.Mode != "enforce":
-			lines = append(lines, fmt.Sprintf("%s differs, and %s only observes", r.ID, t.Name))
-		case r.State == syncer.Differs:
-			lines = append(lines, fmt.Sprintf("%s is yet to be written", r.ID))
-		default:
-			lines = append(lines, fmt.Sprintf("%s is %s", r.ID, r.State))
-		}
-	}
-	return lines
 }

@@ -18,13 +18,13 @@ func ReadAgenda(ctx context.Context, options Options, path *string, selection Se
 	}
 	if err != nil {
 		agenda = syncer.NewAgenda(cmp.Or(options.At, time.Now()))
-		agenda.Errors = failedResult(err).Errors
+		agenda.Errors = errorLines(err)
 	}
 	return agenda
 }
 
 func (a *app) agenda(ctx context.Context, path *string, selection Selection, horizon time.Duration) (Agenda, error) {
-	targets := a.targets(nil)
+	targets := a.targets()
 	source, err := a.source(ctx, path, targets, &selection, false)
 	if err != nil {
 		return Agenda{}, err

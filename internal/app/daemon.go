@@ -100,7 +100,7 @@ func (d *daemon) build() (*generation, error) {
 	if err != nil {
 		return nil, err
 	}
-	g := &generation{app: a, targets: a.targets(d.metrics.Calls)}
+	g := &generation{app: a, targets: a.targetsWith(targetOptions{observerOf: d.metrics.Calls})}
 	if g.source, err = a.gitSource(g.targets, true); err != nil {
 		return nil, errors.New("the daemon needs a Git source; set source.url")
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/scalesync/scalesync/internal/control"
 	"github.com/scalesync/scalesync/syncer"
@@ -26,7 +25,7 @@ func Diff(ctx context.Context, options Options, path *string, selection Selectio
 
 // plan also returns the history that it went by.
 func (a *app) plan(ctx context.Context, path *string, selection Selection) (Result, syncer.History, error) {
-	targets := a.targets(nil)
+	targets := a.targets()
 	source, err := a.source(ctx, path, targets, &selection, false)
 	if err != nil {
 		return Result{}, syncer.History{}, err
@@ -50,5 +49,5 @@ func (a *app) plan(ctx context.Context, path *string, selection Selection) (Resu
 
 // failedResult is the result of a command that could not get as far as a plan.
 func failedResult(err error) Result {
-	return Result{Errors: strings.Split(err.Error(), "\n"), Warnings: []string{}, Changes: []Change{}, Targets: []Summary{}}
+	return Result{Errors: errorLines(err), Warnings: []string{}, Changes: []Change{}, Targets: []Summary{}}
 }

@@ -57,7 +57,7 @@ func Doctor(ctx context.Context, options Options, selection Selection) ([]Check,
 	if err != nil {
 		return nil, err
 	}
-	targets, err := a.selectTargets(selection)
+	targets, err := selectTargets(a.targets(), selection)
 	if err != nil {
 		return nil, err
 	}
@@ -66,13 +66,8 @@ func Doctor(ctx context.Context, options Options, selection Selection) ([]Check,
 
 func (a *app) examine(ctx context.Context, targets []target, selection Selection) []Check {
 	checks := []Check{a.examineState(ctx)}
-	revision := &syncer.Revision{}
-	source, err := a.gitSource(targets, false)
-	if err == nil {
-		var read *syncer.Revision
-		read, err = source.Read(ctx)
-		revision = cmp.Or(read, revision)
-	}
+	revision, err := a.readGit(ctx, targets)
+	revision = cmp.Or(revision, &syncer.Revision{})
 	checks = append(checks, newCheck("git", "fetch "+cmp.Or(git.Redact(a.Source.URL), "the source"), err, CheckBlocked, fetchHint(err)))
 	for i, webhook := range a.Notify {
 		_, err := webhook.Address()

@@ -41,7 +41,7 @@ func Get(ctx context.Context, options Options, request GetRequest) *Fleet {
 		read = readEarlier
 	}
 	if err := read(ctx, options, request, f); err != nil {
-		f.Errors = append(f.Errors, strings.Split(err.Error(), "\n")...)
+		f.Errors = append(f.Errors, errorLines(err)...)
 		return f
 	}
 	slices.SortFunc(f.Resources, func(a, b fleet.Resource) int { return cmp.Compare(a.ID, b.ID) })
@@ -80,22 +80,19 @@ func readLive(ctx context.Context, options Options, request GetRequest, f *Fleet
 	if err != nil {
 		return err
 	}
-	managed, err := a.selectTargets(request.Selection)
+	all := a.targetsWith(targetOptions{everyKind: true})
+	targets, err := selectTargets(all, request.Selection)
 	if err != nil {
 		return err
 	}
-	declared := a.readDeclared(ctx, managed, f)
+	declared := a.readDeclared(ctx, all, targets, f)
 	var surveys []*survey
-	var untried []string
-	for _, t := range a.withEveryKind().targets(nil) {
-		i := slices.IndexFunc(managed, func(other target) bool { return other.Name == t.Name })
-		if i < 0 {
-			continue
-		}
-		s := &survey{target: t, request: request, now: time.Now(), declared: declared[t.Name], managed: managed[i].files.ExtraKinds}
+	var unlisted []string
+	for _, t := range targets {
+		s := &survey{target: t, request: request, now: time.Now(), declared: declared[t.Name]}
 		s.optional = t.Implicit && !request.Selection.Narrows() && len(s.declared) == 0
-		if s.optional && !platformNamed(t.Platform.Name).tried {
-			untried = append(untried, t.Name)
+		if s.optional && !platformNamed(t.Platform.Name).listedByDefault {
+			unlisted = append(unlisted, t.Name)
 		} else {
 			surveys = append(surveys, s)
 		}
@@ -109,31 +106,11 @@ func readLive(ctx context.Context, options Options, request GetRequest, f *Fleet
 		f.Targets, f.Resources = append(f.Targets, s.found.Targets...), append(f.Resources, s.found.Resources...)
 		f.Errors, f.Warnings, f.Notes = append(f.Errors, s.found.Errors...), append(f.Warnings, s.found.Warnings...), append(f.Notes, s.found.Notes...)
 	}
-	if len(untried) > 0 {
-		f.Notes = append(f.Notes, "with no settings, these are read only when named: scalesync get "+strings.Join(untried, " "))
+	if len(unlisted) > 0 {
+		f.Notes = append(f.Notes, "with no settings, these are read only when named: scalesync get "+strings.Join(unlisted, " "))
 	}
 	if len(f.Targets) == 0 && len(f.Errors) == 0 {
 		return errors.New("no cluster or account is set up here, so there is nothing to list")
 	}
 	return ctx.Err()
-}
-
-// withEveryKind returns the settings with all opt-in kinds, which are safe to read.
-func (a *app) withEveryKind() *app {
-	all := *a
-	all.Settings = new(*a.Settings)
-	all.Targets = slices.Clone(a.Targets)
-	for i, t := range all.Targets {
-		if t.Kubernetes != nil {
-			all.Targets[i].Kubernetes = new(*t.Kubernetes)
-			all.Targets[i].Kubernetes.ExtraKinds = OptInKinds()
-		}
-	}
-	return &all
-}
-
-// namesKind reports whether a prefix goes beyond a target's name. A workload is no
-// autoscaler, so it is listed only then.
-func namesKind(prefix policy.ID) bool {
-	return strings.Contains(strings.TrimSuffix(string(prefix), "/"), "/")
 }

@@ -6,20 +6,19 @@ import (
 	"fmt"
 
 	"github.com/scalesync/scalesync/internal/policy"
-	"github.com/scalesync/scalesync/syncer"
 )
 
 // positions holds where each resource of one target is declared. It is nil where that is
 // unknown, and empty where nothing is.
 type positions map[policy.Ref]policy.Position
 
-// readDeclared returns what Git declares, by target. Where that cannot be read, or the
-// settings name no source, it goes by the last commit that a daemon or a sync accepted.
+// readDeclared returns what Git declares for the selected targets. Where that cannot be read, or
+// the settings name no source, it goes by the last commit that a daemon or a sync accepted.
 // With no such commit it is unknown.
-func (a *app) readDeclared(ctx context.Context, targets []target, f *Fleet) map[string]positions {
+func (a *app) readDeclared(ctx context.Context, all, selected []target, f *Fleet) map[string]positions {
 	declared, failures := map[string]positions{}, map[string]error{}
 	if a.Source.URL != "" {
-		declared, failures = a.declaredInGit(ctx, targets)
+		declared, failures = a.declaredInGit(ctx, all, selected)
 		if len(failures) == 0 {
 			return declared
 		}
@@ -28,7 +27,7 @@ func (a *app) readDeclared(ctx context.Context, targets []target, f *Fleet) map[
 	if err != nil {
 		f.Warnings = append(f.Warnings, "what was last declared could not be read: "+err.Error())
 	}
-	for _, t := range targets {
+	for _, t := range selected {
 		switch failure := failures[t.Name]; {
 		case declared[t.Name] != nil:
 		case hasAccepted(history.Targets[t.Name]):
@@ -49,11 +48,12 @@ func hasAccepted(stored json.RawMessage) bool {
 	return json.Unmarshal(stored, &state) == nil && state.Revision != ""
 }
 
-// declaredInGit returns, for each target, its declarations or why there are none.
-func (a *app) declaredInGit(ctx context.Context, targets []target) (declared map[string]positions, failures map[string]error) {
+// declaredInGit returns, for each selected target, its declarations or why there are none. It reads
+// for all, as a path that one target finds empty is no fault if it serves another.
+func (a *app) declaredInGit(ctx context.Context, all, selected []target) (declared map[string]positions, failures map[string]error) {
 	declared, failures = map[string]positions{}, map[string]error{}
-	revision, err := a.readGit(ctx)
-	for _, t := range targets {
+	revision, err := a.readGit(ctx, all)
+	for _, t := range selected {
 		if err != nil {
 			failures[t.Name] = err
 		} else if documents := revision.Targets[t.Name]; len(documents.Faults) > 0 {
@@ -66,14 +66,6 @@ func (a *app) declaredInGit(ctx context.Context, targets []target) (declared map
 		}
 	}
 	return declared, failures
-}
-
-func (a *app) readGit(ctx context.Context) (*syncer.Revision, error) {
-	source, err := a.gitSource(a.targets(nil), false)
-	if err != nil {
-		return nil, err
-	}
-	return source.Read(ctx)
 }
 
 func declaredIn(stored map[string]json.RawMessage, target string) positions {

@@ -12,7 +12,7 @@ func TestWhatGitDeclaresIsUnknownUntilACommitIsAccepted(t *testing.T) {
 	a := &app{Settings: &config.Settings{StateDir: t.TempDir()}}
 	var prod target
 	prod.Name = "prod"
-	declared := func() positions { return a.readDeclared(t.Context(), []target{prod}, &Fleet{})["prod"] }
+	declared := func() positions { return a.readDeclared(t.Context(), nil, []target{prod}, &Fleet{})["prod"] }
 	store := func(state map[string]string) {
 		log, err := audit.Open(a.auditFile(), audit.Options{})
 		require.Equal(t, err, nil)

@@ -22,8 +22,6 @@ type survey struct {
 	request  GetRequest
 	now      time.Time
 	declared positions
-	// managed are the opt-in kinds that the settings ask for.
-	managed []string
 	// optional is set where nothing asked for the target, so that it need not be set up.
 	optional bool
 
@@ -116,7 +114,7 @@ func (s *survey) reportUnread(kinds []string, asked bool) {
 	failed := unreadParts(s.target, kinds)
 	isUnwanted := func(part policy.Part) bool {
 		kind := s.Platform.Kind(part.Kind)
-		optional := part.Optional || kind != nil && kind.OptIn && !slices.Contains(s.managed, part.Kind)
+		optional := part.Optional || kind != nil && kind.OptIn && !slices.Contains(s.files.ExtraKinds, part.Kind)
 		return optional && !asked && errors.Is(part.Err, policy.ErrForbidden)
 	}
 	wanted := slices.DeleteFunc(slices.Clone(failed), isUnwanted)

@@ -68,7 +68,7 @@ func Handover(ctx context.Context, options Options, request HandoverRequest) (re
 		err = a.handOver(ctx, &result)
 	}
 	if err != nil {
-		result.Resources, result.Errors = []HandoverResource{}, append(result.Errors, failedResult(err).Errors...)
+		result.Resources, result.Errors = []HandoverResource{}, append(result.Errors, errorLines(err)...)
 	}
 	return result, false
 }
@@ -77,11 +77,12 @@ func Handover(ctx context.Context, options Options, request HandoverRequest) (re
 // selected target's files it plans nothing.
 func (a *app) planHandovers(ctx context.Context, request HandoverRequest, result *HandoverResult) error {
 	selection := Select(nil, request.IDs)
-	targets, err := a.selectTargets(selection)
+	all := a.targets()
+	targets, err := selectTargets(all, selection)
 	if err != nil {
 		return err
 	}
-	source, err := a.source(ctx, request.Path, a.targets(nil), &selection, false)
+	source, err := a.source(ctx, request.Path, all, &selection, false)
 	if errors.Is(err, errNoSource) {
 		return errors.New("a handover covers what is declared, and there is no source to read; give the policy files with --dir, or set source.url")
 	} else if err != nil {
@@ -163,19 +164,29 @@ func (a *app) handOver(ctx context.Context, result *HandoverResult) error {
 		defer func() { _ = store.Close() }() // each record is on disk already
 		log = control.StoreLog{Store: store, Caller: control.UserName(os.Getuid())}
 	}
-	result.Resources = slices.DeleteFunc(result.Resources, func(resource HandoverResource) bool {
-		for _, step := range resource.steps {
-			if err := result.take(ctx, log, resource.ID.Target(), step); err != nil {
-				result.fail(resource.ID, err)
-				return true
-			}
+	done := []HandoverResource{}
+	for _, resource := range result.Resources {
+		if err := result.takeSteps(ctx, log, resource); err != nil {
+			result.fail(resource.ID, err)
+		} else {
+			done = append(done, resource)
 		}
-		return false
-	})
+	}
+	result.Resources = done
 	return nil
 }
 
-func (r *HandoverResult) take(ctx context.Context, log control.HandoverLog, target string, step policy.HandoverStep) error {
+func (r *HandoverResult) takeSteps(ctx context.Context, log control.HandoverLog, resource HandoverResource) error {
+	for _, step := range resource.steps {
+		if err := r.takeStep(ctx, log, resource.ID.Target(), step); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// takeStep starts over whenever the object changes between its read and its write.
+func (r *HandoverResult) takeStep(ctx context.Context, log control.HandoverLog, target string, step policy.HandoverStep) error {
 	for range handoverAttempts {
 		write, err := step(ctx)
 		if write != nil {

@@ -55,6 +55,8 @@ type importer struct {
 	known       []*syncer.Revision
 	history     syncer.History
 	differences []difference
+	// allFiles is what each target of the settings reads, selected or not.
+	allFiles []source.Target
 	// folders has, by target, where its new files go.
 	folders map[string]string
 }
@@ -66,17 +68,18 @@ func Import(ctx context.Context, options Options, request ImportRequest) ImportR
 		Errors: []string{}, Warnings: []string{},
 	}}
 	a, err := load(options)
-	var targets []target
+	var all, targets []target
 	if err == nil {
-		targets, err = a.importTargets(request)
+		all = a.targets()
+		targets, err = importTargets(all, request)
 	}
 	if err != nil {
-		im.result.Errors = strings.Split(err.Error(), "\n")
+		im.result.Errors = errorLines(err)
 		return im.result
 	}
-	im.folders = map[string]string{}
+	im.allFiles, im.folders = filesOf(all), map[string]string{}
 	for _, t := range targets {
-		im.folders[t.Name] = t.files.FolderForNew(request.Dir, filesOf(a.targets(nil)))
+		im.folders[t.Name] = t.files.FolderForNew(request.Dir, im.allFiles)
 	}
 	im.findWindows(ctx, a, targets)
 	for _, t := range targets {
@@ -84,15 +87,20 @@ func Import(ctx context.Context, options Options, request ImportRequest) ImportR
 			im.result.Errors = append(im.result.Errors, fmt.Sprintf("%s: %v", t.Name, err))
 		}
 	}
-	im.adviseOnDifferences(ctx, a)
+	im.adviseOnDifferences(ctx)
 	return im.result
 }
 
-func (a *app) importTargets(request ImportRequest) ([]target, error) {
+func (im *importer) warn(format string, args ...any) {
+	im.result.Warnings = append(im.result.Warnings, fmt.Sprintf(format, args...))
+}
+
+// importTargets returns the selected targets, unless it is unclear what to read or where its files go.
+func importTargets(all []target, request ImportRequest) ([]target, error) {
 	if request.Dir == "-" {
 		return nil, errors.New("import writes files, so it needs a folder and not standard output")
 	}
-	targets, err := a.selectTargets(request.Selection)
+	targets, err := selectTargets(all, request.Selection)
 	if err != nil {
 		return nil, err
 	}
@@ -153,12 +161,12 @@ func (im *importer) target(ctx context.Context, t target) error {
 		return err
 	}
 	if len(refs) == 0 && len(im.request.Selection.IDs) == 0 {
-		im.result.Warnings = append(im.result.Warnings, t.Name+": found nothing to import"+im.notTaken(t, policy.ID(t.Name)))
+		im.warn("%s: found nothing to import%s", t.Name, im.optInAdvice(t, policy.ID(t.Name)))
 	}
 	for _, prefix := range im.request.Selection.IDs {
 		under := func(ref policy.Ref) bool { return ref.In(t.Name).Under(prefix) }
 		if prefix.Target() == t.Name && !slices.ContainsFunc(refs, under) {
-			im.result.Warnings = append(im.result.Warnings, fmt.Sprintf("found nothing to import under %s%s", prefix, im.notTaken(t, prefix)))
+			im.warn("found nothing to import under %s%s", prefix, im.optInAdvice(t, prefix))
 		}
 	}
 	var written []policy.Ref
@@ -213,19 +221,21 @@ func (im *importer) resource(t target, ref policy.Ref, inFolder map[policy.Ref]*
 		im.result.Skipped = append(im.result.Skipped, ImportEntry{ID: entry.ID, Reason: finding + "; set its usual value, or import it once the window has closed"})
 		return false, nil
 	} else if finding != "" {
-		im.result.Warnings = append(im.result.Warnings, fmt.Sprintf("%s: %s; check its file", entry.ID, finding))
+		im.warn("%s: %s; check its file", entry.ID, finding)
 	}
 	content, err := export.Render(t.Platform, live, time.Now())
 	if err != nil {
 		im.result.Skipped = append(im.result.Skipped, ImportEntry{ID: entry.ID, Reason: err.Error()})
 		return false, nil
 	}
-	for _, warning := range slices.DeleteFunc(append(slices.Clone(live.Warnings), live.Unused), func(line string) bool { return line == "" }) {
-		im.result.Warnings = append(im.result.Warnings, fmt.Sprintf("%s: %s", entry.ID, warning))
+	for _, warning := range append(slices.Clip(live.Warnings), live.Unused) {
+		if warning != "" {
+			im.warn("%s: %s", entry.ID, warning)
+		}
 	}
-	if _, document := t.Platform.Export(live); policy.Dig[string](document, "metadata", "annotations", policy.IgnoreKey) != "" {
-		im.result.Warnings = append(im.result.Warnings, fmt.Sprintf("%s: its file leaves %s as it is live, by the annotation %s",
-			entry.ID, policy.Dig[string](document, "metadata", "annotations", policy.IgnoreKey), policy.IgnoreKey))
+	_, document := t.Platform.Export(live)
+	if ignored := policy.Dig[string](document, "metadata", "annotations", policy.IgnoreKey); ignored != "" {
+		im.warn("%s: its file leaves %s as it is live, by the annotation %s", entry.ID, ignored, policy.IgnoreKey)
 	}
 	return im.write(entry, content)
 }

@@ -15,9 +15,9 @@ import (
 	"github.com/scalesync/scalesync/syncer"
 )
 
-// notTaken ends a message that nothing was found under a prefix with the kinds there
-// that have to be asked for.
-func (im *importer) notTaken(t target, prefix policy.ID) (advice string) {
+// optInAdvice names the kinds under a prefix that are imported only on request. It ends a
+// message that nothing was found there.
+func (im *importer) optInAdvice(t target, prefix policy.ID) (advice string) {
 	var optIn []string
 	restarts := false
 	for _, kind := range t.Platform.Kinds {
@@ -25,7 +25,7 @@ func (im *importer) notTaken(t target, prefix policy.ID) (advice string) {
 			continue
 		}
 		restarts = restarts || kind.Restarts
-		if kind.OptIn && !slices.Contains(t.files.ExtraKinds, kind.Name) {
+		if !t.serves(kind) {
 			optIn = append(optIn, kind.Name)
 		}
 	}
@@ -78,7 +78,7 @@ func (im *importer) noteDifference(t target, declared *policy.Declaration, live 
 }
 
 // obstaclesToAdopt tries the adoptions in memory, a target at a time, and saves nothing.
-func (im *importer) obstaclesToAdopt(ctx context.Context, a *app) map[policy.ID]string {
+func (im *importer) obstaclesToAdopt(ctx context.Context) map[policy.ID]string {
 	byTarget, obstacles := map[string][]export.Adoption{}, map[policy.ID]string{}
 	for _, d := range im.differences {
 		if d.obstacle != "" {
@@ -92,29 +92,47 @@ func (im *importer) obstaclesToAdopt(ctx context.Context, a *app) map[policy.ID]
 		byTarget[name] = append(byTarget[name], export.Adoption{ID: d.change.ID, Position: d.change.Source, Fields: policy.Reversed(fields)})
 	}
 	for _, adoptions := range byTarget {
-		maps.Copy(obstacles, export.Adopt(ctx, newReader(), im.request.Dir, filesOf(a.targets(nil)), adoptions).Obstacles)
+		maps.Copy(obstacles, export.Adopt(ctx, newReader(), im.request.Dir, im.allFiles, adoptions).Obstacles)
 	}
 	return obstacles
 }
 
 // adviseOnDifferences warns of each difference, and names adopt only where that would take it.
-func (im *importer) adviseOnDifferences(ctx context.Context, a *app) {
+func (im *importer) adviseOnDifferences(ctx context.Context) {
 	var changes []Change
 	for _, d := range im.differences {
 		changes = append(changes, d.change)
 	}
-	pending, _ := a.findUnapplied(ctx, im.request.Dir, changes, im.history) // adopt gives those warnings, and goes on
-	obstacles := im.obstaclesToAdopt(ctx, a)
+	pending, _ := findUnapplied(ctx, im.request.Dir, im.allFiles, changes, im.history) // adopt gives those warnings, and goes on
+	obstacles := im.obstaclesToAdopt(ctx)
 	for _, d := range im.differences {
 		advice := cmp.Or(d.obstacle, obstacles[d.change.ID])
 		for _, field := range d.change.Fields {
-			if why := pending[fieldOf{d.change.ID, field.Path.String()}]; why != "" && advice == "" {
+			if why := pending[fieldKey{d.change.ID, field.Path.String()}]; why != "" && advice == "" {
 				advice = fmt.Sprintf("for %s, %s; scalesync diff shows what a sync would write", field.Path, why)
 			}
 		}
 		if advice == "" {
 			advice = fmt.Sprintf("to keep the live values, run: scalesync adopt %s %s", policy.ID(im.request.Dir).Quoted(), d.change.ID.Quoted())
 		}
-		im.result.Warnings = append(im.result.Warnings, fmt.Sprintf("%s differs from its declaration in %s; %s", d.change.ID, d.change.Source.File, advice))
+		im.warn("%s differs from its declaration in %s; %s", d.change.ID, d.change.Source.File, advice)
+	}
+}
+
+// warnOfAlarmsLeft names the alarms that trigger a policy which was just imported, and that
+// the folder does not declare. The tool that made both ties the alarm to the policy's ARN,
+// so it cannot let go of the policy alone.
+func (im *importer) warnOfAlarmsLeft(t target, written []policy.Ref, declared map[policy.Ref]*policy.Declaration) {
+	for _, ref := range written {
+		live, _ := t.Provider.Get(ref) // it has just been read
+		for _, dependent := range live.Dependents {
+			isChild := t.Platform.Kind(dependent.Kind).ParentOf(dependent) == ref
+			if isChild || declared[dependent] != nil {
+				continue
+			}
+			alarm := dependent.In(t.Name)
+			im.warn("%s is imported without %s, which triggers it. If Terraform or CloudFormation made them, hand both over together: import again with --id %s",
+				ref.In(t.Name), alarm, alarm.Quoted())
+		}
 	}
 }

@@ -27,7 +27,7 @@ func (im *importer) findWindows(ctx context.Context, a *app, targets []target) {
 	if revision, err := repository.Read(ctx); err == nil {
 		im.known = append(im.known, revision)
 	} else if a.Calendar != "" {
-		im.result.Warnings = append(im.result.Warnings, fmt.Sprintf("the source's windows are unknown, so check that no file gets the value of an open one: %v", err))
+		im.warn("the source's windows are unknown, so check that no file gets the value of an open one: %v", err)
 	}
 }
 
@@ -38,8 +38,8 @@ func (im *importer) withoutWindows(t target, live policy.Live) policy.Spec {
 	replace := func(path policy.Path, window string, declared any) {
 		if value := kind.Get(spec, path); value != declared && value == kind.Get(live.Spec, path) {
 			spec = kind.Set(spec, path, declared)
-			im.result.Warnings = append(im.result.Warnings, fmt.Sprintf("%s: %s is %s under window %s, so the declared %s is taken in its place",
-				id, path, policy.Show(value), window, policy.Show(declared)))
+			im.warn("%s: %s is %s under window %s, so the declared %s is taken in its place",
+				id, path, policy.Show(value), window, policy.Show(declared))
 		}
 	}
 	for _, revision := range im.known {

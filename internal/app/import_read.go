@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/scalesync/scalesync/internal/policy"
 )
@@ -17,7 +16,7 @@ func (im *importer) read(ctx context.Context, t target) ([]policy.Ref, error) {
 	for _, kind := range t.Platform.Kinds {
 		prefix := policy.ID(t.Name + "/" + kind.Name)
 		selected := only.Selects(prefix) || slices.ContainsFunc(only, func(id policy.ID) bool { return id.Under(prefix) })
-		if selected && (im.request.Workloads || !kind.Restarts) && (!kind.OptIn || slices.Contains(t.files.ExtraKinds, kind.Name)) {
+		if selected && (im.request.Workloads || !kind.Restarts) && t.serves(kind) {
 			interest.Kinds = append(interest.Kinds, kind.Name)
 		}
 	}
@@ -73,42 +72,21 @@ func (im *importer) reportServices(t target, failed []policy.Part, found bool) b
 	if len(failed) == len(t.Provider.Parts()) {
 		return false
 	}
-	for len(failed) > 0 {
-		first := failed[0]
-		var names []string
-		failed = slices.DeleteFunc(failed, func(part policy.Part) bool {
-			if part.Err.Error() == first.Err.Error() {
-				names = append(names, part.Name)
-			}
-			return part.Err.Error() == first.Err.Error()
-		})
-		denied := errors.Is(first.Err, policy.ErrForbidden)
+	for _, failure := range groupByCause(failed) {
+		denied := errors.Is(failure.Err, policy.ErrForbidden)
 		why := "could not be read"
 		if denied {
 			why = "cannot be read with these permissions"
 		}
-		message := fmt.Sprintf("%s: %s %s, so nothing of it is imported: %v", t.Name, joinServices(names), why, first.Err)
+		message := fmt.Sprintf("%s: %s %s, so nothing of it is imported: %v", t.Name, joinServices(failure.names), why, failure.Err)
 		asked := slices.ContainsFunc(im.request.Selection.IDs, func(id policy.ID) bool {
 			return id.Target() == t.Name && namesKind(id)
 		})
-		if asked && !found || !first.Optional && (!denied || !found) {
+		if asked && !found || !failure.Optional && (!denied || !found) {
 			im.result.Errors = append(im.result.Errors, message)
 		} else {
 			im.result.Warnings = append(im.result.Warnings, message)
 		}
 	}
 	return true
-}
-
-// joinServices gives "A (x), A (y), B" as "A (x, y), B".
-func joinServices(names []string) string {
-	joined := names[0]
-	for i, name := range names[1:] {
-		if service, detail, found := strings.Cut(name, " ("); found && strings.HasPrefix(names[i], service+" (") {
-			joined = strings.TrimSuffix(joined, ")") + ", " + detail
-		} else {
-			joined += ", " + name
-		}
-	}
-	return joined
 }

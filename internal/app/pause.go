@@ -35,12 +35,12 @@ func PauseCautions(results ...PauseResult) (cautions []string) {
 
 // Pause marks a live resource as paused. It needs no daemon.
 func Pause(ctx context.Context, options Options, id string, until time.Time, reason string) (PauseResult, error) {
-	return setPause(ctx, options, typedID(id), newPause(until, reason))
+	return setPause(ctx, options, normalizeID(id), newPause(until, reason))
 }
 
 // Resume clears the mark of a pause.
 func Resume(ctx context.Context, options Options, id string) (PauseResult, error) {
-	return setPause(ctx, options, typedID(id), nil)
+	return setPause(ctx, options, normalizeID(id), nil)
 }
 
 func newPause(until time.Time, reason string) *policy.Pause {
@@ -81,7 +81,7 @@ func (a *app) markOf(ctx context.Context, id policy.ID) (target, PauseMark, erro
 
 // targetOf returns the target of an ID or a prefix, with a new provider.
 func (a *app) targetOf(id policy.ID) (target, error) {
-	targets, err := a.selectTargets(Selection{IDs: policy.Filter{id}})
+	targets, err := selectTargets(a.targets(), Selection{IDs: policy.Filter{id}})
 	if err != nil {
 		return target{}, err
 	}

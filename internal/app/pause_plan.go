@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/scalesync/scalesync/internal/policy"
@@ -27,7 +26,7 @@ type inheritedPause struct{ id, carrier policy.ID }
 func planPauses(ctx context.Context, options Options, ids []string, resuming bool) PausePlan {
 	a, err := load(options)
 	if err != nil {
-		return PausePlan{Errors: strings.Split(err.Error(), "\n")}
+		return PausePlan{Errors: errorLines(err)}
 	}
 	p := &pausePlanner{app: a, resuming: resuming, index: map[policy.ID]int{}}
 	for _, text := range ids {
@@ -35,7 +34,7 @@ func planPauses(ctx context.Context, options Options, ids []string, resuming boo
 		if IsPrefix(text) {
 			add = p.addPrefix
 		}
-		if err := add(ctx, typedID(text)); err != nil {
+		if err := add(ctx, normalizeID(text)); err != nil {
 			p.fail(err)
 		}
 	}

@@ -17,23 +17,23 @@ import (
 // in config.Target, whose JSON key is the platform's Name.
 var platforms = []platform{
 	{
-		Platform:      kube.Platform,
-		accessHint:    "check the network, kubernetes.kubeconfig and kubernetes.context",
-		tried:         true,
-		watched:       true,
-		locateOffline: kube.Options{}.Locate,
-		build: func(t config.Target, observe callObserver) targetParts {
+		Platform:        kube.Platform,
+		accessHint:      "check the network, kubernetes.kubeconfig and kubernetes.context",
+		listedByDefault: true,
+		watched:         true,
+		locateOffline:   kube.Options{}.Locate,
+		build: func(t config.Target, with providerOptions) targetParts {
 			k := t.Kubernetes
 			options := kube.Options{
 				Kubeconfig: k.Kubeconfig, Context: k.Context, Namespaces: k.Namespaces, DefaultNamespace: k.DefaultNamespace,
-				ExtraKinds: k.ExtraKinds, Interval: k.Interval.Duration, Observe: observe,
+				ExtraKinds: with.optInKinds, Interval: k.Interval.Duration, Observe: with.observe,
 			}
 			if t.Implicit {
 				options.DefaultNamespace = kube.CurrentNamespace()
 			}
-			parts := targetParts{provider: kube.New(options), locate: options.Locate, origin: []any{options.DefaultNamespace}, extraKinds: k.ExtraKinds}
+			parts := targetParts{provider: kube.New(options), locate: options.Locate, origin: []any{options.DefaultNamespace}}
 			if k.AuditLog != nil {
-				parts.provider, parts.writeLog = kube.NewWithAuditLog(options, auditSource(k.AuditLog, observe))
+				parts.provider, parts.writeLog = kube.NewWithAuditLog(options, auditSource(k.AuditLog, with.observe))
 				parts.trailInterval = k.AuditLog.Interval.Duration
 			}
 			return parts
@@ -43,14 +43,14 @@ var platforms = []platform{
 		Platform: aws.Platform,
 		pauseCaution: `On AWS a pause is a tag, and terraform apply removes it from a resource that Terraform manages. ` +
 			`To keep it, give the provider: ignore_tags { key_prefixes = ["scalesync.io/"] }`,
-		tried: true,
+		listedByDefault: true,
 		accessHint: "check the network, the credentials or aws.profile, aws.region and aws.account_id; " +
 			"aws.role_arn needs sts:AssumeRole, the role's trust, and any aws.external_id that it asks for",
-		build: func(t config.Target, observe callObserver) targetParts {
+		build: func(t config.Target, with providerOptions) targetParts {
 			a := t.AWS
 			options := aws.Options{
 				Region: a.Region, Profile: a.Profile, Endpoint: a.Endpoint, RoleARN: a.RoleARN, ExternalID: a.ExternalID,
-				AccountID: a.AccountID, GroupNameTag: a.GroupNameTag, Interval: a.Interval.Duration, Observe: observe,
+				AccountID: a.AccountID, GroupNameTag: a.GroupNameTag, Interval: a.Interval.Duration, Observe: with.observe,
 			}
 			parts := targetParts{provider: aws.New(options), trailInterval: a.CloudTrailInterval.Duration}
 			if a.GroupNameTag != "" {
@@ -64,10 +64,10 @@ var platforms = []platform{
 		pauseCaution: `On Google Cloud a pause is a line of the description, and terraform apply may remove it from an autoscaler that Terraform manages. ` +
 			`To keep it, give that resource: lifecycle { ignore_changes = [description] }`,
 		accessHint: "check the network, gcp.project, and the credentials or gcp.credentials_file or gcp.token_file",
-		build: func(t config.Target, observe callObserver) targetParts {
+		build: func(t config.Target, with providerOptions) targetParts {
 			g := t.GCP
 			options := gcp.Options{
-				Project: g.Project, CredentialsFile: g.CredentialsFile, TokenFile: g.TokenFile, Endpoint: g.Endpoint, Interval: g.Interval.Duration, Observe: observe,
+				Project: g.Project, CredentialsFile: g.CredentialsFile, TokenFile: g.TokenFile, Endpoint: g.Endpoint, Interval: g.Interval.Duration, Observe: with.observe,
 			}
 			return targetParts{provider: gcp.New(options), trailInterval: g.AuditLogInterval.Duration}
 		},
@@ -77,10 +77,10 @@ var platforms = []platform{
 		pauseCaution: `On Azure a pause is a tag, and terraform apply may remove it from a setting that Terraform manages. ` +
 			`To keep it, give that resource: lifecycle { ignore_changes = [tags["scalesync.io-pause-until"], tags["scalesync.io-pause-reason"]] }`,
 		accessHint: "check the network, azure.subscription, and the credentials or azure.token_file",
-		build: func(t config.Target, observe callObserver) targetParts {
+		build: func(t config.Target, with providerOptions) targetParts {
 			a := t.Azure
 			options := azure.Options{
-				Subscription: a.Subscription, ResourceGroups: a.ResourceGroups, TokenFile: a.TokenFile, Endpoint: a.Endpoint, Interval: a.Interval.Duration, Observe: observe,
+				Subscription: a.Subscription, ResourceGroups: a.ResourceGroups, TokenFile: a.TokenFile, Endpoint: a.Endpoint, Interval: a.Interval.Duration, Observe: with.observe,
 			}
 			return targetParts{provider: azure.New(options), locate: options.Locate, trailInterval: a.AuditLogInterval.Duration}
 		},
@@ -94,14 +94,22 @@ type platform struct {
 	accessHint string
 	// pauseCaution says what else may remove a pause. Terraform takes a mark that it did not make for drift.
 	pauseCaution string
-	// tried is set where get reads the platform even if no settings and no argument name it.
-	tried bool
+	// listedByDefault is set where get reads the platform even if no settings and no argument name it.
+	listedByDefault bool
 	// watched is set where a change is seen at once, and not at the next poll.
 	watched bool
 	// locateOffline, if set, completes a document's ref where there are no settings.
 	locateOffline func(policy.Ref) (policy.Ref, error)
-	// build contacts nothing. observe may be nil.
-	build func(t config.Target, observe callObserver) targetParts
+	// build contacts nothing.
+	build func(t config.Target, with providerOptions) targetParts
+}
+
+// providerOptions are what a command asks of a provider, beside the target's settings.
+type providerOptions struct {
+	// observe may be nil.
+	observe callObserver
+	// optInKinds are those that the provider serves.
+	optInKinds []string
 }
 
 // targetParts is what a platform makes of one target's settings. Only provider is required.
@@ -109,10 +117,8 @@ type targetParts struct {
 	provider policy.Provider
 	// locate completes a document's ref, or says why it is not the target's.
 	locate func(policy.Ref) (policy.Ref, error)
-	// origin holds the settings that change what a document means. See func origin.
-	origin []any
-	// extraKinds are the opt-in kinds that the target has asked for, in order.
-	extraKinds    []string
+	// origin holds the settings that change what a document means. See app.origin.
+	origin        []any
 	trailInterval time.Duration
 	writeLog      policy.WriteLog
 }

@@ -2,7 +2,6 @@ package app
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -12,7 +11,7 @@ import (
 
 // IsPrefix reports whether what a user typed stops short of one resource's ID.
 func IsPrefix(text string) bool {
-	id := typedID(text)
+	id := normalizeID(text)
 	ref, err := id.Ref()
 	if err != nil {
 		return text != "" && !strings.Contains(text, "//")
@@ -35,8 +34,8 @@ func interestUnder(t target, prefix policy.ID) (interest policy.Interest, err er
 		return interest, t.Platform.CheckRef(policy.Ref{Kind: named})
 	}
 	for _, kind := range t.Platform.Kinds {
-		switch managed := !kind.OptIn || slices.Contains(t.files.ExtraKinds, kind.Name); {
-		case managed && (named == "" || named == kind.Name):
+		switch {
+		case t.serves(kind) && (named == "" || named == kind.Name):
 			interest.Kinds = append(interest.Kinds, kind.Name)
 		case named == kind.Name:
 			return interest, fmt.Errorf("the target does not read this kind; add it to extra_kinds or, with no settings, give --extra-kinds %s", named)
@@ -77,31 +76,6 @@ func checkScopeRead(t target, interest policy.Interest) error {
 	return err
 }
 
-// unreadParts returns those that may hold some kinds, and could not be read. An add-on that
-// is not installed has no resources.
-func unreadParts(t target, kinds []string) []policy.Part {
-	return slices.DeleteFunc(t.Provider.Parts(), func(part policy.Part) bool {
-		return part.Err == nil || errors.Is(part.Err, policy.ErrNotInstalled) || part.Kind != "" && !slices.Contains(kinds, part.Kind)
-	})
-}
-
-// describeParts returns one error for each cause for which some parts failed.
-func describeParts(failed []policy.Part) (unread []error) {
-	var causes []string
-	names := map[string][]string{}
-	for _, part := range failed {
-		cause := part.Err.Error()
-		if names[cause] == nil {
-			causes = append(causes, cause)
-		}
-		names[cause] = append(names[cause], part.Name)
-	}
-	for _, cause := range causes {
-		unread = append(unread, fmt.Errorf("%s: %s", joinServices(names[cause]), cause))
-	}
-	return unread
-}
-
 // spellingHint ends a message about a prefix that matched nothing. It may have been
 // meant as a whole ID.
 func spellingHint(t target, prefix policy.ID) string {
@@ -113,4 +87,31 @@ func spellingHint(t target, prefix policy.ID) string {
 		err = t.Platform.Kind(ref.Kind).CheckWhole(ref)
 	}
 	return fmt.Sprintf("for one resource %v", err)
+}
+
+// Select returns the selection of some targets and ID prefixes. An empty list selects all.
+func Select(targets, prefixes []string) Selection {
+	selection := Selection{Targets: targets}
+	for _, prefix := range prefixes {
+		selection.IDs = append(selection.IDs, normalizeID(prefix))
+	}
+	return selection
+}
+
+// normalizeID returns a typed ID or prefix as it is stored: in lower case, if its kind ignores case.
+func normalizeID(text string) policy.ID {
+	target, rest, _ := strings.Cut(text, "/")
+	name, _, _ := strings.Cut(strings.ToLower(rest), "/")
+	for _, p := range platforms {
+		if kind := p.Kind(name); kind != nil && kind.AnyCase {
+			return policy.ID(target + "/" + strings.ToLower(rest))
+		}
+	}
+	return policy.ID(text)
+}
+
+// namesKind reports whether a prefix goes beyond a target's name. A workload is no
+// autoscaler, so it is listed only then.
+func namesKind(prefix policy.ID) bool {
+	return strings.Contains(strings.TrimSuffix(string(prefix), "/"), "/")
 }

@@ -39,7 +39,8 @@ func (a *app) preview(ctx context.Context, request PreviewRequest) (Preview, err
 	if err := a.checkReplacesSource(request.Dir); err != nil {
 		return Preview{}, err
 	}
-	pr, err := source.OpenPullRequest(ctx, request.Dir, request.Base, newReader(), filesOf(a.targets(nil)))
+	targets := a.targets()
+	pr, err := source.OpenPullRequest(ctx, request.Dir, request.Base, newReader(), filesOf(targets))
 	if err != nil {
 		return Preview{}, err
 	}
@@ -47,7 +48,7 @@ func (a *app) preview(ctx context.Context, request PreviewRequest) (Preview, err
 	if err != nil {
 		return Preview{}, err
 	}
-	s, err := a.newSyncer(a.targets(nil), syncer.Options{Source: pr})
+	s, err := a.newSyncer(targets, syncer.Options{Source: pr})
 	if err != nil {
 		return Preview{}, err
 	}

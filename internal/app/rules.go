@@ -16,7 +16,7 @@ func checkRuleKinds(settings *config.Settings) error {
 	for i, rule := range settings.Rules {
 		for _, id := range rule.IDs {
 			t := settings.Targets[slices.IndexFunc(settings.Targets, func(t config.Target) bool { return t.Name == id.Target() })]
-			if err := platformNamed(t.Platform()).CheckPrefix(typedID(string(id))); err != nil {
+			if err := platformNamed(t.Platform()).CheckPrefix(normalizeID(string(id))); err != nil {
 				problems = append(problems, policy.Problem{Position: policy.Position{File: settings.File}, Message: fmt.Sprintf("rules[%d].ids has %s, and %v", i, id, err)})
 			}
 		}
@@ -35,7 +35,7 @@ func (a *app) rulesOf(target string) (rules []policy.Rule) {
 		}
 		rule.IDs = slices.Clone(rule.IDs)
 		for i, id := range rule.IDs {
-			rule.IDs[i] = typedID(strings.TrimSuffix(string(id), "/"))
+			rule.IDs[i] = normalizeID(strings.TrimSuffix(string(id), "/"))
 		}
 		rules = append(rules, rule)
 	}

@@ -36,6 +36,15 @@ func (a *app) gitSource(targets []target, ownsState bool) (*source.Git, error) {
 	return &source.Git{Repository: repository, Reader: newReader(), Targets: filesOf(targets)}, nil
 }
 
+// readGit returns the latest revision, for a command that does not hold the state's lock.
+func (a *app) readGit(ctx context.Context, targets []target) (*syncer.Revision, error) {
+	repository, err := a.gitSource(targets, false)
+	if err != nil {
+		return nil, err
+	}
+	return repository.Read(ctx)
+}
+
 // localSource reads a folder, a file or "-". A lone file has no place in the
 // repository to say which of several clusters it is for, so the user must.
 func localSource(ctx context.Context, path string, targets []target, selection *Selection) (syncer.Source, error) {

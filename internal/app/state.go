@@ -13,7 +13,9 @@ import (
 	"github.com/scalesync/scalesync/syncer"
 )
 
-func (a *app) auditFile() string { return filepath.Join(a.StateDir, "audit.db") }
+const auditFileName = "audit.db"
+
+func (a *app) auditFile() string { return filepath.Join(a.StateDir, auditFileName) }
 
 // openStore takes the state's lock, and creates the state if there is none.
 func (a *app) openStore() (*audit.Store, error) {

@@ -24,7 +24,7 @@ func ReadStatus(ctx context.Context, options Options, selection Selection) (Stat
 		}
 		return daemon.Status(ctx, selection)
 	}
-	targets := a.targets(nil)
+	targets := a.targets()
 	source, err := a.gitSource(targets, false)
 	if err != nil {
 		return Status{}, a.explainNoDaemon(err)
@@ -112,7 +112,7 @@ func DescribeUnhealthy(status Status) string {
 		return ""
 	}
 	return fmt.Sprintf("Unhealthy: %s (%s). scalesync get --unhealthy says why.",
-		Count(len(all), "declared resource"), fleet.DescribeCounts(syncer.CountReasons(all)))
+		Count(len(all), "declared resource"), fleet.DescribeReasons(all))
 }
 
 // DescribeUncounted returns a line that counts the declared resources of unknown health, or "".

@@ -53,7 +53,7 @@ func (a *app) sync(ctx context.Context, request SyncRequest) (Result, error) {
 		return confirmAndWrite(ctx, request, daemon.Do)
 	}
 
-	targets := a.targets(nil)
+	targets := a.targets()
 	source, err := a.source(ctx, request.Path, targets, &request.Selection, true)
 	if err != nil {
 		return Result{}, err

@@ -16,6 +16,8 @@ import (
 type target struct {
 	syncer.Target
 	files source.Target
+	// optInKinds are those that its provider serves. They may be more than it manages.
+	optInKinds []string
 	// accessHint is that of its platform.
 	accessHint string
 }
@@ -26,59 +28,79 @@ const countInterval = 5 * time.Minute
 // callObserver hears of one target's API calls.
 type callObserver = func(operation string, throttled bool)
 
-// targets builds the providers, with no I/O. observerOf may be nil.
-func (a *app) targets(observerOf func(target string) callObserver) []target {
+// targetOptions say how the providers are built. Each may be left out.
+type targetOptions struct {
+	observerOf func(target string) callObserver
+	// everyKind has them serve all opt-in kinds, managed or not. It is for commands that only read.
+	everyKind bool
+}
+
+// targets returns every target of the settings, each with a new provider. It contacts nothing.
+func (a *app) targets() []target { return a.targetsWith(targetOptions{}) }
+
+func (a *app) targetsWith(options targetOptions) []target {
 	targets := make([]target, len(a.Targets))
 	for i, settings := range a.Targets {
-		var observe callObserver
-		if observerOf != nil {
-			observe = observerOf(settings.Name)
-		}
-		p := platformNamed(settings.Platform())
-		built := p.build(settings, observe)
-		if len(built.extraKinds) > 0 {
-			built.origin = append(built.origin, built.extraKinds)
-		}
-		if a.Calendar != "" {
-			built.origin = append(built.origin, "calendar "+a.Calendar)
-		}
-		if settings.Paths != nil {
-			built.origin = append(built.origin, "paths", settings.Paths)
-		}
-		if settings.Substitute != nil {
-			built.origin = append(built.origin, "substitute "+settings.Substitute.Fingerprint())
-		}
-		targets[i] = target{
-			Target: syncer.Target{
-				Name: settings.Name, Implicit: settings.Implicit, Enforce: settings.Mode == "enforce",
-				Platform: p.Platform, Provider: built.provider, TrailInterval: built.trailInterval, WriteLog: built.writeLog, CountInterval: countInterval,
-				Origin: origin(a.Source, settings, built.origin),
-				Prune:  settings.Prune, PruneLimit: *settings.PruneLimit,
-				Grace: settings.Grace.Duration, Settle: settings.Settle.Duration, WriteRate: *settings.WriteRate,
-			},
-			files: source.Target{
-				Name: settings.Name, Implicit: settings.Implicit, Platform: p.Platform,
-				Path: settings.Path, Paths: settings.Paths, Exclude: settings.Exclude, Substitute: settings.Substitute,
-				Calendar: a.Calendar, Locate: built.locate, ExtraKinds: built.extraKinds,
-			},
-			accessHint: p.accessHint,
-		}
+		targets[i] = a.newTarget(settings, options)
 	}
 	return targets
+}
+
+func (a *app) newTarget(settings config.Target, options targetOptions) target {
+	p, with := platformNamed(settings.Platform()), providerOptions{optInKinds: settings.ExtraKinds()}
+	if options.everyKind {
+		with.optInKinds = p.OptInKinds()
+	}
+	if options.observerOf != nil {
+		with.observe = options.observerOf(settings.Name)
+	}
+	built := p.build(settings, with)
+	return target{
+		Target: syncer.Target{
+			Name: settings.Name, Implicit: settings.Implicit, Enforce: settings.Mode == "enforce",
+			Platform: p.Platform, Provider: built.provider, TrailInterval: built.trailInterval, WriteLog: built.writeLog, CountInterval: countInterval,
+			Origin: a.origin(settings, built.origin),
+			Prune:  settings.Prune, PruneLimit: *settings.PruneLimit,
+			Grace: settings.Grace.Duration, Settle: settings.Settle.Duration, WriteRate: *settings.WriteRate,
+		},
+		files: source.Target{
+			Name: settings.Name, Implicit: settings.Implicit, Platform: p.Platform,
+			Path: settings.Path, Paths: settings.Paths, Exclude: settings.Exclude, Substitute: settings.Substitute,
+			Calendar: a.Calendar, Locate: built.locate, ExtraKinds: settings.ExtraKinds(),
+		},
+		optInKinds: with.optInKinds,
+		accessHint: p.accessHint,
+	}
+}
+
+// serves reports whether the target's provider reads a kind.
+func (t target) serves(kind *policy.Kind) bool {
+	return !kind.OptIn || slices.Contains(t.optInKinds, kind.Name)
 }
 
 // origin is a fingerprint of the settings that decide which documents a target
 // reads. It is stored, and if it changes the stored revision is not enforced, so
 // its spelling must stay the same from one release to the next.
-func origin(repository config.Source, t config.Target, ofPlatform []any) string {
-	keys := struct{ ssh, gpg string }{repository.Verify.AllowedSigners, repository.Verify.GPGKeys}
-	parts := []any{git.Redact(repository.URL), repository.Ref, keys, t.Path, t.Exclude}
-	return fmt.Sprintf("%s %q", t.Platform(), append(parts, ofPlatform...))
+func (a *app) origin(t config.Target, ofPlatform []any) string {
+	keys := struct{ ssh, gpg string }{a.Source.Verify.AllowedSigners, a.Source.Verify.GPGKeys}
+	parts := append([]any{git.Redact(a.Source.URL), a.Source.Ref, keys, t.Path, t.Exclude}, ofPlatform...)
+	if kinds := t.ExtraKinds(); len(kinds) > 0 {
+		parts = append(parts, kinds)
+	}
+	if a.Calendar != "" {
+		parts = append(parts, "calendar "+a.Calendar)
+	}
+	if t.Paths != nil {
+		parts = append(parts, "paths", t.Paths)
+	}
+	if t.Substitute != nil {
+		parts = append(parts, "substitute "+t.Substitute.Fingerprint())
+	}
+	return fmt.Sprintf("%s %q", t.Platform(), parts)
 }
 
 // selectTargets returns the targets that a selection reaches.
-func (a *app) selectTargets(selection Selection) ([]target, error) {
-	targets := a.targets(nil)
+func selectTargets(targets []target, selection Selection) ([]target, error) {
 	var names []string
 	for _, t := range targets {
 		names = append(names, t.Name)
@@ -86,7 +108,7 @@ func (a *app) selectTargets(selection Selection) ([]target, error) {
 	if err := selection.Check(names); err != nil {
 		return nil, err
 	}
-	return slices.DeleteFunc(targets, func(t target) bool { return !selection.Reaches(t.Name) }), nil
+	return slices.DeleteFunc(slices.Clone(targets), func(t target) bool { return !selection.Reaches(t.Name) }), nil
 }
 
 func filesOf(targets []target) (files []source.Target) {

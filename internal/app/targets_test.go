@@ -8,6 +8,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/scalesync/scalesync/internal/config"
+	"github.com/scalesync/scalesync/sources/manifest"
 )
 
 func writeFile(t *testing.T, name, content string) string {
@@ -52,6 +53,10 @@ clusters: [{name: local, cluster: {server: "https://127.0.0.1:1"}}]`))
 		"defaults": {"{source: {url: /srv/policies}, targets: [{name: a, kubernetes: {}}]}", []string{
 			`kubernetes ["/srv/policies" "" {"" ""} "." [] ""]`,
 		}},
+		"kinds, calendar, globs and variables": {
+			"{source: {url: /srv/policies}, calendar: dates, targets: [{name: a, paths: [apps/*], substitute: {MAX: '5'}, kubernetes: {extra_kinds: [vpa]}}]}",
+			[]string{`kubernetes ["/srv/policies" "" {"" ""} "." [] "" ["vpa"] "calendar dates" "paths" ["apps/*"] "substitute ` + manifest.Variables{"MAX": "5"}.Fingerprint() + `"]`},
+		},
 		"every part": {`
 source:
   url: https://bot:secret@example.com/scaling.git
@@ -70,7 +75,7 @@ targets:
 				t.Fatal(err)
 			}
 			var origins []string
-			for _, target := range a.targets(nil) {
+			for _, target := range a.targets() {
 				origins = append(origins, target.Origin)
 			}
 			if diff := cmp.Diff(c.want, origins); diff != "" {

@@ -22,6 +22,8 @@ import (
 // ErrNoRoute means that the daemon does not know a call.
 var ErrNoRoute = errors.New("the daemon does not know the call")
 
+const versionHint = "it may be another version of scalesync, so compare the two, and restart it after an upgrade"
+
 // Client calls a daemon. Each call fails with ErrNoAnswer if the daemon falls silent.
 type Client struct {
 	http        http.Client
@@ -84,9 +86,9 @@ func (c *Client) post(ctx context.Context, name string, in any, task *policy.Tas
 	}
 	defer func() { _ = response.Body.Close() }() // read has reported any error
 	if response.StatusCode == http.StatusNotFound {
-		return fmt.Errorf("%w %s; it may be another version of scalesync, so compare the two, and restart it after an upgrade", ErrNoRoute, name)
+		return fmt.Errorf("%w %s; %s", ErrNoRoute, name, versionHint)
 	} else if response.StatusCode != http.StatusOK {
-		return fmt.Errorf("the daemon answered %s to %s; it may be another version of scalesync, so compare the two, and restart it after an upgrade", response.Status, name)
+		return fmt.Errorf("the daemon answered %s to %s; %s", response.Status, name, versionHint)
 	}
 	err = read(response.Body)
 	if message, quoteErr := strconv.Unquote(response.Trailer.Get(errorTrailer)); quoteErr == nil {

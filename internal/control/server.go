@@ -40,8 +40,8 @@ type Settings struct {
 	// Source has the settings that decide what is read from Git, by key.
 	Source  map[string]string `json:"source"`
 	Targets []string          `json:"targets"`
-	// Reach has, for each target, the settings that decide what it plans, by key.
-	Reach map[string]map[string]string `json:"reach,omitempty"`
+	// ByTarget has, for each target, the settings that decide what it plans, by key.
+	ByTarget map[string]map[string]string `json:"reach,omitempty"`
 	// OwnerOnly keeps a sync that writes to the daemon's user and root.
 	OwnerOnly bool `json:"owner_only"`
 }
@@ -97,6 +97,7 @@ func NewServer(ctx context.Context, d Daemon) *http.Server {
 	}
 }
 
+// stream adds a route that writes its own reply.
 func stream[In any](mux *http.ServeMux, name string, serve func(http.ResponseWriter, *http.Request, In) error) {
 	mux.HandleFunc("POST /v1/"+name, func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Trailer", errorTrailer)
@@ -135,6 +136,7 @@ func readRequest(name string, body io.Reader) ([]byte, error) {
 	return nil, fmt.Errorf("the %s request is over the limit of %d MiB; %s", name, limit>>20, advice)
 }
 
+// handle adds a route whose reply is one JSON value.
 func handle[In, Out any](mux *http.ServeMux, name string, serve func(context.Context, In) (Out, error)) {
 	stream(mux, name, func(w http.ResponseWriter, r *http.Request, in In) (err error) {
 		var out Out

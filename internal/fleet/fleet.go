@@ -10,6 +10,7 @@ import (
 
 	"github.com/scalesync/scalesync/audit"
 	"github.com/scalesync/scalesync/internal/policy"
+	"github.com/scalesync/scalesync/syncer"
 )
 
 // Fleet is the autoscalers of some targets at one time.
@@ -96,6 +97,8 @@ func (r *Resource) SetSymptoms(symptoms []policy.Symptom) {
 // IsDeclared reports whether Git is known to declare the resource.
 func (r *Resource) IsDeclared() bool { return r.Declared != nil && *r.Declared }
 
+func (r *Resource) isUnsure() bool { return len(r.Unsure) > 0 }
+
 // Sentences returns what is wrong with the resource, or unsure about it.
 func (r *Resource) Sentences() []string {
 	sentences := slices.Clone(r.Unsure)
@@ -115,7 +118,7 @@ func (r *Resource) State() string {
 	switch {
 	case len(words) > 0:
 		return strings.Join(words, ", ")
-	case len(r.Unsure) > 0:
+	case r.isUnsure():
 		return "unsure"
 	case r.Health == nil:
 		return ""
@@ -125,20 +128,18 @@ func (r *Resource) State() string {
 	return "ok"
 }
 
-// Unhealthy returns how many resources are, and how many have each reason.
-func (f *Fleet) Unhealthy() (total int, byReason map[policy.Reason]int) {
-	byReason = map[policy.Reason]int{}
+func (f *Fleet) unhealthy() (resources []syncer.Unhealthy) {
 	for _, r := range f.Resources {
-		total += min(len(r.Health), 1)
-		for _, reason := range r.Health {
-			byReason[reason]++
+		if len(r.Health) > 0 {
+			resources = append(resources, syncer.Unhealthy{ID: r.ID, Health: r.Health})
 		}
 	}
-	return total, byReason
+	return resources
 }
 
-// DescribeCounts gives "2 at-max, 1 suspended".
-func DescribeCounts(byReason map[policy.Reason]int) string {
+// DescribeReasons counts resources by what is wrong with them, as in "2 at-max, 1 suspended".
+func DescribeReasons(resources []syncer.Unhealthy) string {
+	byReason := syncer.CountReasons(resources)
 	var counts []string
 	for _, reason := range policy.Reasons {
 		if n := byReason[reason]; n > 0 {
@@ -154,11 +155,11 @@ func (f *Fleet) Summary() string {
 	if len(f.Resources)+f.Healthy == 1 {
 		listed = "1 resource"
 	}
-	switch unhealthy, byReason := f.Unhealthy(); {
+	switch unhealthy := f.unhealthy(); {
 	case f.Past:
-		return fmt.Sprintf("%s as of %s, %d unsure.", listed, f.When(), f.count(func(r *Resource) bool { return len(r.Unsure) > 0 }))
-	case unhealthy > 0:
-		return fmt.Sprintf("%s, %d unhealthy: %s.", listed, unhealthy, DescribeCounts(byReason))
+		return fmt.Sprintf("%s as of %s, %d unsure.", listed, f.When(), f.count((*Resource).isUnsure))
+	case len(unhealthy) > 0:
+		return fmt.Sprintf("%s, %d unhealthy: %s.", listed, len(unhealthy), DescribeReasons(unhealthy))
 	case len(f.Errors) > 0:
 		return listed + " could be read, and none of those is unhealthy."
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/scalesync/scalesync/internal/policy"
 	"github.com/scalesync/scalesync/internal/render"
+	"github.com/scalesync/scalesync/syncer"
 )
 
 var (
@@ -52,13 +53,14 @@ func (f *Fleet) tiles() []tile {
 		f.gitTile(),
 	}
 	if f.Past {
-		unsure := f.count(func(r *Resource) bool { return len(r.Unsure) > 0 })
+		unsure := f.count((*Resource).isUnsure)
 		return append(tiles, tile{"Unsure", "may have been otherwise", unsure, unsure > 0})
 	}
-	unhealthy, byReason := f.Unhealthy()
+	unhealthy := f.unhealthy()
+	atMax := syncer.CountReasons(unhealthy)[policy.AtMax]
 	return append(tiles,
-		tile{"Unhealthy", DescribeCounts(byReason), unhealthy, unhealthy > 0},
-		tile{"At the maximum", "cannot scale out", byReason[policy.AtMax], byReason[policy.AtMax] > 0})
+		tile{"Unhealthy", DescribeReasons(unhealthy), len(unhealthy), len(unhealthy) > 0},
+		tile{"At the maximum", "cannot scale out", atMax, atMax > 0})
 }
 
 func (f *Fleet) gitTile() tile {
@@ -100,6 +102,3 @@ func (r Row) Bar() *Bar {
 	}
 	return bar
 }
-
-// Key returns an amount as the page sorts by it, or "".
-func (Row) Key(amount *float64) string { return Row{}.Word(amount) }

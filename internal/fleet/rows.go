@@ -40,6 +40,9 @@ func (r Row) Word(amount *float64) string {
 	return r.gauge.Word(*amount)
 }
 
+// Number is Word with no unit, for sorting and for CSV.
+func (Row) Number(amount *float64) string { return Row{}.Word(amount) }
+
 // InGit says yes, no or unknown.
 func (r Row) InGit() string {
 	switch {
@@ -55,7 +58,6 @@ func (r Row) InGit() string {
 func (f *Fleet) WriteCSV(w io.Writer) error {
 	var text strings.Builder
 	text.WriteString(render.CSVLine([]string{"id", "declared", "min", "max", "running", "headroom", "unit", "health", "details", "owner", "file"}))
-	number := func(amount *float64) string { return Row{}.Word(amount) }
 	for _, r := range f.Rows() {
 		var declared, file string
 		if r.Declared != nil {
@@ -66,7 +68,7 @@ func (f *Fleet) WriteCSV(w io.Writer) error {
 		}
 		a := r.Amounts
 		text.WriteString(render.CSVLine([]string{
-			string(r.ID), declared, number(a.Min), number(a.Max), number(a.Running), number(a.Headroom), a.Unit,
+			string(r.ID), declared, r.Number(a.Min), r.Number(a.Max), r.Number(a.Running), r.Number(a.Headroom), a.Unit,
 			r.State(), strings.Join(r.Sentences(), " "), r.Owner, file,
 		}))
 	}

@@ -5,7 +5,6 @@ import (
 	"maps"
 	"path"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
@@ -15,13 +14,13 @@ import (
 )
 
 // Layout is where a repository keeps one platform's documents. Its paths start at the
-// repository's root.
+// repository's root. A member is a plain file, or the folder of a kustomization: see PathOf.
 type Layout struct {
-	// folders has the folder of each file or kustomization, by the path that selects it.
+	// folders has the folder of each member.
 	folders map[string]string
-	// inputs has the files that each kustomization is made from, by the same.
+	// inputs has the files that each member is rendered from.
 	inputs map[string][]string
-	// declaredIn has the paths that declare each resource.
+	// declaredIn has the members that declare each resource.
 	declaredIn map[policy.Ref][]string
 	// Nested lists the folders that a path above them does not reach.
 	Nested []string
@@ -152,18 +151,7 @@ func (l *Layout) Environments() (environments []Environment) {
 	if len(members) > 1 {
 		delete(members, "")
 	}
-	// taken has the folders that a path for shared documents must not be: those above what
-	// belongs to an environment.
-	taken := map[string]bool{}
-	for name, own := range members {
-		for _, member := range own {
-			for _, file := range append(slices.Clip(l.inputs[member]), member) {
-				for ; name != "" && !taken[file]; file = path.Dir(file) {
-					taken[file] = true
-				}
-			}
-		}
-	}
+	taken := l.takenBy(members)
 	for name, own := range members {
 		e := Environment{Name: name, Shared: shared}
 		if name != "" {
@@ -185,9 +173,33 @@ func (l *Layout) Environments() (environments []Environment) {
 		e.Paths = slices.Compact(slices.Sorted(slices.Values(e.Paths)))
 		environments = append(environments, e)
 	}
-	rank := func(e Environment) string { return strconv.FormatBool(!strings.HasPrefix(e.Name, "prod")) + e.Name }
-	slices.SortFunc(environments, func(a, b Environment) int { return strings.Compare(rank(a), rank(b)) })
+	rank := func(e Environment) int {
+		if strings.HasPrefix(e.Name, "prod") {
+			return 0
+		}
+		return 1
+	}
+	slices.SortFunc(environments, func(a, b Environment) int { return cmp.Or(rank(a)-rank(b), strings.Compare(a.Name, b.Name)) })
 	return environments
+}
+
+// takenBy returns the files of every named environment, and the folders above them. A path for
+// shared documents must be none of those.
+func (l *Layout) takenBy(members map[string][]string) map[string]bool {
+	taken := map[string]bool{}
+	for name, own := range members {
+		if name == "" {
+			continue
+		}
+		for _, member := range own {
+			for _, file := range append(slices.Clip(l.inputs[member]), member) {
+				for ; !taken[file]; file = path.Dir(file) {
+					taken[file] = true
+				}
+			}
+		}
+	}
+	return taken
 }
 
 // widest returns the highest folder above a member that is not taken, or else the member.

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/scalesync/scalesync/internal/policy"
 	"github.com/scalesync/scalesync/sources/manifest"
@@ -47,7 +46,7 @@ func (l *Local) Read(ctx context.Context) (*syncer.Revision, error) {
 			targets = append(targets, t)
 		}
 	}
-	read, err := revision(id, targets, func(t Target) (manifest.Set, string, error) {
+	read, err := readRevision(id, targets, func(t Target) (manifest.Set, string, error) {
 		path := filepath.Join(l.Path, t.Path)
 		if _, err := os.Stat(path); err != nil && t.Path != "." {
 			message := fmt.Sprintf("does not exist; the folder given stands for the repository's root, and target %s has the path %s", t.Name, t.Path)
@@ -114,34 +113,4 @@ func (t Target) ReadPath(reader *manifest.Reader, path string) (manifest.Set, er
 		}
 	}
 	return set, err
-}
-
-// repositoryOf returns the folder that links and Kustomize bases must stay within,
-// and dir's place in it. That is the Git work tree, else the working directory if
-// dir is below it, else dir itself.
-func repositoryOf(dir string) (top, inside string, err error) {
-	if dir, err = RealPath(dir); err != nil {
-		return "", "", err
-	}
-	top = dir
-	if cwd, err := RealPath("."); err == nil && strings.HasPrefix(dir, cwd+string(filepath.Separator)) {
-		top = cwd
-	}
-	for parent := dir; parent != filepath.Dir(parent); parent = filepath.Dir(parent) {
-		if _, err := os.Lstat(filepath.Join(parent, ".git")); err == nil {
-			top = parent
-			break
-		}
-	}
-	inside, err = filepath.Rel(top, dir)
-	return top, inside, err
-}
-
-// RealPath returns the one absolute name that a file has through any link.
-func RealPath(path string) (string, error) {
-	full, err := filepath.Abs(path)
-	if err != nil {
-		return "", err
-	}
-	return filepath.EvalSymlinks(full)
 }

@@ -48,8 +48,9 @@ func (t Target) ReadFrom(reader *manifest.Reader, files fs.FS, dir string) (mani
 	return reader.Read(files, root, t.Exclude)
 }
 
-// revision reads each distinct path once, and shares out what it holds.
-func revision(id string, targets []Target, read func(Target) (manifest.Set, string, error)) (*syncer.Revision, error) {
+// readRevision reads each distinct path once, and gives each target its part. read also returns
+// the path's name for messages.
+func readRevision(id string, targets []Target, read func(Target) (manifest.Set, string, error)) (*syncer.Revision, error) {
 	type result struct {
 		manifest.Set
 		name string
@@ -162,8 +163,8 @@ func (t Target) Documents(set manifest.Set, path string, others ...Target) synce
 	}
 	switch at := (policy.Position{File: path}); {
 	case len(documents.Faults) > 0, set.MayBeEmpty:
-	// Windows alone do not show that the resources are meant to be gone. Only a check of files
-	// has no name for its target.
+	// Windows alone do not show that the resources are meant to be gone. They may stand alone
+	// only for validate, whose targets have no name.
 	case len(set.Documents) == len(documents.Calendar) && !forOthers && (t.Name != "" || len(set.Documents) == 0):
 		fault(at, "%s", whyEmpty(set, append(slices.Clip(others), t)))
 	case len(documents.Declarations) == 0 && !t.Implicit:

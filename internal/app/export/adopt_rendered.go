@@ -28,9 +28,9 @@ type overlays struct {
 	tracer                   *manifest.Tracer
 	kustomizations, readings []user
 	appliers                 []gitops.Applier
-	// absent is a kustomization that Git has and the work tree lacks, or "".
-	absent string
-	// These remember the methods' results: no edit adds or moves a file.
+	// notCheckedOut is a kustomization that Git has and the work tree lacks, or "".
+	notCheckedOut string
+	// These cache their results, since no edit adds or moves a file.
 	real    func(name string) string
 	userOf  func(file string) user
 	namedBy func(kustomization string) []string
@@ -110,8 +110,8 @@ func (o *overlays) newBatch(ctx context.Context, first Adoption) (*batch, error)
 	if err := o.findReadings(ctx); err != nil {
 		return nil, err
 	}
-	if o.absent != "" {
-		return nil, fmt.Errorf("this sparse checkout lacks %s, which may use the same files; run git sparse-checkout disable first", o.absent)
+	if o.notCheckedOut != "" {
+		return nil, fmt.Errorf("this sparse checkout lacks %s, which may use the same files; run git sparse-checkout disable first", o.notCheckedOut)
 	}
 	kustomization := o.tree.File(first.Position.File)
 	latest, err := o.render(o.files, kustomization)

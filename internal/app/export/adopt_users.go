@@ -18,7 +18,8 @@ import (
 	"github.com/scalesync/scalesync/sources/manifest"
 )
 
-// user is a kustomization of the repository, an applier, or a target's reading of a file or a kustomization.
+// user is anything that uses files of the repository, and so may change when one is edited: a
+// kustomization, an applier, or a target's reading of a file or a kustomization.
 type user struct {
 	name, file string
 	// inputs are all the files that it uses, and files their real paths.
@@ -44,6 +45,7 @@ func (u user) isExposed() bool { return !u.mayOverride }
 
 func (u user) add(other user) { maps.Copy(u.files, other.files) }
 
+// remembered caches the results of find.
 func remembered[T any](find func(string) T) func(string) T {
 	known := map[string]T{}
 	return func(key string) T {
@@ -107,7 +109,7 @@ func (o *overlays) findReadings(ctx context.Context) error {
 	}
 	for _, file := range checkout.Skipped(ctx) {
 		if manifest.IsKustomization(file) && o.real(file) == "" {
-			o.absent = file
+			o.notCheckedOut = file
 		}
 	}
 	o.appliers = gitops.Find(o.files.root.FS()).Appliers

@@ -131,7 +131,7 @@ func (pr *PullRequest) readWorkTree() (*syncer.Revision, error) {
 
 func (pr *PullRequest) read(id string, files fs.FS) (*syncer.Revision, error) {
 	defer pr.reader.Sweep()
-	return revision(id, pr.targets, func(t Target) (manifest.Set, string, error) {
+	return readRevision(id, pr.targets, func(t Target) (manifest.Set, string, error) {
 		set, err := t.ReadFrom(pr.reader, files, filepath.ToSlash(pr.inside))
 		if set.Missing && pr.inside != "." {
 			set.Problems = []policy.Problem{{Position: policy.Position{File: path.Join(filepath.ToSlash(pr.inside), t.Where())}, Message: fmt.Sprintf(

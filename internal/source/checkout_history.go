@@ -1,32 +1,30 @@
-package export
+package source
 
 import (
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/scalesync/scalesync/internal/source"
 	"github.com/scalesync/scalesync/sources/git"
 )
 
 const (
-	// lookback is how many commits are searched.
-	lookback = 100
+	// searchedCommits is how far back a checkout's history is searched.
+	searchedCommits = 100
 	// largestFile keeps what can be no policy file out of memory.
 	largestFile = 64 << 20
 )
 
-// EachEarlierFile gives each the content that the files at or below some paths had
+// EachEarlierFile calls each with the content that the files at or below some paths had
 // before each recent change, newest first. The first path says which checkout is
 // meant. Outside one there is nothing to give; a shallow one ends in an error.
 func EachEarlierFile(ctx context.Context, paths []string, each func(replacedBy string, content []byte)) error {
 	return searchHistory(ctx, paths, func(checkout *git.Checkout, inside []string) error {
-		files, err := checkout.EarlierFiles(ctx, inside, lookback)
+		files, err := checkout.EarlierFiles(ctx, inside, searchedCommits)
 		if err != nil {
 			return err
 		}
@@ -39,10 +37,10 @@ func EachEarlierFile(ctx context.Context, paths []string, each func(replacedBy s
 	})
 }
 
-// EachEarlierTree is like EachEarlierFile, but gives each the whole repository, as a render needs it.
+// EachEarlierTree is like EachEarlierFile, but passes the whole repository, as a render needs it.
 func EachEarlierTree(ctx context.Context, paths []string, each func(replacedBy string, tree fs.FS) error) error {
 	return searchHistory(ctx, paths, func(checkout *git.Checkout, inside []string) error {
-		changes, err := checkout.Changes(ctx, inside, lookback)
+		changes, err := checkout.Changes(ctx, inside, searchedCommits)
 		if err != nil {
 			return err
 		}
@@ -91,14 +89,12 @@ func searchHistory(ctx context.Context, paths []string, search func(checkout *gi
 // checkoutOf returns the work tree of the first path, and the real paths within it.
 func checkoutOf(paths []string) (top string, inside []string) {
 	for i, path := range paths {
-		path, err := source.RealPath(path)
+		path, err := RealPath(path)
 		if err != nil {
 			continue
 		}
-		for dir := path; i == 0 && top == "" && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-			if _, err := os.Lstat(filepath.Join(dir, ".git")); err == nil {
-				top = dir
-			}
+		if i == 0 {
+			top = checkoutTop(path)
 		}
 		relative, err := filepath.Rel(top, path)
 		covered := len(inside) > 0 && (inside[0] == "." || strings.HasPrefix(relative+"/", inside[0]+"/"))
