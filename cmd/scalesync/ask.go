@@ -23,3 +23,9 @@ func ask(ctx context.Context, question string) bool {
 		return answer == "y" || answer == "yes"
 	}
 }
+
+// sayDeclined ends a command whose question was answered with a no.
+func sayDeclined() error {
+	complain(nil, []string{"Nothing was written."})
+	return findings
+}

@@ -64,13 +64,3 @@ func queryFlags(cmd *cobra.Command) func() (app.Query, error) {
 		return q, err
 	}
 }
-
-func parseTime(flag, text string, now time.Time) (time.Time, error) {
-	if text == "" {
-		return time.Time{}, nil
-	}
-	if at, ok := app.ParseTime(text, now); ok {
-		return at, nil
-	}
-	return time.Time{}, fmt.Errorf("%s cannot be %q; write an age such as 7d, a date such as 2026-03-02, or a time such as 2026-03-02T18:00:00Z", flag, text)
-}

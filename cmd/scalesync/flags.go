@@ -13,7 +13,7 @@ import (
 	"github.com/scalesync/scalesync/internal/app"
 )
 
-// options leads a command to its settings.
+// options says where a command's settings come from.
 func options(cmd *cobra.Command) app.Options {
 	return app.Options{File: cmd.Flag("config").Value.String(), Flags: cmd.Flags(), LogLevel: slog.LevelError, RouteLibraryLogs: true}
 }
@@ -75,14 +75,18 @@ func atFlag(cmd *cobra.Command) func() (app.Options, error) {
 		if *text == "" {
 			return settings, nil
 		}
-		// A bare length would count back, which nobody who looks ahead expects.
-		_, notALength := app.ParseDuration(*text)
-		var ok bool
-		if settings.At, ok = app.ParseTime(*text, time.Now()); !ok || notALength == nil {
-			return settings, fmt.Errorf(`--at cannot be %q; write a date such as 2030-03-02, "2030-03-02 18:00" in UTC, or an RFC 3339 time`, *text)
+		at, isTime := app.ParseTime(*text, time.Now())
+		// A bare duration would count back, which nobody who looks ahead expects.
+		if _, err := app.ParseDuration(*text); !isTime || err == nil {
+			return settings, notADateError("--at", *text)
 		}
+		settings.At = at
 		return settings, nil
 	}
+}
+
+func notADateError(flag, text string) error {
+	return fmt.Errorf(`%s cannot be %q; write a date such as 2030-03-02, "2030-03-02 18:00" in UTC, or an RFC 3339 time`, flag, text)
 }
 
 // sourceFlags adds the flags that override the settings' source.
@@ -98,4 +102,15 @@ func withExtraKinds(commands ...*cobra.Command) []*cobra.Command {
 		complete(cmd, "extra-kinds", func(*cobra.Command) []string { return app.OptInKinds() })
 	}
 	return commands
+}
+
+// parseTime reads a flag that may look back, and gives the zero time for "".
+func parseTime(flag, text string, now time.Time) (time.Time, error) {
+	if text == "" {
+		return time.Time{}, nil
+	}
+	if at, ok := app.ParseTime(text, now); ok {
+		return at, nil
+	}
+	return time.Time{}, fmt.Errorf("%s cannot be %q; write an age such as 7d, a date such as 2026-03-02, or a time such as 2026-03-02T18:00:00Z", flag, text)
 }

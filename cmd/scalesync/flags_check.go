@@ -15,12 +15,14 @@ var neverEmpty = []string{"head", "target", "id", "event", "base", "revision", "
 // defaultIfEmpty lists the flags that a wrapper may leave empty for their default.
 var defaultIfEmpty = []string{"config", "state-dir", "db"}
 
+var globalFlags = []string{"config", "state-dir", "log-level", "log-format"}
+
 // unusedBy lists the global flags that a command has no use for. They are not
 // refused, since a wrapper may well give them to every command.
 var unusedBy = map[string][]string{
-	"validate": {"config", "state-dir", "log-level", "log-format"},
-	"init":     {"config", "state-dir", "log-level", "log-format"},
-	"version":  {"config", "state-dir", "log-level", "log-format"},
+	"validate": globalFlags,
+	"init":     globalFlags,
+	"version":  globalFlags,
 	"import":   {"state-dir"},
 	"pause":    {"state-dir"},
 	"resume":   {"state-dir"},
@@ -41,7 +43,7 @@ func checkFlags(cmd *cobra.Command) error {
 	}
 	subject, unused := cmd.Name(), unusedBy[cmd.Name()]
 	if flags.Changed("db") && !isEmpty(flags.Lookup("db").Value) {
-		subject, unused = "a command with --db", []string{"config", "state-dir", "log-level", "log-format"}
+		subject, unused = "a command with --db", globalFlags
 	}
 	for _, name := range unused {
 		if flags.Changed(name) {

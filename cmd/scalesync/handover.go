@@ -49,8 +49,7 @@ prefix stands for all that is declared under it; on a terminal, it asks first.`,
 		}
 		result, declined := app.Handover(cmd.Context(), options(cmd), request)
 		if declined {
-			complain(nil, []string{"Nothing was written."})
-			return findings
+			return sayDeclined()
 		}
 		if err := printHandover(result, *output); err != nil {
 			return err
@@ -107,7 +106,7 @@ func printHandover(result app.HandoverResult, format string) error {
 	complain(result.Warnings, result.Errors)
 	switch {
 	case len(result.Errors) > 0:
-		p.line(red, "%d done, %s. Fix what failed, and run it again.", len(result.Resources), app.Count(len(result.Errors), "error"))
+		printPartlyDone(p, len(result.Resources), len(result.Errors))
 	case len(byFinished[false]) > 0:
 		p.line(plain, "Next, take what is shared out of the chart (see scalesync handover --help), upgrade, and run this again with --finish.")
 	}

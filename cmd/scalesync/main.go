@@ -45,16 +45,15 @@ func main() {
 	if err == nil {
 		return
 	}
-	code, said := errors.AsType[exitCode](err)
-	if problems, listed := errors.AsType[app.SettingsProblems](err); listed {
+	if code, ok := errors.AsType[exitCode](err); ok {
+		os.Exit(int(code))
+	}
+	if problems, ok := errors.AsType[app.SettingsProblems](err); ok {
 		fmt.Fprintln(os.Stderr, problems.Error())
-	} else if !said {
+	} else {
 		fmt.Fprintln(os.Stderr, "scalesync: "+app.Plain(err.Error()))
 	}
-	if !said {
-		code = trouble
-	}
-	os.Exit(int(code))
+	os.Exit(int(trouble))
 }
 
 func newRoot() *cobra.Command {

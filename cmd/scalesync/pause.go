@@ -68,7 +68,7 @@ func pauseEndFlags(cmd *cobra.Command) func(now time.Time) (time.Time, error) {
 		case cmd.Flags().Changed("for"):
 			return now, errors.New("--for and --until both say when the pause ends; give one of them")
 		case !ok:
-			return now, fmt.Errorf(`--until cannot be %q; write a date such as 2030-03-02, "2030-03-02 18:00" in UTC, or an RFC 3339 time`, *until)
+			return now, notADateError("--until", *until)
 		case !at.Truncate(time.Second).After(now):
 			return now, fmt.Errorf("--until %q is %s, and it is %s now; give a later time, or a length with --for",
 				*until, at.Format(time.RFC3339), now.UTC().Format(time.RFC3339))
@@ -108,8 +108,7 @@ func setPauses(cmd *cobra.Command, request app.PauseRequest, yes bool, format st
 	}
 	results, declined := app.SetPauses(cmd.Context(), options(cmd), request)
 	if declined {
-		complain(nil, []string{"Nothing was written."})
-		return findings
+		return sayDeclined()
 	}
 	if err := printPauses(results, format); err != nil {
 		return err
@@ -139,51 +138,4 @@ func confirmPauses(ctx context.Context, plan app.PausePlan, until time.Time) boo
 		return ask(ctx, fmt.Sprintf("End %s?", pauses))
 	}
 	return ask(ctx, fmt.Sprintf("Set %s, until %s?", pauses, until.UTC().Format(time.RFC3339)))
-}
-
-func printPauses(results app.PauseResults, format string) error {
-	if format == "json" {
-		return printJSON(results)
-	}
-	if err := printMarks(results.Marks...); err != nil {
-		return err
-	}
-	complain(results.Warnings, results.Errors)
-	p := newPrinter(os.Stdout)
-	switch {
-	case len(results.Errors) > 0:
-		p.line(red, "%d done, %s. Fix what failed, and run it again.", len(results.Marks), app.Count(len(results.Errors), "error"))
-	case len(results.Marks) == 0 && len(results.Warnings) == 0:
-		p.line(yellow, "Nothing there is paused.")
-	}
-	return p.flush()
-}
-
-func printPause(result app.PauseResult, format string) error {
-	if format == "json" {
-		return printJSON(result)
-	}
-	return printMarks(result)
-}
-
-func printMarks(results ...app.PauseResult) error {
-	p := newPrinter(os.Stdout)
-	for _, result := range results {
-		wasPaused := result.Former.Active(time.Now())
-		switch {
-		case result.Pause != nil:
-			p.line(plain, "Paused %s, in %s, until %s.", result.Covers, result.Place, result.Until)
-		case wasPaused:
-			p.line(plain, "Resumed %s, in %s.", result.Covers, result.Place)
-		default:
-			p.line(yellow, "There was no pause on %s, in %s.", result.Covers, result.Place)
-		}
-		if wasPaused {
-			p.line(yellow, "Before, it was %s.", result.Former)
-		}
-	}
-	for _, caution := range app.PauseCautions(results...) {
-		p.line(dim, "%s", caution)
-	}
-	return p.flush()
 }

@@ -74,3 +74,8 @@ func printJSON(value any) error {
 	encoder.SetEscapeHTML(false)
 	return encoder.Encode(value)
 }
+
+// printPartlyDone ends the output of a command that goes on after a failure, and may be repeated.
+func printPartlyDone(p *printer, done, failed int) {
+	p.line(red, "%d done, %s. Fix what failed, and run it again.", done, app.Count(failed, "error"))
+}

@@ -77,12 +77,8 @@ func describeBounds(e app.AgendaEntry, bounds []app.AgendaBound) string {
 	return strings.Join(parts, ", ")
 }
 
-// describeHold is "" for a bound that nothing holds.
 func describeHold(b app.AgendaBound) string {
-	switch {
-	case b.Held == "":
-		return ""
-	case b.HeldAbove != nil:
+	if b.HeldAbove != nil {
 		return "may be held (" + b.Held + "): " + b.Message
 	}
 	return "will be held (" + b.Held + "): " + b.Message
@@ -97,20 +93,8 @@ func headingOf(e app.AgendaEntry) string {
 
 func printEntry(p *printer, e app.AgendaEntry) {
 	p.text(bold, "%s", headingOf(e)).line(dim, "  %s", strings.TrimSuffix(e.Source.String(), ":1"))
-	width := 0
-	for _, r := range e.Resources {
-		width = max(width, len(r.ID))
-	}
-	for _, r := range e.Resources {
-		if e.IsFreeze() {
-			break
-		}
-		p.line(plain, "    %-*s  %s", width, r.ID, describeBounds(e, r.Bounds))
-		for _, b := range r.Bounds {
-			if b.Held != "" {
-				p.line(yellow, "      %s", describeHold(b))
-			}
-		}
+	if !e.IsFreeze() {
+		printWindowBounds(p, e)
 	}
 	for _, line := range describeEntry(e) {
 		p.line(dim, "    %s", line)
@@ -118,15 +102,17 @@ func printEntry(p *printer, e app.AgendaEntry) {
 	p.end()
 }
 
-// entry adds a window or a freeze that a pull request changes.
-func (c *comment) entry(e app.AgendaEntry) {
-	c.add("\n**%s**\n", headingOf(e))
-	c.items(describeEntry(e))
-	var lines []string
+func printWindowBounds(p *printer, e app.AgendaEntry) {
+	width := 0
 	for _, r := range e.Resources {
-		if len(r.Bounds) > 0 || e.Change == "changed" && !e.IsFreeze() {
-			lines = append(lines, fmt.Sprintf("%s: %s", r.ID, describeBounds(e, r.Bounds)))
+		width = max(width, len(r.ID))
+	}
+	for _, r := range e.Resources {
+		p.line(plain, "    %-*s  %s", width, r.ID, describeBounds(e, r.Bounds))
+		for _, b := range r.Bounds {
+			if b.Held != "" {
+				p.line(yellow, "      %s", describeHold(b))
+			}
 		}
 	}
-	c.items(lines)
 }

@@ -8,25 +8,25 @@ import (
 	"github.com/scalesync/scalesync/internal/app"
 )
 
-// dangersOf words what a reviewer must not miss, in one list for each sort of danger, so
-// that many of one sort hide none of another. Shedding and deletions come first.
+// dangersOf words what a reviewer must not miss. Long lists are cut short, so each category has
+// one of its own. Shedding and deletions come first.
 func dangersOf(changes []app.Change) (lists [][]string) {
-	sorts := []string{"sheds", "deletion"}
+	categories := []string{"sheds", "deletion"}
 	textsOf, idsOf := map[string][]string{}, map[string][]string{}
 	for _, change := range changes {
-		eachDanger(change, func(sort, text string) {
-			if !slices.Contains(sorts, sort) {
-				sorts = append(sorts, sort)
+		eachDanger(change, func(category, text string) {
+			if !slices.Contains(categories, category) {
+				categories = append(categories, category)
 			}
 			if idsOf[text] == nil {
-				textsOf[sort] = append(textsOf[sort], text)
+				textsOf[category] = append(textsOf[category], text)
 			}
 			idsOf[text] = append(idsOf[text], string(change.ID))
 		})
 	}
-	for _, sort := range sorts {
+	for _, category := range categories {
 		var lines []string
-		for _, text := range textsOf[sort] {
+		for _, text := range textsOf[category] {
 			lines = append(lines, nameSome(idsOf[text])+": "+text)
 		}
 		if lines != nil {
@@ -36,7 +36,7 @@ func dangersOf(changes []app.Change) (lists [][]string) {
 	return lists
 }
 
-func eachDanger(change app.Change, danger func(sort, text string)) {
+func eachDanger(change app.Change, danger func(category, text string)) {
 	for _, effect := range change.Effects {
 		verb, _, _ := strings.Cut(effect, " ")
 		danger(verb, effect)
@@ -77,10 +77,8 @@ func nameSome(ids []string) string {
 	return fmt.Sprintf("%s and %d more", strings.Join(ids[:named], ", "), len(ids)-named)
 }
 
-// calendarDangers returns no list, or one of the windows that may shed or will be held, and
-// the freezes that are cut short.
-func calendarDangers(entries []app.AgendaEntry) [][]string {
-	var lines []string
+// calendarDangers lists the windows that may shed or will be held, and the freezes that are removed.
+func calendarDangers(entries []app.AgendaEntry) (lines []string) {
 	for _, e := range entries {
 		switch {
 		case e.Change == "removed" && e.IsFreeze():
@@ -94,8 +92,5 @@ func calendarDangers(entries []app.AgendaEntry) [][]string {
 			lines = append(lines, fmt.Sprintf("window %s will not open in full at %s: %s will be held", e.Name, showTime(e.From), app.Count(held, "bound")))
 		}
 	}
-	if lines == nil {
-		return nil
-	}
-	return [][]string{lines}
+	return lines
 }

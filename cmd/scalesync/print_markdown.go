@@ -83,7 +83,7 @@ func markdownPlan(plan app.Preview) string {
 	var c comment
 	c.add("### scalesync: %s", summarise(plan))
 	c.list("Errors", plan.Errors)
-	if dangers := append(dangersOf(plan.Changes), calendarDangers(plan.Calendar)...); len(dangers) > 0 {
+	if dangers := append(dangersOf(plan.Changes), calendarDangers(plan.Calendar)); len(slices.Concat(dangers...)) > 0 {
 		c.add("\n**Check before merging**\n")
 		for _, lines := range dangers {
 			c.items(lines)
@@ -144,4 +144,17 @@ func (c *comment) foldRest(plan app.Preview, groups []group) {
 	if len(plan.UnrelatedWarnings) > 0 {
 		c.fold(app.Count(len(plan.UnrelatedWarnings), "unrelated warning"), func() { c.items(plan.UnrelatedWarnings) })
 	}
+}
+
+// entry adds a window or a freeze that a pull request changes.
+func (c *comment) entry(e app.AgendaEntry) {
+	c.add("\n**%s**\n", headingOf(e))
+	c.items(describeEntry(e))
+	var lines []string
+	for _, r := range e.Resources {
+		if len(r.Bounds) > 0 || e.Change == "changed" && !e.IsFreeze() {
+			lines = append(lines, fmt.Sprintf("%s: %s", r.ID, describeBounds(e, r.Bounds)))
+		}
+	}
+	c.items(lines)
 }

@@ -36,7 +36,7 @@ func awaitStatus(cmd *cobra.Command, request app.AwaitRequest, format string, al
 		p.awaited(awaited, request.Wait)
 		err = p.details(status.Status)
 	}
-	// What cannot be read is trouble in one look. In a wait, it has only run out the time.
+	// Without --wait, something that cannot be read is an error. With it, the time has only run out.
 	problems, _ := app.Assess(status.Status)
 	return cmp.Or(err, exitWith(awaited.Refused || !awaited.Live && request.Wait == 0 && len(problems) > 0, !awaited.Live))
 }

@@ -34,13 +34,12 @@ prunes, and is refused beside a daemon.`,
 		if !*yes && isTerminal(os.Stdin) {
 			request.Confirm = func(ctx context.Context, plan app.Result) bool {
 				defer progress.restart()
-				return confirm(ctx, plan)
+				return confirmSync(ctx, plan)
 			}
 		}
 		result, declined := app.Sync(ctx, settings, request)
 		if declined {
-			complain(nil, []string{"Nothing was written."})
-			return findings
+			return sayDeclined()
 		}
 		if err := printResult(result, *output); err != nil {
 			return err
@@ -50,7 +49,7 @@ prunes, and is refused beside a daemon.`,
 	return cmd
 }
 
-func confirm(ctx context.Context, plan app.Result) bool {
+func confirmSync(ctx context.Context, plan app.Result) bool {
 	// Standard output is for the result alone.
 	return printPlan(os.Stderr, app.Preview{Result: plan}) == nil && ask(ctx, "Write these changes?")
 }
