@@ -40,6 +40,16 @@ func NamesAnEnvironment(name string) bool {
 	return slices.ContainsFunc(usualEnvironments, func(environment string) bool { return IsNamedLike(name, environment) })
 }
 
+// SharesEnvironment reports whether two names have a word such as prod in common.
+func SharesEnvironment(a, b string) bool {
+	return slices.ContainsFunc(usualEnvironments, func(environment string) bool { return IsNamedLike(a, environment) && IsNamedLike(b, environment) })
+}
+
+// NamesOtherEnvironment reports whether a name has a word such as prod, and none in common with own.
+func NamesOtherEnvironment(name, own string) bool {
+	return NamesAnEnvironment(name) && !SharesEnvironment(name, own)
+}
+
 // spelling is the same for prod and production.
 func spelling(name string) string { return strings.Join(Words(name), "-") }
 

@@ -78,12 +78,12 @@ func (d *deployment) isForeign(u user) bool {
 func (d *deployment) label() string { return d.target.Name + " " + path.Dir(d.overlay.file) }
 
 func (d *deployment) sharesEnvironment(name string) bool {
-	return slices.ContainsFunc(source.Words(name), func(word string) bool { return source.NamesAnEnvironment(word) && source.IsNamedLike(d.label(), word) })
+	return source.SharesEnvironment(name, d.label())
 }
 
 // isElsewhere reports whether a path is named for another environment or target.
 func (d *deployment) isElsewhere(name string) bool {
-	return source.NamesAnEnvironment(name) && !d.sharesEnvironment(name) || slices.ContainsFunc(d.targets, func(t source.Target) bool {
+	return source.NamesOtherEnvironment(name, d.label()) || slices.ContainsFunc(d.targets, func(t source.Target) bool {
 		return t.Platform == d.target.Platform && source.IsNamedLike(name, t.Name) && !source.IsNamedLike(d.label(), t.Name)
 	})
 }

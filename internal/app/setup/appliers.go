@@ -20,24 +20,33 @@ type deployment struct{ *gitops.Deployment }
 
 // of returns the appliers of a member that are for a target, and whether another environment has any.
 func (d deployment) of(t *Target, member string) (own []gitops.Applier, forOthers bool) {
+	var all []gitops.Applier
 	for _, a := range d.Appliers {
-		switch {
-		case !a.Applies(member):
-		case t.belongsElsewhere(a.File):
-			forOthers = true
-		default:
-			own = append(own, a)
+		if a.Applies(member) {
+			all = append(all, a)
 		}
 	}
-	return own, forOthers
+	own = slices.DeleteFunc(slices.Clone(all), func(a gitops.Applier) bool { return t.mayBelongElsewhere(a.File) })
+	// A cluster's folder need not have the environment's name: clusters/prod may apply overlays/eu.
+	if len(own) == 0 && slices.Contains(t.environment.Own, member) {
+		own = slices.DeleteFunc(slices.Clone(all), func(a gitops.Applier) bool { return t.belongsElsewhere(a.File) })
+	}
+	return own, len(own) < len(all)
 }
 
-// belongsElsewhere reports whether a file's path is named for another environment than the target's.
-func (t *Target) belongsElsewhere(file string) bool {
+// mayBelongElsewhere reports whether a file's path is named for some environment, and not for the target's.
+func (t *Target) mayBelongElsewhere(file string) bool {
 	if t.environment.Name == "" || source.IsNamedLike(file, t.environment.Name) {
 		return false
 	}
-	return source.NamesAnEnvironment(path.Dir(file)) ||
+	return source.NamesAnEnvironment(path.Dir(file)) || t.belongsElsewhere(file)
+}
+
+// belongsElsewhere is for a path that is not named for the target's environment. It reports whether
+// that names another of the repository's, or contradicts the target's, as staging does prod-eu.
+func (t *Target) belongsElsewhere(file string) bool {
+	own := t.environment.Name
+	return source.NamesAnEnvironment(own) && source.NamesOtherEnvironment(path.Dir(file), own) ||
 		slices.ContainsFunc(t.environments, func(other source.Environment) bool { return source.IsNamedLike(file, other.Name) })
 }
 

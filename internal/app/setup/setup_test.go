@@ -176,3 +176,27 @@ func TestProdKeepsAnOverlayThatAnotherEnvironmentBuildsOn(t *testing.T) {
 		require.Equal(t, settings.Targets[0].Documents, 2)
 	}
 }
+
+func TestAnEnvironmentKeepsAFolderThatAClusterOfAnotherNameApplies(t *testing.T) {
+	const folder = "apps/overlays/"
+	for _, c := range []struct {
+		overlay, cluster string
+		documents        int
+		namespace        string
+	}{
+		{"prod-eu", "prod", 1, "shop"},
+		{"eu", "production", 1, "shop"},
+		{"prod", "staging", 0, ""},
+		{"eu", "us", 0, ""},
+	} {
+		t.Run(c.overlay+" from "+c.cluster, func(t *testing.T) {
+			settings, loaded := guess(t, map[string]string{
+				folder + c.overlay + "/hpa.yaml": hpa, folder + "us/hpa.yaml": hpa,
+				"clusters/" + c.cluster + "/apps.yaml": flux(folder+c.overlay, "targetNamespace: shop"),
+			})
+			require.Equal(t, settings.Targets[0].Name, c.overlay)
+			require.Equal(t, settings.Targets[0].Documents, c.documents)
+			require.Equal(t, loaded.Targets[0].Kubernetes.DefaultNamespace, c.namespace)
+		})
+	}
+}

@@ -50,7 +50,7 @@ func (d deployment) valuesOf(t *Target, a gitops.Applier, name string) []*policy
 	for _, from := range slices.Backward(a.PostBuild.Child("substituteFrom").Items()) {
 		var values []*policy.Node
 		for _, found := range d.ConfigMaps[from.Scalar("name")] {
-			if from.Scalar("kind") == "ConfigMap" && !t.belongsElsewhere(found.File) {
+			if from.Scalar("kind") == "ConfigMap" && !t.mayBelongElsewhere(found.File) {
 				values = append(values, valueIn(found.Data))
 			}
 		}
