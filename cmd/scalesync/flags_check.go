@@ -13,7 +13,7 @@ import (
 var neverEmpty = []string{"head", "target", "id", "event", "base", "revision", "wait", "at", "dir"}
 
 // defaultIfEmpty lists the flags that a wrapper may leave empty for their default.
-var defaultIfEmpty = []string{"config", "state-dir", "db"}
+var defaultIfEmpty = []string{"config", "state-dir", "db", "source-ref"}
 
 var globalFlags = []string{"config", "state-dir", "log-level", "log-format"}
 

@@ -37,6 +37,7 @@ func TestNoFlagIsPassedOver(t *testing.T) {
 		{"", "sync --target=", 2, "--target is empty"},
 		{"", "audit verify --head=", 2, "--head is empty"},
 		{"", "audit log --db=", 0, "--db is empty"},
+		{"", "sync --source-ref=", 0, "--source-ref is empty, so its default is used"},
 		{"", "audit log --db copy.db --state-dir state", 2, "--state-dir has no effect on a command with --db"},
 		{"", "audit log --follow --until 1h", 2, "cannot take --until"},
 		{"", "doctor --id prod/hpa/nowhere", 1, "nothing is declared under prod/hpa/nowhere"},
