@@ -69,6 +69,9 @@ func (a *app) examine(ctx context.Context, targets []target, selection Selection
 	revision, err := a.readGit(ctx, targets)
 	revision = cmp.Or(revision, &syncer.Revision{})
 	checks = append(checks, newCheck("git", "fetch "+cmp.Or(git.Redact(a.Source.URL), "the source"), err, CheckBlocked, fetchHint(err)))
+	if tooOld := git.CheckVersion(ctx); err == nil && errors.Is(tooOld, git.ErrVersion) {
+		checks = append(checks, newCheck("git", "check the version", tooOld, CheckWarning, "until then, SSH signatures and diff --base fail, and this user's Git settings also apply to the cache"))
+	}
 	for i, webhook := range a.Notify {
 		_, err := webhook.Address()
 		checks = append(checks, newCheck("notify", fmt.Sprintf("have a URL for notify[%d]", i), err, CheckFailed, "set the variable in the daemon's environment"))

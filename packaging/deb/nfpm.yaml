@@ -9,7 +9,7 @@ description: |
   Keep autoscaling settings equal to YAML in Git
   scalesync watches Kubernetes, AWS, Google Cloud and Azure, writes only the fields
   that differ from Git, and records who changed what.
-depends: [ca-certificates, "git (>= 1:2.34)", openssh-client, systemd | systemd-standalone-sysusers]
+depends: [ca-certificates, git, openssh-client, systemd | systemd-standalone-sysusers]
 suggests: [gnupg]
 contents:
 - {src: usr, dst: /usr, type: tree}

@@ -14,6 +14,10 @@ import (
 // A damaged cache is rebuilt; an unreachable remote leaves the cache as it is.
 func (r *Repository) Fetch(ctx context.Context) (sha string, err error) {
 	if sha, err = r.fetch(ctx); err != nil {
+		// An older Git may do for plain fetches, so its version only explains a failure.
+		if tooOld := r.checkVersion(ctx); errors.Is(tooOld, ErrVersion) {
+			err = fmt.Errorf("%w (%w)", tooOld, err)
+		}
 		return "", fmt.Errorf("fetch %s: %w", Redact(r.opts.URL), err)
 	}
 	return sha, nil
@@ -21,9 +25,6 @@ func (r *Repository) Fetch(ctx context.Context) (sha string, err error) {
 
 func (r *Repository) fetch(ctx context.Context) (string, error) {
 	if err := r.opts.check(); err != nil {
-		return "", err
-	}
-	if err := r.checkVersion(ctx); err != nil {
 		return "", err
 	}
 	via := transport{env: r.remoteEnv(ctx)}

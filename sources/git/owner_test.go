@@ -95,14 +95,15 @@ func TestGitMustBeNewEnough(t *testing.T) {
 	wantError(t, err, "needs Git 2.34 or later, and there is no git on PATH")
 	for _, version := range []string{"1.99.0", "2.9.5", "2.33.8"} {
 		claim(version)
-		_, err = r.Fetch(t.Context())
+		wantFetch(t, r, sha)
+		_, err = o.open("missing").Fetch(t.Context())
 		wantError(t, err, "needs Git 2.34 or later, and the git on PATH is "+version)
+		wantError(t, err, `no branch or tag "missing"`)
 		_, err = OpenCheckout(o.dir).Resolve(t.Context(), "HEAD")
 		wantError(t, err, "needs Git 2.34")
 	}
 	for _, version := range []string{"2.34.0", "2.39.5 (Apple Git-154)", "3.0.0", "unknown"} {
 		claim(version)
-		wantFetch(t, r, sha)
-		r = o.open("")
+		check(t, CheckVersion(t.Context()))
 	}
 }

@@ -47,6 +47,9 @@ func (r *Repository) verify(ctx context.Context, sha string) error {
 	case signature == "":
 		return untrusted("it is not signed")
 	case strings.HasPrefix(signature, "-----BEGIN SSH "):
+		if err := r.checkVersion(ctx); err != nil {
+			return err
+		}
 		return r.verifySSH(ctx, sha)
 	case strings.HasPrefix(signature, "-----BEGIN PGP "):
 		return r.verifyGPG(ctx, sha)

@@ -15,6 +15,9 @@ const neededMajor, neededMinor = 2, 34
 // ErrVersion means that the git program is missing, or too old.
 var ErrVersion = fmt.Errorf("scalesync needs Git %d.%d or later", neededMajor, neededMinor)
 
+// CheckVersion returns ErrVersion if the git program is missing or too old.
+func CheckVersion(ctx context.Context) error { return OpenCheckout("").repo.checkVersion(ctx) }
+
 // checkVersion remembers only a success, so an upgrade of Git needs no restart.
 func (r *Repository) checkVersion(ctx context.Context) error {
 	if r.versionOK.Load() {

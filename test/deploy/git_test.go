@@ -33,6 +33,19 @@ func TestAnOldGitIsNamedUntilItIsUpgraded(t *testing.T) {
 	w.AwaitSync(revision)
 }
 
+func TestAnOldGitThatCanFetchOnlyWarns(t *testing.T) {
+	w := newWorld(t, e2e.AWS)
+	w.Commit("cpu.yaml", e2e.CPUPolicy(60))
+	program, err := exec.LookPath("git")
+	w.Must(err)
+	script := "#!/bin/sh\n[ \"$1\" = version ] && echo git version 2.30.2 || exec " + program + " \"$@\"\n"
+	run(t, nil, "install", w.WriteFile("script", script), filepath.Join(w.Dir, "git"))
+	w.Env = []string{"PATH=" + w.Dir + ":" + os.Getenv("PATH")}
+	w.Contains(w.Run(0, "doctor").Stdout, "needs Git 2.34 or later, and the git on PATH is 2.30.2")
+	w.Run(0, "sync")
+	require.Equal(t, w.CPUTarget(), 60)
+}
+
 func TestDoctorBlamesNoSourceForItsOwnCache(t *testing.T) {
 	w := newWorld(t, e2e.AWS)
 	w.Commit("cpu.yaml", e2e.CPUPolicy(60))

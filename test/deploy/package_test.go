@@ -118,7 +118,6 @@ func TestPackageForDebian(t *testing.T) {
 	requireInstalled(w, root, "/usr")
 	require.Equal(t, set(strings.Fields(read(t, root+"/DEBIAN/conffiles"))), []string{"/etc/scalesync/scalesync.env", "/etc/scalesync/scalesync.yaml"})
 	run(t, nil, "dpkg", "--validate-version", strings.TrimSpace(run(t, nil, "dpkg-deb", "--field", deb, "Version")))
-	w.Contains(run(t, nil, "dpkg-deb", "--field", deb, "Depends"), "git (>= 1:2.34)")
 	for _, script := range []string{"postinst", "prerm", "postrm"} {
 		run(t, nil, "sh", "-n", root+"/DEBIAN/"+script)
 	}
