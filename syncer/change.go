@@ -42,6 +42,9 @@ const Held audit.Outcome = "held"
 // BrokenRule is the hold of a count that breaks one of the target's rules.
 const BrokenRule = plan.BrokenRule
 
+// ServerAltered is the hold of a value that the platform did not store as it was written.
+const ServerAltered = plan.ServerAltered
+
 // Field is one difference, from live to declared.
 type Field struct {
 	policy.Field

@@ -40,6 +40,21 @@ func (h History) stateOf(id policy.ID) (state plan.State) {
 // LastInSync returns the values at which a resource was last in sync, or nil.
 func (h History) LastInSync(id policy.ID) policy.Spec { return h.stateOf(id).Synced }
 
+// Declared returns what a target's last good commit declares. It is false if there has been none.
+func (h History) Declared(target string) (declarations []*policy.Declaration, accepted bool) {
+	var state targetState
+	if json.Unmarshal(h.Targets[target], &state) != nil || state.Revision == "" {
+		return nil, false
+	}
+	for id, stored := range h.Declarations {
+		declaration := &policy.Declaration{}
+		if policy.ID(id).Target() == target && json.Unmarshal(stored, declaration) == nil {
+			declarations = append(declarations, declaration)
+		}
+	}
+	return declarations, true
+}
+
 // WindowValue is a bound that a window has set, and that has not been given back.
 type WindowValue struct {
 	Path            policy.Path

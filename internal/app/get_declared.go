@@ -2,7 +2,6 @@ package app
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 
 	"github.com/scalesync/scalesync/internal/policy"
@@ -11,6 +10,14 @@ import (
 // positions holds where each resource of one target is declared. It is nil where that is
 // unknown, and empty where nothing is.
 type positions map[policy.Ref]policy.Position
+
+func positionsOf(declarations []*policy.Declaration) positions {
+	found := make(positions, len(declarations))
+	for _, declaration := range declarations {
+		found[declaration.Ref] = declaration.Position
+	}
+	return found
+}
 
 // readDeclared returns what Git declares for the selected targets. Where that cannot be read, or
 // the settings name no source, it goes by the last commit that a daemon or a sync accepted.
@@ -28,10 +35,11 @@ func (a *app) readDeclared(ctx context.Context, all, selected []target, f *Fleet
 		f.Warnings = append(f.Warnings, "what was last declared could not be read: "+err.Error())
 	}
 	for _, t := range selected {
+		stored, accepted := history.Declared(t.Name)
 		switch failure := failures[t.Name]; {
 		case declared[t.Name] != nil:
-		case hasAccepted(history.Targets[t.Name]):
-			declared[t.Name] = declaredIn(history.Declarations, t.Name)
+		case accepted:
+			declared[t.Name] = positionsOf(stored)
 			if failure != nil {
 				f.Warnings = append(f.Warnings, fmt.Sprintf("%s: what is in Git is given as of the last accepted commit: %v", t.Name, failure))
 			}
@@ -40,12 +48,6 @@ func (a *app) readDeclared(ctx context.Context, all, selected []target, f *Fleet
 		}
 	}
 	return declared
-}
-
-// hasAccepted reports whether a target's stored state names a good commit.
-func hasAccepted(stored json.RawMessage) bool {
-	var state struct{ Revision string }
-	return json.Unmarshal(stored, &state) == nil && state.Revision != ""
 }
 
 // declaredInGit returns, for each selected target, its declarations or why there are none. It reads
@@ -59,22 +61,8 @@ func (a *app) declaredInGit(ctx context.Context, all, selected []target) (declar
 		} else if documents := revision.Targets[t.Name]; len(documents.Faults) > 0 {
 			failures[t.Name] = fmt.Errorf("commit %s has %s, which scalesync diff lists", ShortRevision(revision.ID), Count(len(documents.Faults), "error"))
 		} else {
-			declared[t.Name] = positions{}
-			for _, declaration := range documents.Declarations {
-				declared[t.Name][declaration.Ref] = declaration.Position
-			}
+			declared[t.Name] = positionsOf(documents.Declarations)
 		}
 	}
 	return declared, failures
-}
-
-func declaredIn(stored map[string]json.RawMessage, target string) positions {
-	declared := positions{}
-	for id, body := range stored {
-		var declaration policy.Declaration
-		if policy.ID(id).Target() == target && json.Unmarshal(body, &declaration) == nil {
-			declared[declaration.Ref] = declaration.Position
-		}
-	}
-	return declared
 }

@@ -42,7 +42,7 @@ func findUnapplied(ctx context.Context, path string, targets []source.Target, ch
 			}
 			for _, field := range change.Fields {
 				switch {
-				case field.Held == "dropped":
+				case field.Held == syncer.ServerAltered:
 				case field.Cause != audit.CauseDrift:
 					found[fieldKey{change.ID, field.Path.String()}] = "the file changed and not the live value"
 				case !wasInSync(history, change.ID, t.Platform.Kind(ref.Kind), field.Field):

@@ -37,7 +37,7 @@ var guards = []guard{
 	{reason: BrokenRule, check: holdRule, forceable: true},
 	{reason: Frozen, check: holdFrozen, forceable: true},
 	{reason: conflict, check: holdConflict},
-	{reason: "dropped", check: holdServerAltered, forceable: true},
+	{reason: ServerAltered, check: holdServerAltered, forceable: true},
 	{reason: "prune-limit", check: holdMassDeletion, forceable: true},
 	{reason: scheduled, check: holdScheduled, forceable: true},
 	{reason: capacity, check: holdNeverShed},
@@ -55,6 +55,9 @@ const Settling = "settling"
 
 // Paused is the hold of a resource with an active pause.
 const Paused = "paused"
+
+// ServerAltered is the hold of a value that the platform did not store as it was written.
+const ServerAltered = "dropped"
 
 // Contested is the hold of a resource that something else keeps changing.
 const Contested = "contested"
