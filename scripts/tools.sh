@@ -27,7 +27,7 @@ actionlint_version=1.7.12
 nfpm_version=v2.47.0
 interop_packages=(kubernetes-helm=4.2.0 terraform=1.15.5 terraform-provider-aws=6.46.0 terraform-provider-kubernetes=3.1.0)
 
-cache=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)/.tools
+cache=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && mkdir -p .tools && cd .tools && pwd -P)
 conda=$(type -P micromamba || type -P conda || true)
 folders=
 
