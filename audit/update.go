@@ -17,6 +17,8 @@ import (
 const (
 	// deferDelay is how long a deferred change waits for a commit to ride with.
 	deferDelay = 100 * time.Millisecond
+	// deferBatch is how many deferred changes end that wait, as a commit holds them all in memory.
+	deferBatch = 500
 	// maxDeferred bounds the changes that are kept while commits fail.
 	maxDeferred = 100_000
 	// Heartbeat is how often a running daemon calls Beat.
@@ -58,6 +60,9 @@ func (s *Store) Defer(change func(*Tx)) {
 	defer s.mu.Unlock()
 	s.queue = append(s.queue, &pending{change: change})
 	s.flushSoon()
+	if len(s.queue) == deferBatch {
+		s.flusher.Reset(0)
+	}
 }
 
 // flushSoon has the queue committed within deferDelay. The caller holds mu.

@@ -20,6 +20,12 @@ var writeBackoff = policy.Backoff{First: 2 * time.Second, Longest: 5 * time.Minu
 // retry makes the daemon back off from a write that does not succeed. It holds
 // only for as long as Git asks for the same, and its zero value is no failure.
 type retry struct {
+	// last is nil for nearly every resource, which keeps those small.
+	last  *failedWrite
+	stale int
+}
+
+type failedWrite struct {
 	err                 error
 	declared, successor *plan.Declared
 	// asDeclared and fields tell the same write where only what is held around it has moved.
@@ -27,7 +33,6 @@ type retry struct {
 	fields     []policy.Field
 	backoff    time.Duration
 	at         time.Time
-	stale      int
 }
 
 // note takes in the outcome of a write that was just tried. One that is unknown
@@ -56,20 +61,22 @@ func (r *retry) observe(p *plan.Plan) {
 }
 
 func (r *retry) fail(p *plan.Plan, err error) {
-	if !r.isFor(p) {
-		r.backoff = 0
+	backoff := writeBackoff.First
+	if r.isFor(p) {
+		backoff = writeBackoff.After(r.last.backoff)
 	}
-	backoff := writeBackoff.After(r.backoff)
-	*r = retry{err: err, declared: p.Input.Declared, successor: p.Input.Orphan.Successor, backoff: backoff, at: time.Now().Add(backoff)}
-	r.asDeclared, r.fields = p.AsDeclared, p.Result.FreeFields()
+	*r = retry{last: &failedWrite{
+		err: err, declared: p.Input.Declared, successor: p.Input.Orphan.Successor,
+		asDeclared: p.AsDeclared, fields: p.Result.FreeFields(), backoff: backoff, at: time.Now().Add(backoff),
+	}}
 }
 
 func (r *retry) isFor(p *plan.Plan) bool {
-	in := &p.Input
-	if r.err == nil || !r.successor.MeansSame(in.Orphan.SuccessorKind, in.Orphan.Successor) {
+	in, last := &p.Input, r.last
+	if last == nil || !last.successor.MeansSame(in.Orphan.SuccessorKind, in.Orphan.Successor) {
 		return false
 	}
-	return r.declared.MeansSame(in.Kind, in.Declared) || r.asDeclared.MeansSame(in.Kind, p.AsDeclared) && slices.EqualFunc(r.fields, p.Result.FreeFields(), in.Kind.SameField)
+	return last.declared.MeansSame(in.Kind, in.Declared) || last.asDeclared.MeansSame(in.Kind, p.AsDeclared) && slices.EqualFunc(last.fields, p.Result.FreeFields(), in.Kind.SameField)
 }
 
 // waits reports whether it is too early for the plan's write.
@@ -77,12 +84,17 @@ func (r *retry) waits(p *plan.Plan) bool {
 	return p.Result.Failure != nil || r.isFor(p) && r.remaining() > 0
 }
 
-func (r *retry) remaining() time.Duration { return max(time.Until(r.at), 0) }
+func (r *retry) remaining() time.Duration {
+	if r.last == nil {
+		return 0
+	}
+	return max(time.Until(r.last.at), 0)
+}
 
 // failure returns why the last try of the plan's write failed, or nil.
 func (r *retry) failure(p *plan.Plan) error {
 	if !r.isFor(p) {
 		return nil
 	}
-	return fmt.Errorf("the last write failed: %w", r.err)
+	return fmt.Errorf("the last write failed: %w", r.last.err)
 }

@@ -44,7 +44,9 @@ func (k *Kind) SameField(a, b Field) bool {
 func (k *Kind) diff(fields []Field, path Path, from, to any) []Field {
 	switch a := from.(type) {
 	case Spec:
-		if b, ok := to.(Spec); ok {
+		if b, ok := to.(Spec); ok && IsSameMap(a, b) {
+			return fields
+		} else if ok {
 			for _, name := range sortedKeys(a, b) {
 				member := path.Member(name)
 				fields = k.diff(fields, member, k.member(a, member), k.member(b, member))

@@ -232,7 +232,10 @@ func (s *Schema) Take(tree any) any {
 		}
 		return taken
 	case string:
-		if number, ok := parseNumber(value); ok && (s.Type == Integer || s.Type == Number) {
+		if s.Type != Integer && s.Type != Number {
+			return tree
+		}
+		if number, ok := parseNumber(value); ok {
 			return number
 		}
 	}

@@ -42,7 +42,7 @@ func (r *Reader) Sweep() {
 	}
 	r.cache.mu.Lock()
 	defer r.cache.mu.Unlock()
-	r.cache.kept, r.cache.used = r.cache.used, make(map[cacheKey]cacheEntry, len(r.cache.used))
+	r.cache.kept, r.cache.used = r.cache.used, map[cacheKey]cacheEntry{}
 }
 
 // lookUp returns the last entry for a key, and whether none of its inputs has changed.
@@ -73,12 +73,15 @@ func (r *Reader) cachedFile(fsys fs.FS, file string) (*Set, error) {
 	key := cacheKey{"documents", file, r.fingerprint}
 	entry, current := r.cache.lookUp(fsys, key)
 	if !current {
-		id := contentID(fsys, file)
-		set, err := r.readFile(fsys, file)
-		if err != nil || id == "" {
+		info, err := fs.Stat(fsys, file)
+		if err != nil {
+			return nil, err
+		}
+		set, err := r.readFile(fsys, file, info.Size())
+		if err != nil || contentIDOf(info) == "" {
 			return set, err
 		}
-		entry = cacheEntry{set, []input{{file, id}}}
+		entry = cacheEntry{set, []input{{file, contentIDOf(info)}}}
 	}
 	r.cache.store(key, entry)
 	return entry.answer.(*Set), nil
@@ -150,6 +153,10 @@ func contentID(fsys fs.FS, name string) string {
 	if err != nil {
 		return "absent"
 	}
+	return contentIDOf(info)
+}
+
+func contentIDOf(info fs.FileInfo) string {
 	if info.IsDir() {
 		return "folder"
 	}

@@ -27,18 +27,24 @@ type fileGate struct {
 // read calls use with the content of a file, which it must not keep.
 func (g *fileGate) read(fsys fs.FS, file string, use func(content []byte)) error {
 	info, err := fs.Stat(fsys, file)
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
-	case info.Size() > maxFileSize:
+	}
+	return g.readSized(fsys, file, info.Size(), use)
+}
+
+// readSized is read for a caller that knows the file's size.
+func (g *fileGate) readSized(fsys fs.FS, file string, size int64, use func(content []byte)) error {
+	switch {
+	case size > maxFileSize:
 		return errTooLarge
-	case info.Size() < largeFile:
+	case size < largeFile:
 		g.mu.RLock()
 		defer g.mu.RUnlock()
 	default:
 		g.mu.Lock()
 		defer g.mu.Unlock()
-		defer g.release(info.Size())
+		defer g.release(size)
 	}
 	content, err := fs.ReadFile(fsys, file)
 	if err == nil {

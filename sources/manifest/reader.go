@@ -145,9 +145,9 @@ func (r *Reader) readFound(found *finder) (Set, error) {
 	return set, nil
 }
 
-func (r *Reader) readFile(fsys fs.FS, file string) (*Set, error) {
+func (r *Reader) readFile(fsys fs.FS, file string, size int64) (*Set, error) {
 	var set Set
-	err := r.gate.read(fsys, file, func(content []byte) { set = r.Decode(file, content) })
+	err := r.gate.readSized(fsys, file, size, func(content []byte) { set = r.Decode(file, content) })
 	if errors.Is(err, errTooLarge) {
 		set = faultIn(file, "%v", err)
 	} else if err != nil {

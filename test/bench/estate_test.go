@@ -22,6 +22,9 @@ func (s *seeded) add(i int, content string) {
 	s.files = append(s.files, fmt.Sprintf("%02d/%s.yaml", i/100, name(i)), content)
 }
 
+// never keeps the seeding out of the clouds' audit trails, as in an estate that has grown over years.
+const never = 1000 * time.Hour
+
 func seedCluster(w *e2e.World, size int) seeded {
 	s := seeded{target: w.Kube}
 	for i := range size {
@@ -34,6 +37,7 @@ func seedCluster(w *e2e.World, size int) seeded {
 func seedAccount(w *e2e.World, size int) seeded {
 	const policiesEach = 4
 	s, client := seeded{target: w.AWS}, w.Scaling(e2e.Operator)
+	w.Sim.SetTrailDelay(never)
 	for i := range size / (1 + policiesEach) {
 		w.Sim.AddGroup(awssim.Group{Name: name(i), MinSize: 2, MaxSize: 20})
 		content := e2e.AWSDocument("AutoScalingGroup", name(i), "minSize: 2", "maxSize: 20")
@@ -49,6 +53,7 @@ func seedAccount(w *e2e.World, size int) seeded {
 
 func seedProject(w *e2e.World, size int) seeded {
 	s := seeded{target: w.Google.Settings}
+	w.Google.SetLogDelay(never)
 	for i := range size {
 		settings := []string{e2e.Replicas(2, 10), "cpuUtilization: {utilizationTarget: 0.7}"}
 		w.Google.Put(e2e.Zone, name(i), settings...)
@@ -59,6 +64,7 @@ func seedProject(w *e2e.World, size int) seeded {
 
 func seedSubscription(w *e2e.World, size int) seeded {
 	s := seeded{target: w.Azure.Settings}
+	w.Azure.SetLogDelay(never)
 	for i := range size {
 		properties := e2e.Properties(name(i), e2e.Profile("default", 2, 10, "rules: ["+e2e.CPURule(name(i), 70, "")+"]"))
 		w.Azure.Put(e2e.Operator, name(i), properties)

@@ -102,9 +102,7 @@ func (v *view) update(change func() notification) {
 // merge lays a read over a family, in which a nil item is absent. It returns the
 // change, if there is one.
 func (v *view) merge(parent policy.Ref, items Listing, started time.Time, direct bool) []change {
-	before, differs := v.families[parent], false
-	after := make(Listing, len(before))
-	maps.Copy(after, before)
+	before, changed := v.families[parent], Listing{}
 	for ref, item := range items {
 		last, known := v.reads[ref]
 		// Where the clock cannot order them, a write's own read counts as later than a poll.
@@ -118,31 +116,32 @@ func (v *view) merge(parent policy.Ref, items Listing, started time.Time, direct
 		if started.Sub(last.changedAfter) <= historyLength {
 			next.former = last.former
 		}
-		if reflect.DeepEqual(before[ref], item) {
-			item = before[ref]
-		} else {
-			differs, item = true, item.interned()
+		if !reflect.DeepEqual(before[ref], item) {
+			changed[ref] = item
 			if !v.sameSpec(ref, before[ref], item) {
 				next.changedAfter, next.former = last.at, before[ref]
 			}
 		}
-		v.reads[ref], after[ref] = next, item
-		if item == nil {
-			delete(after, ref)
-		}
+		v.reads[ref] = next
 		if item == nil && before[ref] == nil && !direct && started.Sub(next.changedAfter) > historyLength {
 			delete(v.reads, ref)
+		}
+	}
+	if len(changed) == 0 {
+		return nil
+	}
+	after := make(Listing, len(before))
+	maps.Copy(after, before)
+	for ref, item := range changed {
+		v.claims.move(v.kinds[ref.Kind], ref, before[ref], item)
+		after[ref] = item
+		if item == nil {
+			delete(after, ref)
 		}
 	}
 	v.families[parent] = after
 	if len(after) == 0 {
 		delete(v.families, parent)
-	}
-	if !differs {
-		return nil
-	}
-	for ref := range items {
-		v.claims.move(v.kinds[ref.Kind], ref, before[ref], after[ref])
 	}
 	return []change{{before, after}}
 }

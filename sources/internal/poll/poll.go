@@ -76,23 +76,16 @@ type Item struct {
 	Err error
 }
 
-// interned returns an equal item that shares what it can with others. i may be nil.
-func (i *Item) interned() *Item {
-	if i == nil {
-		return nil
-	}
-	return &Item{policy.Intern(i.Spec), i.Native, i.Err}
-}
-
 // Listing holds the resources that exist.
 type Listing map[policy.Ref]*Item
 
-// Add puts a resource in the listing. If convert panics, only that one is unknown.
+// Add puts a resource in the listing, with its spec interned. If convert panics, only that one is unknown.
 func (l Listing) Add(ref policy.Ref, convert func() Item) {
 	item := new(Item)
 	if err := policy.Recover(func() error { *item = convert(); return nil }); err != nil {
 		item.Err = unreadable{ref, err.Error()}
 	}
+	item.Spec = policy.Intern(item.Spec)
 	l[ref] = item
 }
 
