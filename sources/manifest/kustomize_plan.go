@@ -133,9 +133,9 @@ func isFollowed(k types.Kustomization) bool {
 	}
 	k.MetaData, k.BuildMetadata, k.SortOptions, k.Resources, k.Components = nil, nil, nil, nil, nil
 	k.Namespace, k.NamePrefix, k.NameSuffix = "", "", ""
-	k.Labels, k.CommonLabels, k.CommonAnnotations, k.Images, k.Replicas = nil, nil, nil, nil, nil
+	k.Labels, k.CommonLabels, k.CommonAnnotations, k.Images, k.Replicas = nil, nil, nil, nil, nil //nolint:staticcheck // users still write the deprecated fields
 	k.ConfigMapGenerator, k.SecretGenerator, k.GeneratorOptions = nil, nil, nil
-	k.Patches, k.PatchesJson6902, k.PatchesStrategicMerge, k.Replacements = nil, nil, nil, nil
+	k.Patches, k.PatchesJson6902, k.PatchesStrategicMerge, k.Replacements = nil, nil, nil, nil //nolint:staticcheck // the same
 	return k.CheckEmpty() != nil
 }
 

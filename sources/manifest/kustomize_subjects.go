@@ -19,8 +19,8 @@ func (p *planner) needSubjects(k types.Kustomization, dir string, resources []*p
 	for _, replicas := range k.Replicas {
 		needNamed(resources, "", replicas.Name)
 	}
-	patches := slices.Concat(k.Patches, k.PatchesJson6902)
-	for _, entry := range k.PatchesStrategicMerge {
+	patches := slices.Concat(k.Patches, k.PatchesJson6902) //nolint:staticcheck // users still write the deprecated fields
+	for _, entry := range k.PatchesStrategicMerge {        //nolint:staticcheck // the same
 		if strings.Contains(string(entry), ":") {
 			patches = append(patches, types.Patch{Patch: string(entry)})
 		} else {

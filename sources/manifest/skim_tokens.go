@@ -216,22 +216,22 @@ func (s *scanner) escape() {
 	switch char := s.peek(1); {
 	case strings.IndexByte("0abtnvfre \"\\N_LP\r\n", char) >= 0, char == '/' && s.isJSON():
 		s.pos += 2
-	case char == 'x' && s.hex(2, 2) >= 0:
+	case char == 'x' && s.hex(2) >= 0:
 		s.pos += 4
-	case char == 'U' && utf8.ValidRune(s.hex(2, 8)):
+	case char == 'U' && utf8.ValidRune(s.hex(8)):
 		s.pos += 10
-	case char == 'u' && utf8.ValidRune(s.hex(2, 4)):
+	case char == 'u' && utf8.ValidRune(s.hex(4)):
 		s.pos += 6
-	case char == 'u' && s.hex(2, 4)>>10 == 0xD800>>10 && s.peek(6) == '\\' && s.peek(7) == 'u' && s.isJSON():
+	case char == 'u' && s.hex(4)>>10 == 0xD800>>10 && s.peek(6) == '\\' && s.peek(7) == 'u' && s.isJSON():
 		s.pos += 12 // a surrogate pair
 	default:
 		s.lose()
 	}
 }
 
-// hex returns the number that some digits ahead spell, or -1.
-func (s *scanner) hex(ahead, digits int) rune {
-	if end := s.pos + ahead + digits; end <= len(s.text) {
+// hex returns the number that an escape's digits spell, or -1.
+func (s *scanner) hex(digits int) rune {
+	if end := s.pos + len(`\x`) + digits; end <= len(s.text) {
 		if number, err := strconv.ParseUint(string(s.text[end-digits:end]), 16, 31); err == nil {
 			return rune(number)
 		}

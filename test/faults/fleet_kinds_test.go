@@ -14,7 +14,7 @@ import (
 
 // kind drives one kind of resource from outside. Each resource holds one number.
 type kind struct {
-	name string
+	kindName string
 	// field is the number's path in a write.
 	field string
 	// steady resources are always declared, and brief ones come and go.
@@ -54,7 +54,7 @@ func allKinds(w *e2e.World) []*kind {
 func hpas(w *e2e.World) *kind {
 	h := w.HarnessOf(e2e.Kubernetes)
 	return &kind{
-		name: "hpa", field: "maxReplicas", steady: 4, brief: 2, id: w.HPAID,
+		kindName: "hpa", field: "maxReplicas", steady: 4, brief: 2, id: w.HPAID,
 		declare: func(name string, most int) string {
 			return e2e.HPA(name, 2, most, "metrics: [{type: Resource, resource: {name: cpu, target: {type: Utilization, averageUtilization: 70}}}]")
 		},
@@ -66,7 +66,7 @@ func hpas(w *e2e.World) *kind {
 func containerResources(w *e2e.World) *kind {
 	id := func(name string) policy.ID { return w.ID("deployment", name) }
 	return &kind{
-		name: "deployment", field: "containers[app].requests.cpu", steady: 3, id: id,
+		kindName: "deployment", field: "containers[app].requests.cpu", steady: 3, id: id,
 		declare: func(name string, cpu int) string {
 			return fmt.Sprintf("apiVersion: scalesync.io/v1\nkind: ContainerResources\nmetadata: {name: %s}\n"+
 				"spec: {workloadKind: Deployment, containers: [{name: app, requests: {cpu: %d}}]}\n", name, cpu)
@@ -93,7 +93,7 @@ func scaledObjects(w *e2e.World) *kind {
 		w.Edit("deployments/"+name+"/status", fmt.Sprintf("status: {replicas: %d}", running))
 	}
 	return &kind{
-		name: "scaledobject", field: "maxReplicaCount", steady: 3, brief: 2, id: id,
+		kindName: "scaledobject", field: "maxReplicaCount", steady: 3, brief: 2, id: id,
 		declare: func(name string, most int) string {
 			return strings.Replace(e2e.ScaledObject(name, fmt.Sprint("maxReplicaCount: ", most)), "{name: web}", "{name: "+name+"}", 1)
 		},
@@ -114,7 +114,7 @@ func addGroup(w *e2e.World) func(string) {
 func groups(w *e2e.World) *kind {
 	id := func(name string) policy.ID { return policy.NewRef("asg", name).In("aws") }
 	return &kind{
-		name: "asg", field: "maxSize", steady: 3, id: id, prepare: addGroup(w),
+		kindName: "asg", field: "maxSize", steady: 3, id: id, prepare: addGroup(w),
 		declare: func(name string, most int) string {
 			return e2e.AWSDocument("AutoScalingGroup", name, "minSize: 2", fmt.Sprint("maxSize: ", most))
 		},
@@ -137,7 +137,7 @@ func policies(w *e2e.World) *kind {
 		return strings.Replace(e2e.Simple(adjustment), "web", name, 1)
 	}
 	return &kind{
-		name: "policy", field: "scalingAdjustment", steady: 3, brief: 2, id: id, prepare: addGroup(w),
+		kindName: "policy", field: "scalingAdjustment", steady: 3, brief: 2, id: id, prepare: addGroup(w),
 		declare: func(name string, adjustment int) string {
 			return e2e.AWSDocument("ScalingPolicy", name, spec(name, adjustment))
 		},
@@ -155,7 +155,7 @@ func policies(w *e2e.World) *kind {
 func scalableTargets(w *e2e.World) *kind {
 	edit := func(name string, most int) { w.Register(e2e.ECSService(name), fmt.Sprint("maxCapacity: ", most)) }
 	return &kind{
-		name: "app-target", field: "maxCapacity", steady: 3, brief: 2, edit: edit,
+		kindName: "app-target", field: "maxCapacity", steady: 3, brief: 2, edit: edit,
 		id:      func(name string) policy.ID { return e2e.ECSService(name).ID("app-target") },
 		declare: func(name string, most int) string { return e2e.ECSService(name).Target(2, most) },
 		prepare: func(name string) { w.Sim.AddService("prod", name, atRest) },
@@ -179,7 +179,7 @@ func nodeGroups(w *e2e.World) *kind {
 		e2e.Call(w, w.EKS().UpdateNodegroupConfig, names(name), "scalingConfig: {"+sizes+"}")
 	}
 	return &kind{
-		name: "nodegroup", field: "maxSize", steady: 3, exclusive: true,
+		kindName: "nodegroup", field: "maxSize", steady: 3, exclusive: true,
 		id: func(name string) policy.ID { return policy.NewRef("nodegroup", "prod", name).In("aws") },
 		declare: func(name string, most int) string {
 			return e2e.AWSDocument("NodeGroup", name, "clusterName: prod", "minSize: 2", fmt.Sprint("maxSize: ", most))
@@ -208,7 +208,7 @@ func autoscalers(w *e2e.World) *kind {
 		w.Google.Patch(e2e.Operator, e2e.Zone, name, fmt.Sprintf("autoscalingPolicy: {maxNumReplicas: %d}", most))
 	}
 	return &kind{
-		name: "autoscaler", field: "autoscalingPolicy.maxNumReplicas", steady: 8, brief: 3, exclusive: true, id: id, edit: edit,
+		kindName: "autoscaler", field: "autoscalingPolicy.maxNumReplicas", steady: 8, brief: 3, exclusive: true, id: id, edit: edit,
 		declare: func(name string, most int) string { return e2e.Autoscaler(e2e.Zone, name, e2e.Replicas(2, most)) },
 		prepare: func(name string) { w.Google.NeedGroup(e2e.Zone, name) },
 		read:    func(name string) int { return integer(w.Google.Policy(e2e.Zone, name)["maxNumReplicas"]) },
@@ -224,7 +224,7 @@ func autoscaleSettings(w *e2e.World) *kind {
 	}
 	edit := func(name string, most int) { w.Azure.Put(e2e.Operator, name, properties(name, most)) }
 	return &kind{
-		name: "autoscale", field: "profiles[default].capacity.maximum", steady: 8, brief: 3, id: id, edit: edit,
+		kindName: "autoscale", field: "profiles[default].capacity.maximum", steady: 8, brief: 3, id: id, edit: edit,
 		declare: func(name string, most int) string { return e2e.AutoscaleSetting(name, properties(name, most)) },
 		prepare: w.Azure.NeedScaleSet,
 		read: func(name string) int {

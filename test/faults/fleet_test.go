@@ -87,7 +87,7 @@ func newFleet(t *testing.T, seed uint64) *fleet {
 	f := &fleet{World: w, random: rand.New(rand.NewPCG(seed, 0)), kinds: allKinds(w)}
 	for _, k := range f.kinds {
 		for i := range k.steady + k.brief {
-			m := f.add(k, fmt.Sprintf("%s-%02d", k.name, i))
+			m := f.add(k, fmt.Sprintf("%s-%02d", k.kindName, i))
 			m.isBrief = i >= k.steady
 			f.redeclare(m)
 		}

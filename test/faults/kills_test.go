@@ -225,7 +225,7 @@ func (k *killer) report(intents []*intent) {
 	for _, in := range intents {
 		n := countBefore(k.lives, in.Time, func(l life) time.Time { return l.started })
 		isOpen := n > 0 && in.Time.Before(k.lives[n-1].ended) && in.closedAt().After(k.lives[n-1].ended)
-		for _, r := range []*row{rowOf(in.ID.Target()), rowOf("  " + in.member.kind.name), rowOf(string(in.Action)), rowOf("all")} {
+		for _, r := range []*row{rowOf(in.ID.Target()), rowOf("  " + in.member.kindName), rowOf(string(in.Action)), rowOf("all")} {
 			r.intents++
 			if !isOpen {
 				continue
@@ -252,7 +252,7 @@ func (k *killer) report(intents []*intent) {
 		show(target)
 		for _, kind := range k.kinds {
 			if kind.id("any").Target() == target {
-				show("  " + kind.name)
+				show("  " + kind.kindName)
 			}
 		}
 		if len(k.lives) >= len(k.Harnesses()) && len(rowOf(target).kills) == 0 {

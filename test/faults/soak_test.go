@@ -167,7 +167,7 @@ func idsOf(members []*member) (ids []string) {
 // round begins every kind of hold on every target, works beside them, and ends them.
 func (s *soaker) round() {
 	// A raised request gets grace.
-	requesting := s.pick(1, func(m *member) bool { return m.kind.name == "deployment" })[0]
+	requesting := s.pick(1, func(m *member) bool { return m.kindName == "deployment" })[0]
 	s.cast = map[*member]bool{s.substituted: true, s.overlaid: true, requesting: true}
 	isSteady := func(m *member) bool { return !m.isBrief }
 	hasMaximum := func(m *member) bool { return !m.isBrief && m.setLoad != nil }
