@@ -22,7 +22,7 @@ vm-test:
 	$(MAKE) dist ARCHES=amd64
 	system=$$(test/vm/root.sh) && released=$$(test/compat/release.sh $(RELEASED)) && \
 		$(call with-tools,nfpm) test/vm/released-deb.sh "$$released" $(RELEASED) && \
-		go test -count=1 -v -timeout 90m -parallel 4 -run '$(VM_TESTS)' ./test/vm -system "$$system" -release "$$released"
+		go test -count=1 -v -timeout 90m -parallel 2 -run '$(VM_TESTS)' ./test/vm -system "$$system" -release "$$released"
 
 image:
 	docker build --build-arg VERSION='$(VERSION)' --tag scalesync:dev .
