@@ -64,6 +64,14 @@ func (l *Layout) Add(file string, inputs []string, refs ...policy.Ref) {
 	}
 }
 
+// GroupUnder has an added file count as lying right in a folder above it. The folders between
+// them then name no environment.
+func (l *Layout) GroupUnder(folder, file string) {
+	if _, added := l.folders[file]; added {
+		l.folders[file] = folder
+	}
+}
+
 // environmentNames returns what tells apart the folders that declare one resource, and the
 // names below the usual parents, or that are usual themselves. The longest come first.
 func (l *Layout) environmentNames() []string {

@@ -7,11 +7,13 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/scalesync/scalesync/internal/app/export"
 	"github.com/scalesync/scalesync/internal/app/gitops"
 	"github.com/scalesync/scalesync/internal/policy"
 	"github.com/scalesync/scalesync/internal/source"
@@ -138,8 +140,14 @@ func (s *Settings) layoutOf(repo repository, platform *policy.Platform, set mani
 		}
 	}
 	for _, document := range set.Documents {
-		if document.Platform == platform {
-			add(document.File, document.Inputs, document.Ref)
+		if document.Platform != platform {
+			continue
+		}
+		add(document.File, document.Inputs, document.Ref)
+		// With no settings, import writes below the platform's name, in folders for namespaces and the like.
+		if folder, found := strings.CutSuffix(document.File, "/"+export.FileOf(document.Ref)); found && path.Base(folder) == platform.Name {
+			whole.GroupUnder(folder, document.File)
+			applied.GroupUnder(folder, document.File)
 		}
 	}
 	for _, faulty := range set.Faulty {

@@ -89,6 +89,25 @@ func TestEachPlatformGetsATargetWithItsKinds(t *testing.T) {
 	require.Equal(t, strings.Contains(settings.Faults[0], "${MAX} has no value"), true)
 }
 
+func TestTheFoldersOfAnImportAreNoEnvironments(t *testing.T) {
+	inNamespace := func(namespace string) string {
+		return "{apiVersion: autoscaling/v2, kind: HorizontalPodAutoscaler, metadata: {name: web, namespace: " + namespace + "}, " +
+			"spec: {maxReplicas: 5, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: web}}}"
+	}
+	for folder, documents := range map[string][]int{"policies/kubernetes": {3}, "envs": {1, 1, 1}} {
+		files := map[string]string{}
+		for _, namespace := range []string{"production", "staging", "shop"} {
+			files[folder+"/"+namespace+"/hpa-web.yaml"] = inNamespace(namespace)
+		}
+		settings, _ := guess(t, files)
+		var got []int
+		for _, target := range settings.Targets {
+			got = append(got, target.Documents)
+		}
+		require.Equal(t, got, documents)
+	}
+}
+
 func TestTheBaseOfASkippedOverlayIsNotManagedInItsPlace(t *testing.T) {
 	settings, loaded := guess(t, map[string]string{
 		"apps/web/base/kustomization.yaml": "resources: [hpa.yaml]", "apps/web/base/hpa.yaml": hpa,
