@@ -33,6 +33,7 @@ const prefixStart = "scalesync-test-"
 var (
 	runPrefix    = regexp.MustCompile(`^` + prefixStart + `[a-z2-7]{8}$`)
 	locationName = regexp.MustCompile(`^[a-z0-9-]*$`)
+	zoneName     = regexp.MustCompile(`^[a-z]+-[a-z]+\d+-[a-z]$`)
 )
 
 // The exit codes.
@@ -57,7 +58,7 @@ func main() {
 	flags.StringVar(&o.account, "account", "", "the `ID` of the only account that may be used; for Kubernetes, the UID of kube-system")
 	flags.StringVar(&o.target, "target", "", "the target's `name`, if the settings have several")
 	flags.StringVar(&o.location, "location", "", "a Google Cloud zone or an Azure location")
-	flags.StringVar(&o.only, "only", "", "run only the cases and probes whose names match this `expression`")
+	flags.StringVar(&o.only, "only", "", "run only the kinds and probes whose names match this `expression`")
 	flags.StringVar(&o.remove, "remove", "", "only remove what the run with this `prefix` left")
 	flags.StringVar(&o.binary, "binary", "bin/scalesync", "the `program` to test")
 	flags.DurationVar(&o.timeout, "timeout", 2*time.Hour, "when to stop the run and clean up")
@@ -109,6 +110,9 @@ func (o options) open(ctx context.Context) (*selfTest, error) {
 	}
 	if o.location != "" && target.GCP == nil && target.Azure == nil {
 		return nil, errors.New("LOCATION is for Google Cloud and Azure only")
+	}
+	if o.location != "" && target.GCP != nil && !zoneName.MatchString(o.location) {
+		return nil, fmt.Errorf("LOCATION is %q, and must be a zone such as europe-west1-b", o.location)
 	}
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
 	defer cancel()

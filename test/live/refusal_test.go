@@ -42,6 +42,13 @@ func TestItStartsOnlyWhenToldEverything(t *testing.T) {
 	require.Equal(t, len(s.writes()), 0)
 }
 
+func TestARegionIsNoZone(t *testing.T) {
+	t.Parallel()
+	s := newSandbox(t, e2e.GCP)
+	s.start("-location", "us-central1").end(exitIncomplete, "did not start", "must be a zone")
+	require.Equal(t, len(s.writes()), 0)
+}
+
 func TestMakeTakesNothingFromTheEnvironment(t *testing.T) {
 	t.Parallel()
 	flagsOf := func(args ...string) string {

@@ -29,18 +29,21 @@ const (
 
 // run returns the exit code.
 func (s *selfTest) run(ctx context.Context) int {
-	code := exitIncomplete
+	code, started := exitIncomplete, false
 	// The world that cleans up is made first, so that a signal or a full disk cannot prevent that.
 	whole := try(context.WithoutCancel(ctx), func(t testing.TB) {
 		w := e2e.OnAccount(t, s.live)
-		w.Unaudited = true
+		w.Unaudited, started = true, true
 		if s.remove == "" {
 			code = s.testAndSweep(ctx, w)
 		} else if s.sweep(w) {
 			code = exitPassed
 		}
 	})
-	if whole.Failed() {
+	if whole.Failed() && !started {
+		s.say("The self-test did not start, and wrote nothing: %s", whole.problem())
+		return exitIncomplete
+	} else if whole.Failed() {
 		s.say("%s", whole.problem())
 		return exitIncomplete
 	}
