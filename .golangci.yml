@@ -47,6 +47,12 @@ linters:
           allow: [github.com/scalesync/scalesync/internal/policy, github.com/scalesync/scalesync/audit, github.com/scalesync/scalesync/syncer/internal/plan]
           deny:
           - {pkg: github.com/scalesync/scalesync, desc: "the syncer may import only the model, the planner and the audit log"}
+        rewind:
+          list-mode: lax
+          files: ["**/syncer/rewind/*.go", "!$test"]
+          allow: [github.com/scalesync/scalesync/internal/policy, github.com/scalesync/scalesync/audit, github.com/scalesync/scalesync/syncer]
+          deny:
+          - {pkg: github.com/scalesync/scalesync, desc: "rewind may import only the syncer, the planner, the model and the audit log"}
         commands:
           list-mode: lax
           files: ["**/cmd/scalesync/*.go", "!$test"]
