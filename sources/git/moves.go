@@ -3,12 +3,15 @@ package git
 import (
 	"context"
 	"fmt"
+	"maps"
+	"path"
 	"slices"
 	"strings"
 )
 
-// Moves returns the new name of each file that Git takes to have been renamed between
-// two commits, by its old name.
+// Moves returns the new name of each file that seems to have moved between two commits, by its
+// old name. It errs towards a move, as a missed one can get a resource deleted: a quarter of the
+// content in common is enough, and so is the same name.
 func (r *Repository) Moves(ctx context.Context, from, to string) (map[string]string, error) {
 	return r.renames(ctx, "diff-tree", from, to)
 }
@@ -19,15 +22,55 @@ func (r *Repository) renames(ctx context.Context, command string, commits ...str
 			return nil, err
 		}
 	}
-	out, err := r.read(ctx, slices.Concat([]string{command, "-r", "-z", "--name-status", "--find-renames", "--diff-filter=R"}, commits, []string{"--"})...)
+	out, err := r.read(ctx, slices.Concat([]string{command, "-r", "-z", "--name-status", "--find-renames=25%", "--diff-filter=ADR"}, commits, []string{"--"})...)
 	if err != nil {
 		return nil, fmt.Errorf("find the files that moved since %.12s: %w", commits[0], err)
 	}
 	moves := map[string]string{}
-	for fields := range slices.Chunk(strings.Split(out, "\x00"), 3) {
-		if len(fields) == 3 { // a status, the old name and the new
+	var added, deleted []string
+	// Each entry is a status and a name, and for a rename the new name too.
+	for fields := strings.Split(out, "\x00"); len(fields) > 2; fields = fields[2:] {
+		switch fields[0] {
+		case "A":
+			added = append(added, fields[1])
+		case "D":
+			deleted = append(deleted, fields[1])
+		default:
 			moves[fields[1]] = fields[2]
+			fields = fields[1:]
 		}
 	}
+	maps.Copy(moves, namesakes(deleted, added))
 	return moves, nil
+}
+
+// namesakes pairs each deleted file with the nearest added one whose name is the same but for
+// its extensions.
+func namesakes(deleted, added []string) map[string]string {
+	below := map[string]string{}
+	for _, file := range added {
+		for _, key := range stemInEachFolderAbove(file) {
+			below[key] = file
+		}
+	}
+	pairs := map[string]string{}
+	for _, file := range deleted {
+		for _, key := range stemInEachFolderAbove(file) {
+			if namesake, found := below[key]; found {
+				pairs[file] = namesake
+				break
+			}
+		}
+	}
+	return pairs
+}
+
+// stemInEachFolderAbove gives a/b/web, a/web and web for a/b/web.yaml.
+func stemInEachFolderAbove(file string) (keys []string) {
+	stem, _, _ := strings.Cut(strings.TrimLeft(path.Base(file), "."), ".")
+	for file != "." {
+		file = path.Dir(file)
+		keys = append(keys, path.Join(file, stem))
+	}
+	return keys
 }
