@@ -46,6 +46,8 @@ type planner struct {
 	earlier, excerpts map[string]excerpt
 	// otherUses has the files that are read as anything but resources.
 	otherUses []string
+	// embedded has the files that go whole into generated ConfigMaps, with the extents of those.
+	embedded map[string][]*extent
 	// named has what an autoscaler may name as its workload. With namesAny, that could be anything.
 	named             map[string]bool
 	namesAny, renames bool
@@ -53,7 +55,7 @@ type planner struct {
 
 // plan returns nil where all must be rendered. It reuses the surveys of an earlier plan, if any.
 func (r *Reader) plan(fsys fs.FS, kustomization string, earlier *plan) *plan {
-	p := &planner{reader: r, fsys: fsys, excerpts: map[string]excerpt{}, named: map[string]bool{}}
+	p := &planner{reader: r, fsys: fsys, excerpts: map[string]excerpt{}, embedded: map[string][]*extent{}, named: map[string]bool{}}
 	if earlier != nil {
 		p.earlier = earlier.excerpts
 	}
@@ -65,6 +67,7 @@ func (r *Reader) plan(fsys fs.FS, kustomization string, earlier *plan) *plan {
 	if p.renames {
 		p.needWorkloads(resources)
 	}
+	p.emptyEmbedded()
 	for _, file := range p.otherUses {
 		for i := range p.excerpts[file].extents {
 			p.excerpts[file].extents[i] = entire
@@ -199,12 +202,33 @@ func (p *planner) noteNames(names []string) {
 
 // generate adds a generator's resource. It may merge into one of the same name.
 func (p *planner) generate(dir, kind string, generator types.GeneratorArgs, resources []*planned) []*planned {
-	for _, source := range slices.Concat(generator.FileSources, generator.EnvSources) {
-		_, keyed, _ := strings.Cut(source, "=")
-		p.otherUses = append(p.otherUses, resolve(dir, source), resolve(dir, keyed))
-	}
 	needNamed(resources, kind, generator.Name)
-	return append(resources, &planned{identity{kind: kind, namespace: generator.Namespace, name: generator.Name}, []string{generator.Name}, new(entire)})
+	generated := &planned{identity{kind: kind, namespace: generator.Namespace, name: generator.Name}, []string{generator.Name}, new(identityOnly)}
+	if kind == "Secret" || generator.Behavior != "" {
+		generated.need(entire)
+	}
+	for _, source := range generator.EnvSources {
+		p.otherUses = append(p.otherUses, resolve(dir, source))
+	}
+	for _, source := range generator.FileSources {
+		file := resolve(dir, source[strings.Index(source, "=")+1:]) // a key may precede it
+		p.embedded[file] = append(p.embedded[file], generated.extent)
+	}
+	return append(resources, generated)
+}
+
+// emptyEmbedded gives Kustomize no content for the files of ConfigMaps that nothing reads, such
+// as dashboards. That changes the hashes in their names, which no autoscaler refers to.
+func (p *planner) emptyEmbedded() {
+	for file, extents := range p.embedded {
+		_, isResource := p.excerpts[file]
+		info, err := fs.Stat(p.fsys, file)
+		if isResource || err != nil || info.IsDir() || slices.ContainsFunc(extents, func(e *extent) bool { return *e == entire }) {
+			p.otherUses = append(p.otherUses, file)
+		} else {
+			p.excerpts[file] = excerpt{survey: &survey{}}
+		}
+	}
 }
 
 // needTwins keeps the resources that are there twice, for Kustomize to refuse.

@@ -70,6 +70,7 @@ func randomSetting(r *rand.Rand) string {
 		"labels: [{pairs: {name: "+name+"}, fields: [{kind: HorizontalPodAutoscaler, path: spec/scaleTargetRef}]}]",
 		"replicas: [{name: "+name+", count: 7}]",
 		"configMapGenerator: [{name: "+name+", literals: [most=9]"+pick(r, "", ", behavior: merge")+"}]",
+		"configMapGenerator: [{name: "+name+", files: ["+pick(r, "most", "most=most", "most=r.yaml", "most, missing")+"]"+pick(r, "", "", ", behavior: merge")+"}]",
 		"configurations: [references.yaml]", "transformers: [prefix.yaml]", "patches: [{path: patch.yaml}]", "patchesStrategicMerge: [patch.yaml]",
 		"replacements: [{path: replacement.yaml}]",
 		"vars: [{name: V, objref: {apiVersion: v1, kind: Service, name: "+name+"}}]",
@@ -107,7 +108,7 @@ func randomLayers(r *rand.Rand) map[string]string {
 			}
 		}
 		tree[dir+"kustomization.yaml"], tree[dir+"r.yaml"] = settings, randomResources(r, layer.resources, taken)
-		tree[dir+"patch.yaml"] = deployment(randomName(r), 6)
+		tree[dir+"patch.yaml"], tree[dir+"most"] = deployment(randomName(r), 6), "9"
 		tree[dir+"replacement.yaml"] = "- {source: {kind: StatefulSet, fieldPath: spec.replicas}, targets: [{select: {kind: HorizontalPodAutoscaler}, fieldPaths: [spec.maxReplicas]}]}"
 		tree[dir+"prefix.yaml"] = object("builtin", "PrefixTransformer", "p", "prefix: p-\nfieldSpecs: [{path: metadata/name}]")
 		tree[dir+"references.yaml"] = "nameReference: [{kind: Deployment, fieldSpecs: [{kind: ScaledObject, path: spec/scaleTargetRef/name}, {kind: VerticalPodAutoscaler, path: spec/targetRef/name}]}]"
@@ -213,6 +214,17 @@ func TestOnlyWhatBearsOnAnAutoscalerIsRenderedAgain(t *testing.T) {
 		equal(t, slices.Contains(opened, "base/hpa.yaml"), false)
 	}
 	equal(t, slices.Contains(commit("base/hpa.yaml", hpa("new"), 3), "base/other.yaml"), false)
+}
+
+func TestAConfigMapsFileIsReadOnlyIfItReachesAnAutoscaler(t *testing.T) {
+	fsys := &identified{MapFS: files("hpa.yaml", hpa("web"), "dashboard.json", "{}", "most", "9", "kustomization.yaml", `resources: [hpa.yaml]
+configMapGenerator: [{name: dashboards, files: [dashboard.json]}, {name: limits, files: [most]}]
+replacements: [{source: {name: limits, fieldPath: data.most}, targets: [{select: {name: web}, fieldPaths: [spec.maxReplicas]}]}]`)}
+	reader := newReader()
+	equal(t, policy.Dig[float64](read(t, reader, fsys, ".").Documents[0].Spec, "maxReplicas"), 9)
+	equal(t, slices.Contains(fsys.opened, "dashboard.json"), false)
+	delete(fsys.MapFS, "dashboard.json")
+	equal(t, len(read(t, reader, fsys, ".").Problems), 1)
 }
 
 // stalling holds up each read of h.yaml, as a long step of Kustomize does a render.

@@ -63,6 +63,9 @@ func (r *Reader) survey(content []byte) *survey {
 				return nil
 			}
 		}
+		if r.ctx.Err() != nil {
+			return nil
+		}
 		text, aliased := content[document.start:document.end], parser.aliased
 		roots, problem := parser.parse(text)
 		if problem != nil || len(roots) > 1 || len(roots) == 1 && !document.identify(roots[0]) {
