@@ -19,6 +19,9 @@ import (
 // listing them all takes fewer round trips.
 const byNameLimit = 20
 
+// workloadPageSize keeps a page small, as a workload may have 30 kB and more.
+const workloadPageSize = 100
+
 // listTrimmed returns one page with its objects trimmed, so that a list of many pages
 // never holds them whole.
 func (c *client) listTrimmed(ctx context.Context, r *apiResource, namespace string, options metav1.ListOptions) (runtime.Object, error) {
@@ -65,6 +68,9 @@ func (c *collection) fill(ctx context.Context, client *client) error {
 		pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 			return client.listTrimmed(ctx, c.resource, namespace, options)
 		})
+		if c.resource.kind.Restarts {
+			pages.PageSize = workloadPageSize
+		}
 		return pages.EachListItem(ctx, options, func(item runtime.Object) error { return store.Add(item) })
 	}
 	if !c.narrowed {
