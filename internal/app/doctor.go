@@ -61,7 +61,11 @@ func Doctor(ctx context.Context, options Options, selection Selection) ([]Check,
 	if err != nil {
 		return nil, err
 	}
-	return a.examine(ctx, targets, selection), nil
+	checks := a.examine(ctx, targets, selection)
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx) // the checks would blame what they were trying
+	}
+	return checks, nil
 }
 
 func (a *app) examine(ctx context.Context, targets []target, selection Selection) []Check {

@@ -40,7 +40,11 @@ func Get(ctx context.Context, options Options, request GetRequest) *Fleet {
 	if !request.At.IsZero() {
 		read = readEarlier
 	}
-	if err := read(ctx, options, request, f); err != nil {
+	err := read(ctx, options, request, f)
+	if ctx.Err() != nil {
+		f.Errors, err = nil, context.Cause(ctx) // the others only follow from it
+	}
+	if err != nil {
 		f.Errors = append(f.Errors, errorLines(err)...)
 		return f
 	}

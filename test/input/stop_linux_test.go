@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/scalesync/scalesync/internal/testing/e2e"
+	"github.com/scalesync/scalesync/internal/testing/require"
 )
 
 // The render would take minutes, which is longer than any wait here.
@@ -28,6 +29,14 @@ func TestASignalDoesNotWaitForARender(t *testing.T) {
 		w.Must(process.Signal(syscall.SIGINT))
 		result := wait()
 		w.Contains(fmt.Sprint("exit ", result.Code, ": ", result.All()), "exit 2: ", "stopped reading the files")
+	}
+	for _, command := range []string{"doctor", "get"} {
+		process, wait := w.Background(command)
+		awaitRender(process)
+		w.Must(process.Signal(syscall.SIGINT))
+		result := wait()
+		w.Contains(fmt.Sprint("exit ", result.Code, ": ", result.Stderr), "exit 2: ", "interrupt")
+		require.Equal(t, strings.Contains(result.All(), "context canceled"), false)
 	}
 
 	daemon := w.Start()
