@@ -22,8 +22,8 @@ func startTimed(w *e2e.World, revision string) (*e2e.Daemon, time.Duration) {
 	for range time.Tick(50 * time.Millisecond) {
 		if now := w.CPUTime(daemon.Process); now-used > 10*time.Millisecond {
 			busyUntil, used = time.Now(), now
-		} else if time.Since(busyUntil) > 2*time.Second {
-			break
+		} else if time.Since(busyUntil) > 2*time.Second && w.Status().Source.LastRead.After(started) {
+			break // before that, it only waits for git
 		}
 	}
 	w.AwaitSync(revision)
