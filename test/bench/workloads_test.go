@@ -22,6 +22,8 @@ func BenchmarkBesideDeployments(b *testing.B) {
 	const size = 5000
 	b.ReportMetric(0, "ns/op")
 	w := e2e.NewOn(b, e2e.OwnCluster(b, testenv.ClusterOptions{}))
+	useDefaultIntervals(w.Kube)
+	w.Settings["source"].(e2e.Map)["interval"] = "30s"
 	revision := w.Commit("web.yaml", fmt.Sprintf(
 		"apiVersion: scalesync.io/v1\nkind: ContainerResources\nmetadata: {name: %s}\nspec:\n  containers: [{name: app, requests: {cpu: 200m}}]\n", name(0)))
 	w.Create("deployments", largeDeployment(name(0)))
