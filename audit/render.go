@@ -136,7 +136,7 @@ func (l layout) VerifyCommands() []string {
 		return []string{"scalesync audit verify --head " + policy.Plain(l.Head.Hash)}
 	}
 	return linesOf(l.Logs, func(log LogSummary) string {
-		return policy.Plain("scalesync audit verify --db " + policy.ID(log.Name).Quoted() + " --head " + log.Head.Hash)
+		return policy.Plain("scalesync audit verify --db " + policy.ShellWord(log.Name) + " --head " + log.Head.Hash)
 	})
 }
 

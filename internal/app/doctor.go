@@ -9,7 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 
 	"golang.org/x/sys/unix"
@@ -73,8 +72,8 @@ func (a *app) examine(ctx context.Context, targets []target, selection Selection
 	revision, err := a.readGit(ctx, targets)
 	revision = cmp.Or(revision, &syncer.Revision{})
 	checks = append(checks, newCheck("git", "fetch "+cmp.Or(git.Redact(a.Source.URL), "the source"), err, CheckBlocked, fetchHint(err)))
-	if tooOld := git.CheckVersion(ctx); err == nil && errors.Is(tooOld, git.ErrVersion) {
-		checks = append(checks, newCheck("git", "check the version", tooOld, CheckWarning, "until then, SSH signatures and diff --base fail, and this user's Git settings also apply to the cache"))
+	if err == nil { // a failed fetch has named an old Git itself
+		checks = append(checks, examineGitVersion(ctx)...)
 	}
 	for i, webhook := range a.Notify {
 		_, err := webhook.Address()
@@ -90,6 +89,16 @@ func (a *app) examine(ctx context.Context, targets []target, selection Selection
 	}
 	examining.Wait()
 	return append(checks, slices.Concat(byTarget...)...)
+}
+
+// examineGitVersion has a check only for a Git that is too old.
+func examineGitVersion(ctx context.Context) []Check {
+	err := git.CheckVersion(ctx)
+	if !errors.Is(err, git.ErrVersion) {
+		return nil
+	}
+	const hint = "until then, SSH signatures and diff --base fail, and this user's Git settings also apply to the cache"
+	return []Check{newCheck("git", "check the version", err, CheckWarning, hint)}
 }
 
 func fetchHint(err error) string {
@@ -141,7 +150,7 @@ var errNoStateDir = errors.New("does not exist, and this user cannot make it")
 
 // makeFolderCommand returns the command that makes a folder for this user.
 func makeFolderCommand(dir string) string {
-	return fmt.Sprintf("sudo install -d -o %d -g %d -m 750 '%s'", os.Geteuid(), os.Getegid(), strings.ReplaceAll(dir, "'", `'\''`))
+	return fmt.Sprintf("sudo install -d -o %d -g %d -m 750 %s", os.Geteuid(), os.Getegid(), policy.ShellWord(dir))
 }
 
 func checkDaemon(ctx context.Context, daemon *control.Client) error {

@@ -113,7 +113,7 @@ func (im *importer) adviseOnDifferences(ctx context.Context) {
 			}
 		}
 		if advice == "" {
-			advice = fmt.Sprintf("to keep the live values, run: scalesync adopt %s %s", policy.ID(im.request.Dir).Quoted(), d.change.ID.Quoted())
+			advice = fmt.Sprintf("to keep the live values, run: scalesync adopt %s %s", policy.ShellWord(im.request.Dir), d.change.ID.Quoted())
 		}
 		im.warn("%s differs from its declaration in %s; %s", d.change.ID, d.change.Source.File, advice)
 	}

@@ -94,12 +94,7 @@ func (id ID) Ref() (Ref, error) {
 }
 
 // Quoted returns the ID as one word of a shell command that a message suggests.
-func (id ID) Quoted() string {
-	if strings.Trim(string(id), "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_./%") == "" {
-		return string(id)
-	}
-	return "'" + strings.ReplaceAll(string(id), "'", `'\''`) + "'"
-}
+func (id ID) Quoted() string { return ShellWord(string(id)) }
 
 // Under reports whether prefix is the ID or some of its leading segments.
 func (id ID) Under(prefix ID) bool {

@@ -54,14 +54,6 @@ func TestPrefixesAreWholeSegments(t *testing.T) {
 	}
 }
 
-func TestQuotedID(t *testing.T) {
-	for id, want := range map[policy.ID]string{"aws/asg/web": "aws/asg/web", "aws/asg/a b": "'aws/asg/a b'", "aws/asg/it's": `'aws/asg/it'\''s'`} {
-		if got := id.Quoted(); got != want {
-			t.Errorf("got %s, want %s", got, want)
-		}
-	}
-}
-
 func FuzzIDOfAnyName(f *testing.F) {
 	f.Add("shop", "web")
 	f.Add("", "a/b%2F%25")

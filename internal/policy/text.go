@@ -39,3 +39,11 @@ func Markdown(text string) string {
 	}
 	return escaped.String()
 }
+
+// ShellWord returns text as one word of a shell command, in quotes where it needs them.
+func ShellWord(text string) string {
+	if text != "" && strings.Trim(text, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_./%") == "" {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+}

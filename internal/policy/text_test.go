@@ -24,3 +24,11 @@ func TestMarkdownShowsTextAsItIs(t *testing.T) {
 		}
 	}
 }
+
+func TestShellWord(t *testing.T) {
+	for text, want := range map[string]string{"aws/asg/web": "aws/asg/web", "aws/asg/a b": "'aws/asg/a b'", "it's": `'it'\''s'`, "a$(b)c": "'a$(b)c'", "": "''"} {
+		if got := policy.ShellWord(text); got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}

@@ -242,7 +242,6 @@ func awaitLive(ctx context.Context, readings ...reading) error {
 
 // writeEnv writes a shell script that points kubectl, aws and scalesync at the lab.
 func (s *stage) writeEnv() (string, error) {
-	quoted := func(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
 	path := filepath.Dir(s.binary)
 	if kubectl, err := exec.LookPath("kubectl"); err == nil {
 		path += ":" + filepath.Dir(kubectl)
@@ -251,7 +250,7 @@ func (s *stage) writeEnv() (string, error) {
 export PATH=%s:"$PATH" SCALESYNC_CONFIG=%s KUBECONFIG=%s
 export AWS_ENDPOINT_URL=%s AWS_REGION=us-east-1 AWS_DEFAULT_REGION=us-east-1
 export AWS_ACCESS_KEY_ID=console AWS_SECRET_ACCESS_KEY=dummy AWS_EC2_METADATA_DISABLED=true
-`, quoted(path), quoted(s.settingsFile()), quoted(s.cluster.Kubeconfig), s.sim.URL)
+`, policy.ShellWord(path), policy.ShellWord(s.settingsFile()), policy.ShellWord(s.cluster.Kubeconfig), s.sim.URL)
 	file := filepath.Join(s.dir, "env.sh")
 	return file, os.WriteFile(file, []byte(script), 0o600)
 }

@@ -11,10 +11,11 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strconv"
-	"strings"
 	"sync"
 	"syscall"
 	"time"
+
+	"github.com/scalesync/scalesync/internal/policy"
 )
 
 // A workspace is a temporary folder whose servers end with this process,
@@ -70,7 +71,7 @@ func (w *workspace) launcher(name string) (string, error) {
 	// it fail with "text file busy".
 	syscall.ForkLock.RLock()
 	defer syscall.ForkLock.RUnlock()
-	script := fmt.Appendf(nil, launcherScript, shellQuote(program), shellQuote(w.dir))
+	script := fmt.Appendf(nil, launcherScript, policy.ShellWord(program), policy.ShellWord(w.dir))
 	return w.path(name), os.WriteFile(w.path(name), script, 0o700)
 }
 
@@ -83,8 +84,6 @@ func (w *workspace) logTail(name string) string {
 func notInstalled(name string) error {
 	return fmt.Errorf("%s is %w; scripts/tools.sh provides it", name, ErrNotInstalled)
 }
-
-func shellQuote(s string) string { return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'" }
 
 // startServer runs a program and returns once healthURL answers. stop may be
 // called more than once.
