@@ -12,6 +12,9 @@ import (
 	"github.com/scalesync/scalesync/internal/testing/e2e"
 )
 
+// longestStart ends a wait in which polls follow each other with no pause.
+const longestStart = 5 * time.Minute
+
 // startTimed returns the daemon once it has reconciled every HPA, and how long
 // that took. Status would be as quick to say "in sync", but plans for itself; so
 // the end is where the daemon stops using the processor.
@@ -24,6 +27,9 @@ func startTimed(w *e2e.World, revision string) (*e2e.Daemon, time.Duration) {
 			busyUntil, used = time.Now(), now
 		} else if time.Since(busyUntil) > 2*time.Second && w.Status().Source.LastRead.After(started) {
 			break // before that, it only waits for git
+		}
+		if time.Since(started) > longestStart {
+			w.T.Fatalf("the daemon is still busy after %s; run the benchmark on an idle machine", longestStart)
 		}
 	}
 	w.AwaitSync(revision)
