@@ -1,7 +1,7 @@
 package syncer
 
 import (
-	"context"
+	"cmp"
 	"fmt"
 	"maps"
 	"path"
@@ -14,29 +14,12 @@ import (
 	"github.com/scalesync/scalesync/syncer/internal/plan"
 )
 
-// fileMoves returns the new name of each file that a revision has moved.
-type fileMoves func() map[string]string
-
-// movesSince asks the source at most once, and only if it is called.
-func (s *Syncer) movesSince(ctx context.Context, earlier string, revision *Revision) fileMoves {
-	return sync.OnceValue(func() map[string]string {
-		tracker, ok := s.options.Source.(MoveTracker)
-		if !ok || earlier == "" || earlier == revision.ID {
-			return nil
-		}
-		moves, err := tracker.Moves(ctx, earlier, revision.ID)
-		if err != nil && ctx.Err() == nil {
-			s.options.Log.Warn("a file that moved to where it is not read will count as removed", "error", err)
-		}
-		return moves
-	})
-}
-
 // trackRemovals notes how each declaration left Git. That is decided here, with the
 // revision at hand, since a deletion needs evidence that someone removed it.
-func (u *update) trackRemovals(t *target, documents Documents, log commitLog, moves fileMoves) {
+func (u *update) trackRemovals(t *target, documents Documents, log commitLog, changes fileChanges) {
 	removals := maps.Collect(maps.All(u.from.removals))
 	read := sync.OnceValue(documents.readPaths)
+	outside := newMoveFinder(changes, t.Platform, func(file string) bool { return !isWithin(read(), file) })
 	for ref, old := range u.from.declared {
 		if u.to.declared[ref] != nil {
 			continue
@@ -44,7 +27,9 @@ func (u *update) trackRemovals(t *target, documents Documents, log commitLog, mo
 		u.toStore = append(u.toStore, ref)
 		removal := u.removalOf(t, old, log)
 		if removal.Keep == "" && documents.Matches != nil {
-			removal.Keep = movedAway(removal, moves(), read())
+			if to := cmp.Or(outside.movedFile(ref, removal), outside.movedText(ref)); to != "" {
+				removal.Keep = fmt.Sprintf("it seems to have moved to %s, outside the target's paths", to)
+			}
 		}
 		removals[ref] = removal
 	}
@@ -60,9 +45,10 @@ func (u *update) trackRemovals(t *target, documents Documents, log commitLog, mo
 	for _, problem := range documents.Unread {
 		whyUnread[problem.File] = problem.Message
 	}
+	unread := newMoveFinder(changes, t.Platform, func(file string) bool { return doubtAbout(file, whyUnread) != "" })
 	for ref, removal := range removals {
 		if removal.File != "" && removal.Keep == "" && len(whyUnread) > 0 {
-			removal.File = fileInDoubt(removal, moves(), whyUnread)
+			removal.File = fileInDoubt(ref, removal, unread)
 		}
 		doubt := doubtAbout(removal.File, whyUnread)
 		if doubt == "" && removal.Doubt != "" && u.from.usable {
@@ -125,29 +111,15 @@ func (d Documents) readPaths() map[string]bool {
 	return paths
 }
 
-// movedAway says that a file of a removal has moved to where no path reads it, or is "".
-func movedAway(removal plan.Removal, moves map[string]string, read map[string]bool) string {
-	for _, file := range []string{removal.File, removal.ResourceFile} {
-		at := moves[file]
-		for !read[at] && at != "." && at != "" {
-			at = path.Dir(at)
-		}
-		if at != "" && !read[at] {
-			return fmt.Sprintf("%s moved to %s, outside the target's paths", file, moves[file])
-		}
-	}
-	return ""
+// isWithin reports whether a file is one of some paths, or lies below one.
+func isWithin(paths map[string]bool, file string) bool {
+	return paths[file] || file != path.Dir(file) && isWithin(paths, path.Dir(file))
 }
 
-// fileInDoubt returns the file that stands for a removal from now on: where one of its files
-// has moved to, if that is not read.
-func fileInDoubt(removal plan.Removal, moves, whyUnread map[string]string) string {
-	for _, file := range []string{removal.File, removal.ResourceFile} {
-		if doubtAbout(moves[file], whyUnread) != "" {
-			return moves[file]
-		}
-	}
-	return removal.File
+// fileInDoubt returns the file that stands for a removal from now on: where it has moved to,
+// if that is not read.
+func fileInDoubt(ref policy.Ref, removal plan.Removal, unread moveFinder) string {
+	return cmp.Or(unread.movedFile(ref, removal), unread.movedText(ref), removal.File)
 }
 
 // doubtAbout says why a file, or a folder above it, was not read, or is "".

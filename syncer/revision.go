@@ -74,7 +74,7 @@ func (s *Syncer) acceptRevision(ctx context.Context, revision *Revision) error {
 		if _, asked := forcePushed[from.revision]; !asked {
 			forcePushed[from.revision] = s.isForcePush(ctx, from.revision, revision)
 		}
-		updates[t] = t.updateTo(revision, log, replays, s.movesSince(ctx, from.revision, revision), forcePushed[from.revision])
+		updates[t] = t.updateTo(revision, log, replays, s.changesSince(ctx, from.revision, revision), forcePushed[from.revision])
 		next.targets[t.Name] = updates[t].to
 	}
 	if ctx.Err() != nil {
@@ -132,7 +132,7 @@ func (s *Syncer) isForcePush(ctx context.Context, earlier string, revision *Revi
 	return err != nil || !kept
 }
 
-func (t *target) updateTo(revision *Revision, log commitLog, replays *replays, moves fileMoves, forcePushed bool) *update {
+func (t *target) updateTo(revision *Revision, log commitLog, replays *replays, changes fileChanges, forcePushed bool) *update {
 	documents, from := revision.Targets[t.Name], t.desired()
 	if len(documents.Faults) > 0 {
 		return &update{to: from.rejecting(revision.ID, describe(documents.Faults))}
@@ -141,7 +141,7 @@ func (t *target) updateTo(revision *Revision, log commitLog, replays *replays, m
 	to, err := newDesired(t.Platform, revision.ID, u.declare(t, documents.Declarations, log))
 	if err == nil {
 		u.to, to.local = to, revision.Local
-		err = policy.Recover(func() error { u.trackRemovals(t, documents, log, moves); return nil })
+		err = policy.Recover(func() error { u.trackRemovals(t, documents, log, changes); return nil })
 	}
 	if err == nil {
 		to.calendar, err = u.nextCalendar(t, revision, log)

@@ -56,10 +56,13 @@ type Ancestry interface {
 	IsAncestor(ctx context.Context, commit, to string) (bool, error)
 }
 
-// MoveTracker is a Source that knows where files went.
+// MoveTracker is a Source that knows where files, and parts of them, went.
 type MoveTracker interface {
 	// Moves returns the new name of each file that moved between two revisions.
 	Moves(ctx context.Context, from, to string) (map[string]string, error)
+	// Edits returns, by file, the lines that were added and removed between two revisions,
+	// where one of them holds word.
+	Edits(ctx context.Context, from, to, word string) (added, removed map[string]string, err error)
 }
 
 // Pinner is a Source that may stand still on purpose.

@@ -84,3 +84,14 @@ targets:
 		})
 	}
 }
+
+// A declaration that has moved is looked for by that name.
+func TestEachKindThatIsPrunedNamesItsDocument(t *testing.T) {
+	for _, p := range platforms {
+		for _, kind := range p.Kinds {
+			if !kind.Fixed && p.DocumentKind(kind.Name) == "" {
+				t.Errorf("no format of %s has Declares: %q", p.Name, kind.Name)
+			}
+		}
+	}
+}

@@ -10,6 +10,9 @@ import (
 // Format is one apiVersion and kind of document.
 type Format struct {
 	APIVersion, Kind string
+	// Declares names the kind that such a document declares. It may be left out where that is
+	// never deleted.
+	Declares string
 	// Schema covers the whole document, and SpecSchema the declared Spec.
 	Schema, SpecSchema *Schema
 	Dialect            Dialect

@@ -29,6 +29,16 @@ func (p *Platform) Kind(name string) *Kind {
 	return nil
 }
 
+// DocumentKind returns what a kind is called in files, or "".
+func (p *Platform) DocumentKind(kind string) string {
+	for _, format := range p.Formats {
+		if format.Declares == kind {
+			return format.Kind
+		}
+	}
+	return ""
+}
+
 // OptInKinds returns the names of the kinds that a target must ask for.
 func (p *Platform) OptInKinds() (names []string) {
 	for _, kind := range p.Kinds {

@@ -72,6 +72,11 @@ func (g *Git) Moves(ctx context.Context, from, to string) (map[string]string, er
 	return g.Repository.Moves(ctx, from, to)
 }
 
+// Edits implements syncer.MoveTracker.
+func (g *Git) Edits(ctx context.Context, from, to, word string) (added, removed map[string]string, err error) {
+	return g.Repository.Edits(ctx, from, to, word)
+}
+
 // Commits implements syncer.Source.
 func (g *Git) Commits(ctx context.Context, from, to string) (map[string][]policy.Commit, error) {
 	log, err := g.Repository.Commits(ctx, from, to)

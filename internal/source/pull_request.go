@@ -157,6 +157,14 @@ func (pr *PullRequest) Moves(ctx context.Context, _, to string) (map[string]stri
 	return pr.checkout.Moves(ctx, pr.forkPoint)
 }
 
+// Edits implements syncer.MoveTracker, for the same step.
+func (pr *PullRequest) Edits(ctx context.Context, _, to, word string) (added, removed map[string]string, err error) {
+	if to != pr.merged.ID {
+		return nil, nil, nil
+	}
+	return pr.checkout.Edits(ctx, pr.forkPoint, word)
+}
+
 // AtBase returns the content that a file on disk has at the base, which is nil if it has
 // none there. inCheckout is false for a file outside the work tree.
 func (pr *PullRequest) AtBase(ctx context.Context, file string) (content []byte, inCheckout bool, err error) {

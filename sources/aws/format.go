@@ -40,7 +40,7 @@ var leaves = policy.Leaves{
 // policy.Format.
 func newFormat[D, S any](name, telltale string, kind *policy.Kind, finish func(*policy.Declaration, policy.Checker)) *policy.Format {
 	return &policy.Format{
-		APIVersion: apiVersion, Kind: name, Dialect: policy.Relaxed, Telltale: telltale,
+		APIVersion: apiVersion, Kind: name, Declares: kind.Name, Dialect: policy.Relaxed, Telltale: telltale,
 		Schema:     policy.SchemaOf[policy.CloudDocument[D]](leaves).WithFreeText("annotations", "label", "alarmDescription"), // CloudWatch fills in a label's ${LAST}
 		SpecSchema: policy.SchemaOf[S](leaves),
 		Declare: func(document policy.Spec, c policy.Checker) (*policy.Declaration, *policy.Kind) {

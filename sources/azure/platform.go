@@ -34,7 +34,7 @@ type declaredSetting struct {
 var specSchema = policy.SchemaOf[settingSpec](nil)
 
 var settingFormat = &policy.Format{
-	APIVersion: apiVersion, Kind: "AutoscaleSetting", Dialect: policy.Relaxed, Telltale: targetField,
+	APIVersion: apiVersion, Kind: "AutoscaleSetting", Declares: settingKindName, Dialect: policy.Relaxed, Telltale: targetField,
 	Schema:     documentSchema(),
 	SpecSchema: specSchema,
 	Declare:    declare,

@@ -34,7 +34,7 @@ type declaredAutoscaler struct {
 var specSchema = policy.SchemaOf[autoscalerSpec](nil)
 
 var autoscalerFormat = &policy.Format{
-	APIVersion: apiVersion, Kind: "Autoscaler", Dialect: policy.Relaxed, Telltale: policyField,
+	APIVersion: apiVersion, Kind: "Autoscaler", Declares: autoscalerKind.Name, Dialect: policy.Relaxed, Telltale: policyField,
 	Schema:     policy.SchemaOf[policy.CloudDocument[declaredAutoscaler]](nil).WithFreeText("annotations", descriptionField),
 	SpecSchema: specSchema,
 	Declare:    declare,

@@ -122,6 +122,11 @@ func (c *Checkout) Moves(ctx context.Context, since string) (map[string]string, 
 	return c.repo.renames(ctx, "diff-index", since)
 }
 
+// Edits is Repository.Edits, from a commit to the tracked files.
+func (c *Checkout) Edits(ctx context.Context, since, word string) (added, removed map[string]string, err error) {
+	return c.repo.edits(ctx, word, "diff-index", since)
+}
+
 // Before is Repository.Before, for the checkout.
 func (c *Checkout) Before(ctx context.Context, commit string, limit int) ([]string, error) {
 	return c.repo.Before(ctx, commit, limit)

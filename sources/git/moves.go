@@ -16,13 +16,18 @@ func (r *Repository) Moves(ctx context.Context, from, to string) (map[string]str
 	return r.renames(ctx, "diff-tree", from, to)
 }
 
-func (r *Repository) renames(ctx context.Context, command string, commits ...string) (map[string]string, error) {
+// compare runs diff-tree or diff-index, with fields that end in a zero byte.
+func (r *Repository) compare(ctx context.Context, command string, commits []string, options ...string) (string, error) {
 	for _, commit := range commits {
 		if err := checkCommitID(commit); err != nil {
-			return nil, err
+			return "", err
 		}
 	}
-	out, err := r.read(ctx, slices.Concat([]string{command, "-r", "-z", "--name-status", "--find-renames=25%", "--diff-filter=ADR"}, commits, []string{"--"})...)
+	return r.read(ctx, slices.Concat([]string{command, "-r", "-z"}, options, commits, []string{"--"})...)
+}
+
+func (r *Repository) renames(ctx context.Context, command string, commits ...string) (map[string]string, error) {
+	out, err := r.compare(ctx, command, commits, "--name-status", "--find-renames=25%", "--diff-filter=ADR")
 	if err != nil {
 		return nil, fmt.Errorf("find the files that moved since %.12s: %w", commits[0], err)
 	}
@@ -40,8 +45,13 @@ func (r *Repository) renames(ctx context.Context, command string, commits ...str
 			fields = fields[1:]
 		}
 	}
-	maps.Copy(moves, namesakes(deleted, added))
+	maps.Copy(moves, namesakes(deleted, slices.DeleteFunc(added, isProse)))
 	return moves, nil
+}
+
+// isProse reports a file for people, which may speak of a resource and declares none.
+func isProse(file string) bool {
+	return slices.Contains([]string{".md", ".rst", ".adoc"}, strings.ToLower(path.Ext(file)))
 }
 
 // namesakes pairs each deleted file with the nearest added one whose name is the same but for

@@ -52,7 +52,7 @@ type converter func(spec, annotations policy.Spec, c policy.Checker)
 
 func hpaFormat[S any](version string, convert converter) *policy.Format {
 	return &policy.Format{
-		APIVersion: "autoscaling/" + version, Kind: "HorizontalPodAutoscaler", Telltale: "scaleTargetRef",
+		APIVersion: "autoscaling/" + version, Kind: "HorizontalPodAutoscaler", Declares: hpaKind.Name, Telltale: "scaleTargetRef",
 		Schema:     policy.SchemaOf[document[S]](leaves).WithFreeText("annotations"),
 		SpecSchema: policy.SchemaOf[hpaSpec](leaves),
 		Converted:  convert != nil,

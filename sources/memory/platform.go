@@ -54,7 +54,7 @@ type document[S any] struct {
 
 func newFormat[S any](name string, kind *policy.Kind, nameForm string) *policy.Format {
 	return &policy.Format{
-		APIVersion: apiVersion, Kind: name,
+		APIVersion: apiVersion, Kind: name, Declares: kind.Name,
 		Schema: policy.SchemaOf[document[S]](nil), SpecSchema: policy.SchemaOf[S](nil),
 		Declare: func(document policy.Spec, c policy.Checker) (*policy.Declaration, *policy.Kind) {
 			segments := strings.Split(policy.Dig[string](document, "metadata", "name"), "/")

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -34,6 +35,7 @@ func TestDeletionIsHeldWhileItsFileIsNotUnderstood(t *testing.T) {
 		"a chart":                   {[]string{"shop/Chart.yaml", "name: shop\n"}, "shop is a Helm chart"},
 		"a move into one":           {[]string{"shop/Chart.yaml", "name: shop\n", "shop/web.yaml", "", "shop/templates/web.yaml", "{{ .Values.hpa }}"}, "Helm chart"},
 		"a move into another chart": {[]string{"shop/web.yaml", "", "shop/c/Chart.yaml", "name: c\n", "shop/c/templates/hpa.yaml", e2e.HPA("web", 2, 10)}, "shop/c is a Helm chart"},
+		"a new chart":               {[]string{"shop/web.yaml", "", "shop/c/Chart.yaml", "name: c\n", "shop/c/templates/hpa.yaml", "kind: HorizontalPodAutoscaler\n{{ .Values.rest }}"}, "shop/c is a Helm chart"},
 		"a new extension":           {[]string{"shop/web.yaml", "", "shop/web.yaml.j2", e2e.HPA("web", 2, 10)}, "web.yaml.j2 is neither"},
 		"a hidden folder":           {[]string{"shop/web.yaml", "", "shop/.old/web.yaml", e2e.HPA("web", 2, 10)}, "starts with a dot"},
 		"an excluded folder":        {[]string{"shop/web.yaml", "", "shop/old/web.yaml", e2e.HPA("web", 2, 10)}, "shop/old is excluded"},
@@ -64,6 +66,27 @@ func TestDeletionIsHeldWhileItsFileIsNotUnderstood(t *testing.T) {
 			require.Equal(t, deletions(w), []string{"web"})
 		})
 	}
+}
+
+func TestADeclarationIsFollowedApartFromItsFile(t *testing.T) {
+	w := pruning(t, e2e.Kubernetes)
+	delete(w.Kube, "path")
+	w.Kube["paths"], w.Kube["exclude"] = []string{"k"}, []string{"legacy"}
+	hpa := func(name string) string { return e2e.HPA(name, 2, 10) + "\n---\n" }
+	other := strings.Repeat("{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}\n---\n", 30)
+	w.Commit("k/several.yaml", hpa("kept")+hpa("split")+hpa("strayed")+hpa("dropped"), "k/a.yaml", hpa("merged"), "k/b.yaml", hpa("nested"),
+		"k/retired.yaml", hpa("retired"), "k/c.yaml", hpa("replaced"), "k/legacy/all.yaml", other, "staging/all.yaml", hpa("dropped"))
+	w.Run(0, "sync")
+	w.Commit(
+		"k/several.yaml", hpa("kept"), "k/legacy/part.yaml", other+hpa("split"), "elsewhere/part.yaml", other+hpa("strayed"),
+		"k/a.yaml", "", "k/legacy/all.yaml", other+hpa("merged"),
+		"k/b.yaml", "", "k/wrapper.yaml", "{apiVersion: a.io/v1, kind: Wrapper, objects: [{kind: HorizontalPodAutoscaler, metadata: {name: nested}, spec: {}}]}",
+		"k/retired.yaml", "", "docs/retired.md", "The HorizontalPodAutoscaler retired is gone.",
+		"k/c.yaml", "", "staging/c.yaml", hpa("unrelated"), "staging/all.yaml", strings.ReplaceAll(hpa("dropped"), "\n", "\r\n"))
+	result := w.Run(1, "sync")
+	w.Contains(result.Stdout, "its file is or was k/legacy/part.yaml", "its file is or was k/legacy/all.yaml", "its file k/wrapper.yaml", "3 held")
+	w.Contains(result.Stderr, "moved to elsewhere/part.yaml")
+	require.Equal(t, slices.Sorted(slices.Values(deletions(w))), []string{"dropped", "replaced", "retired"})
 }
 
 func TestDanglingLinkHoldsDeletionsAlsoAfterARestartWithGitDown(t *testing.T) {
@@ -137,6 +160,7 @@ func TestRestoredBackupWritesNothingUntilGitIsReadAndPrunesNothing(t *testing.T)
 	w.Run(0, "sync")
 	backup := filepath.Join(w.Dir, "backup.db")
 	w.Run(0, "audit", "backup", backup)
+	w.Contains(w.Run(0, "audit", "report", "--db", "backup.db").Stdout, "scalesync audit verify --db backup.db --head ")
 	w.Kube["prune"] = false
 	revision := w.Commit("web.yaml", e2e.HPA("web", 2, 30), "gone.yaml", "")
 	w.Run(0, "sync")

@@ -183,7 +183,7 @@ func ReasonToKeep(in *Input, state *State) (keep, doubt string) {
 		return "it stays live, as this very object was never managed from Git", ""
 	}
 	if why := in.Orphan.Removal.Doubt; why != "" {
-		doubt = "it may not have been removed: " + why + ". Fix that, or delete the file or folder if the removal is meant."
+		doubt = "it may not have been removed: " + why + ". Fix that. If the removal is meant, delete the file or folder, or else the live resource."
 	}
 	for _, other := range in.Orphan.Targets {
 		if other.Invalid {
