@@ -15,6 +15,7 @@ import (
 type layout struct {
 	Period, Scope string
 	Head          Head
+	File          string
 	Logs          []LogSummary
 	Summary       []headline
 	Tables        []table
@@ -66,6 +67,7 @@ func (r *Report) layout() layout {
 		Period:  showTime(r.Since) + " to " + showTime(r.Until) + " UTC",
 		Scope:   scope + labelled("; only actors matching ", r.Actor),
 		Head:    r.Head,
+		File:    r.File,
 		Logs:    r.Logs,
 		Summary: r.summary(),
 		Notes:   r.Notes,

@@ -133,11 +133,17 @@ func (l layout) howToVerify() string {
 // VerifyCommands returns a line of plain text for each log.
 func (l layout) VerifyCommands() []string {
 	if len(l.Logs) == 0 {
-		return []string{"scalesync audit verify --head " + policy.Plain(l.Head.Hash)}
+		return []string{verifyCommand(l.File, l.Head)}
 	}
-	return linesOf(l.Logs, func(log LogSummary) string {
-		return policy.Plain("scalesync audit verify --db " + policy.ShellWord(log.Name) + " --head " + log.Head.Hash)
-	})
+	return linesOf(l.Logs, func(log LogSummary) string { return verifyCommand(log.Name, log.Head) })
+}
+
+func verifyCommand(file string, head Head) string {
+	command := "scalesync audit verify"
+	if file != "" {
+		command += " --db " + policy.ShellWord(file)
+	}
+	return policy.Plain(command + " --head " + head.Hash)
 }
 
 // aligned returns rows as lines, with their columns padded to one width.

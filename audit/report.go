@@ -16,6 +16,8 @@ type Report struct {
 	IDs   policy.Filter `json:"ids"`
 	Actor string        `json:"actor,omitempty"`
 	Head  Head          `json:"head"`
+	// File names the one log that was read, if that is not the state folder's own.
+	File string `json:"-"`
 	// Logs takes the place of Head in a report of several.
 	Logs []LogSummary `json:"logs,omitempty"`
 

@@ -25,8 +25,12 @@ func ReadReport(ctx context.Context, options Options, files []string, q Query, w
 		return nil, err
 	}
 	report, err := log.Report(ctx, q)
-	if err := cmp.Or(err, log.Close()); err != nil || !withBounds || len(report.Changed()) == 0 {
-		return report, err
+	if err := cmp.Or(err, log.Close()); err != nil {
+		return nil, err
+	}
+	report.File = cmp.Or(files...)
+	if !withBounds || len(report.Changed()) == 0 {
+		return report, nil
 	}
 	logs, err := openSnapshots(ctx, options, files)
 	if err == nil {

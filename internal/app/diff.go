@@ -1,6 +1,7 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,7 +18,8 @@ func Diff(ctx context.Context, options Options, path *string, selection Selectio
 		return failedResult(err)
 	}
 	result, _, err := a.plan(ctx, path, selection)
-	if err != nil {
+	// After an interrupt, the plan's errors would blame whatever was being read.
+	if err := cmp.Or(context.Cause(ctx), err); err != nil {
 		return failedResult(err)
 	}
 	return result

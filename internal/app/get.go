@@ -42,7 +42,7 @@ func Get(ctx context.Context, options Options, request GetRequest) *Fleet {
 	}
 	err := read(ctx, options, request, f)
 	if ctx.Err() != nil {
-		f.Errors, err = nil, context.Cause(ctx) // the others only follow from it
+		f.Errors, f.Warnings, err = nil, []string{}, context.Cause(ctx) // the others only follow from it
 	}
 	if err != nil {
 		f.Errors = append(f.Errors, errorLines(err)...)

@@ -2,6 +2,7 @@ package app
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -28,7 +29,7 @@ func PreviewMerge(ctx context.Context, options Options, request PreviewRequest) 
 	if err == nil {
 		preview, err = a.preview(ctx, request)
 	}
-	if err != nil {
+	if err := cmp.Or(context.Cause(ctx), err); err != nil {
 		preview = syncer.NewPreview()
 		preview.Result = failedResult(err)
 	}

@@ -87,7 +87,9 @@ func confirmAndWrite(ctx context.Context, asked SyncRequest, do func(context.Con
 	request := syncer.Request{Selection: asked.Selection, Force: asked.Force}
 	if asked.Confirm != nil {
 		plan, err := do(ctx, request)
-		if err != nil || len(plan.Targets) == 0 {
+		if ctx.Err() != nil {
+			return Result{}, errors.New("the sync was interrupted, and has written nothing")
+		} else if err != nil || len(plan.Targets) == 0 {
 			return plan, err
 		}
 		if slices.ContainsFunc(plan.Changes, func(c Change) bool { return c.Writes() }) && !asked.Confirm(ctx, plan) {
@@ -99,6 +101,9 @@ func confirmAndWrite(ctx context.Context, asked SyncRequest, do func(context.Con
 	result, err := do(ctx, request)
 	if err != nil && ctx.Err() != nil {
 		err = errors.New("the sync was interrupted, and may have written some of its changes; scalesync audit log --since 10m lists them")
+	} else if len(result.Errors) > 0 && ctx.Err() != nil {
+		// The errors would blame whatever was being read, and each write that was still to come.
+		result.Errors = []string{"the sync was interrupted, so only what is shown as applied is sure to be written; run it again for the rest"}
 	} else if errors.Is(err, control.ErrNoAnswer) {
 		err = fmt.Errorf("%w. The sync is called off; if it had begun, scalesync audit log --event write lists what it wrote", err)
 	}

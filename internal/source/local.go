@@ -83,7 +83,7 @@ func (t Target) ReadPath(reader *manifest.Reader, path string) (manifest.Set, er
 	dir := path
 	if !IsFolder(path) {
 		if !manifest.IsKustomization(path) {
-			content, err := manifest.ReadFile(path)
+			content, err := reader.ReadFile(path)
 			return reader.Substituting(t.Substitute).Decode(displayName(path), content), err
 		}
 		dir, t.Path, t.Paths = filepath.Dir(path), filepath.Base(path), nil

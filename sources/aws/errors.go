@@ -73,7 +73,9 @@ func explain(err error) error {
 		text = apiErr.ErrorCode() + ": " + apiErr.ErrorMessage()
 	} else if urlErr, ok := errors.AsType[*url.Error](err); ok {
 		text = fmt.Sprintf("no answer from %s: %v", urlErr.URL, urlErr.Err)
-	} else if response, ok := errors.AsType[*awshttp.ResponseError](err); ok {
+	} else if response, ok := errors.AsType[*awshttp.ResponseError](err); ok && response.HTTPStatusCode() == 0 {
+		text = fmt.Sprint("no answer: ", response.Err)
+	} else if ok {
 		text = fmt.Sprintf("HTTP %d with a reply that could not be read", response.HTTPStatusCode())
 	}
 	switch {

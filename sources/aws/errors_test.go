@@ -39,6 +39,17 @@ func TestOnlyARefusalSaysThatAWriteChangedNothing(t *testing.T) {
 	}
 }
 
+func TestACallThatIsCalledOffHasNoReply(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	answer := make(chan struct{})
+	server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { cancel(); <-answer }))
+	defer server.Close()
+	defer close(answer)
+	cfg := aws.Config{Region: "eu-west-1", Credentials: credentials.NewStaticCredentialsProvider("dummy", "dummy", "")}
+	_, err := newAPIs(cfg, Options{Endpoint: server.URL}).scaling.DescribePolicies(ctx, nil)
+	require.Equal(t, explain(err).Error(), "DescribePolicies: no answer: canceled, context canceled")
+}
+
 func TestCredentialsThatAreNotFoundMakeNothingAbsent(t *testing.T) {
 	c := answeredWith(t, http.StatusOK, aws.CredentialsProviderFunc(func(context.Context) (aws.Credentials, error) {
 		return aws.Credentials{}, &smithy.GenericAPIError{Code: "ResourceNotFoundException", Message: "no such role"}

@@ -68,6 +68,24 @@ func readWithinLimit(fsys fs.FS, file string) ([]byte, error) {
 	return fs.ReadFile(fsys, file)
 }
 
+// ReadFile is the function of that name, but gives up with the reader: standard input or a
+// pipe may never end.
+func (r *Reader) ReadFile(name string) ([]byte, error) {
+	var content []byte
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		content, err = ReadFile(name)
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return content, err
+	case <-r.ctx.Done():
+		return nil, r.stopped()
+	}
+}
+
 // ReadFile returns the content of a file on disk, or of standard input for "-",
 // and stops at the limit on size.
 func ReadFile(name string) ([]byte, error) {

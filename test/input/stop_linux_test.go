@@ -23,19 +23,12 @@ func TestASignalDoesNotWaitForARender(t *testing.T) {
 	awaitRender := func(process *os.Process) {
 		w.Eventually("the render to be under way", func() bool { return w.CPUTime(process) > 700*time.Millisecond })
 	}
-	for _, command := range []string{"validate", "diff"} {
-		process, wait := w.Background(command, w.Repo.Dir)
+	for _, command := range [][]string{{"validate", w.Repo.Dir}, {"diff", w.Repo.Dir}, {"sync"}, {"doctor"}, {"get"}} {
+		process, wait := w.Background(command...)
 		awaitRender(process)
 		w.Must(process.Signal(syscall.SIGINT))
 		result := wait()
-		w.Contains(fmt.Sprint("exit ", result.Code, ": ", result.All()), "exit 2: ", "stopped reading the files")
-	}
-	for _, command := range []string{"doctor", "get"} {
-		process, wait := w.Background(command)
-		awaitRender(process)
-		w.Must(process.Signal(syscall.SIGINT))
-		result := wait()
-		w.Contains(fmt.Sprint("exit ", result.Code, ": ", result.Stderr), "exit 2: ", "interrupt")
+		w.Contains(fmt.Sprint("exit ", result.Code, ": ", result.All()), "exit 2: ", "interrupt")
 		require.Equal(t, strings.Contains(result.All(), "context canceled"), false)
 	}
 
@@ -44,4 +37,19 @@ func TestASignalDoesNotWaitForARender(t *testing.T) {
 	w.Must(daemon.Process.Signal(syscall.SIGHUP))
 	w.Eventually("the reload", func() bool { return strings.Count(daemon.Log.String(), "state_dir") > 1 })
 	daemon.Stop()
+}
+
+func TestASignalDoesNotWaitForStandardInput(t *testing.T) {
+	w := newWorld(t, e2e.Kubernetes)
+	cmd, output := w.Command("validate", "-"), &e2e.Output{}
+	cmd.Stderr = output
+	input, err := cmd.StdinPipe()
+	w.Must(err)
+	w.Must(cmd.Start())
+	// This is more than a pipe holds, so it returns once the command is reading.
+	_, err = input.Write(make([]byte, 1<<20))
+	w.Must(err)
+	w.Must(cmd.Process.Signal(syscall.SIGINT))
+	w.Eventually("the command to stop", func() bool { return strings.Contains(output.String(), "interrupt") })
+	w.Contains(fmt.Sprint(cmd.Wait()), "exit status 2")
 }
