@@ -76,6 +76,10 @@ func (o *object) describe(live *policy.Live) {
 		}
 		return
 	}
+	// Only an install sets this. Helm's label is also in what helm template prints.
+	if release := o.Annotations[releaseNameKey]; release != "" {
+		live.OtherUse = "it belongs to the Helm release " + release + ". Remove it from that chart, or if it has left, remove its annotation " + releaseNameKey + "."
+	}
 	for _, owner := range o.OwnerReferences {
 		live.Warnings = append(live.Warnings, owner.Kind+" "+owner.Name+" owns this object without being its controller; deleting the owner may delete it")
 	}

@@ -89,6 +89,19 @@ func TestADeclarationIsFollowedApartFromItsFile(t *testing.T) {
 	require.Equal(t, slices.Sorted(slices.Values(deletions(w))), []string{"dropped", "replaced", "retired"})
 }
 
+func TestWhatHelmHasAdoptedIsNotPruned(t *testing.T) {
+	w := pruning(t, e2e.Kubernetes)
+	w.Commit("web.yaml", e2e.HPA("web", 2, 10), "keep.yaml", e2e.HPA("keep", 1, 2))
+	w.Run(0, "sync")
+	w.Edit("hpa/web", "metadata: {labels: {app.kubernetes.io/managed-by: Helm}, annotations: {meta.helm.sh/release-name: shop}}")
+	w.Commit("web.yaml", "")
+	w.Contains(w.Run(1, "sync", "--force").Stdout, "held (conflict): it belongs to the Helm release shop")
+	require.Equal(t, deletions(w), nil)
+	w.Edit("hpa/web", "metadata: {annotations: {meta.helm.sh/release-name: null}}")
+	w.Run(0, "sync")
+	require.Equal(t, deletions(w), []string{"web"})
+}
+
 func TestDanglingLinkHoldsDeletionsAlsoAfterARestartWithGitDown(t *testing.T) {
 	w := pruning(t, e2e.Kubernetes)
 	w.Kube["path"] = "prod"
