@@ -11,8 +11,8 @@ import (
 	"github.com/scalesync/scalesync/syncer/internal/plan"
 )
 
-// fileChanges is how a revision has changed the files. It asks the source only what it is
-// asked, and that once.
+// fileChanges is how a revision has changed the files. Each function asks the source at
+// most once for an answer, and only if it is called.
 type fileChanges struct {
 	// moves returns the new name of each file that moved.
 	moves func() map[string]string
@@ -82,7 +82,8 @@ func (f moveFinder) movedFile(ref policy.Ref, removal plan.Removal) string {
 	return ""
 }
 
-// declaresAnother reports whether a file is like an earlier one only as any two of a kind are.
+// declaresAnother reports whether what looks like a moved file holds a different resource of
+// the same kind. Any two of those share most of their lines.
 func (f moveFinder) declaresAnother(ref policy.Ref, from, to string) bool {
 	kind := f.platform.DocumentKind(ref.Kind)
 	e := f.changes.edits(kind)

@@ -68,8 +68,8 @@ func readWithinLimit(fsys fs.FS, file string) ([]byte, error) {
 	return fs.ReadFile(fsys, file)
 }
 
-// ReadFile is the function of that name, but gives up with the reader: standard input or a
-// pipe may never end.
+// ReadFile is like the package's ReadFile, but returns once the reader's context is done, as
+// standard input or a pipe may never end.
 func (r *Reader) ReadFile(name string) ([]byte, error) {
 	var content []byte
 	done := make(chan error, 1)
