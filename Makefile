@@ -12,9 +12,10 @@ with-binary = TEST_SCALESYNC_BINARY=$(CURDIR)/bin/scalesync
 build:
 	go build -ldflags '$(LDFLAGS)' -o bin/scalesync ./cmd/scalesync
 
-# Most tests wait on servers, so more of them run at once than there are cores.
+# Most tests wait on servers, so more of them run at once than there are cores. GOGC spares
+# the linker, the servers and the daemons most of their time in the collector.
 test: build
-	$(call with-tools,servers moto compose actionlint) $(with-binary) go test -count=1 -timeout 30m -parallel 6 ./...
+	$(call with-tools,servers moto compose actionlint) $(with-binary) GOGC=300 go test -count=1 -timeout 30m -parallel 6 ./...
 
 simulate:
 	go test -count=1 -timeout 60m ./test/timeline -seeds 10000
