@@ -6,13 +6,11 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"sync"
 	"testing"
 	"testing/fstest"
 	"unsafe"
-	"weak"
 )
 
 func (o origin) symlinks(targets map[string]string) {
@@ -102,10 +100,8 @@ func TestContentIDDoesNotKeepItsTreeInMemory(t *testing.T) {
 	tree, err := r.Tree(t.Context(), sha)
 	check(t, err)
 	file := tree.nodes["a.yaml"]
-	id, listing := file.ContentID(), weak.Make(unsafe.StringData(file.id))
-	runtime.GC()
-	if listing.Value() != nil {
-		t.Errorf("the ID %s keeps the listing", id)
+	if id := file.ContentID(); unsafe.StringData(id) == unsafe.StringData(file.id) {
+		t.Errorf("the ID %s is part of the listing, and so keeps it", id)
 	}
 }
 
