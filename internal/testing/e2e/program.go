@@ -229,8 +229,11 @@ func (w *World) Status() syncer.Status {
 	return status
 }
 
-// AwaitsCount reports whether a hold is the one that status gives while a reconcile counts what runs.
-func AwaitsCount(s syncer.Standing) bool { return strings.Contains(s.Message, "being counted") }
+// AwaitsCount reports whether a hold is one that status gives while a reconcile counts what runs.
+// The capacity guard and the rules each have their own words for that.
+func AwaitsCount(s syncer.Standing) bool {
+	return strings.Contains(s.Message, "being counted") || strings.Contains(s.Message, "not been counted yet")
+}
 
 // Standing returns how a resource stands with the daemon, or zero if it is in sync.
 func (w *World) Standing(id policy.ID) syncer.Standing {
