@@ -1,6 +1,7 @@
 package syncer
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -18,6 +19,8 @@ type fileChanges struct {
 	moves func() map[string]string
 	// edits returns those of the files that gained or lost a kind of document.
 	edits func(documentKind string) edits
+	// failure returns the first error of those two so far. After one, no answer rules out a move.
+	failure func() error
 }
 
 // edits holds, by file, the lines that were added and removed, in lower case.
@@ -26,28 +29,29 @@ type edits struct{ added, removed map[string]string }
 func (s *Syncer) changesSince(ctx context.Context, earlier string, revision *Revision) fileChanges {
 	tracker, ok := s.options.Source.(MoveTracker)
 	if !ok || earlier == "" || earlier == revision.ID {
-		return fileChanges{func() map[string]string { return nil }, func(string) edits { return edits{} }}
-	}
-	warn := func(err error) {
-		if err != nil && ctx.Err() == nil {
-			s.options.Log.Warn("a declaration that moved to where it is not read will count as removed", "error", err)
+		return fileChanges{
+			moves:   func() map[string]string { return nil },
+			edits:   func(string) edits { return edits{} },
+			failure: func() error { return nil },
 		}
 	}
+	var failure error
 	byKind := map[string]edits{}
 	return fileChanges{
 		moves: sync.OnceValue(func() map[string]string {
 			moves, err := tracker.Moves(ctx, earlier, revision.ID)
-			warn(err)
+			failure = cmp.Or(failure, err)
 			return moves
 		}),
 		edits: func(kind string) edits {
 			if _, asked := byKind[kind]; !asked && kind != "" {
 				added, removed, err := tracker.Edits(ctx, earlier, revision.ID, kind)
-				warn(err)
+				failure = cmp.Or(failure, err)
 				byKind[kind] = edits{inLowerCase(added), inLowerCase(removed)}
 			}
 			return byKind[kind]
 		},
+		failure: func() error { return failure },
 	}
 }
 

@@ -51,6 +51,10 @@ func (u *update) trackRemovals(t *target, documents Documents, log commitLog, ch
 			removal.File = fileInDoubt(ref, removal, unread)
 		}
 		doubt := doubtAbout(removal.File, whyUnread)
+		seemsRemovedNow := doubt == "" && (u.from.declared[ref] != nil || removal.Doubt != "")
+		if err := changes.failure(); err != nil && seemsRemovedNow && removal.Keep == "" {
+			t.noteUnseenMove(&removal, err)
+		}
 		if doubt == "" && removal.Doubt != "" && u.from.usable {
 			// Only now has someone removed it.
 			removal.Commits = commitsOf(log(u.from.revision)[removal.File], removal.Commits)
@@ -85,6 +89,17 @@ func (u *update) removalOf(t *target, old *plan.Declared, log commitLog) plan.Re
 		removal.Commits = commitsOf(u.replays.narrow(ref.In(t.Name), touching(old.Declaration, log(u.from.revision))), nil)
 	}
 	return removal
+}
+
+// noteUnseenMove keeps a resource whose move could not be looked for. A dry run reads Git
+// through a cache of its own, so it goes on showing the deletion that a sync may make.
+func (t *target) noteUnseenMove(removal *plan.Removal, err error) {
+	why := fmt.Sprintf("it may only have moved, and Git could not tell (%v)", err)
+	if t.syncer.options.Store == nil {
+		removal.Warning = why + "; a sync releases it instead, unless its own cache of Git can tell"
+	} else {
+		removal.Keep = why
+	}
 }
 
 // whyNothingIsPruned says why a resource's absence from the next revision would not

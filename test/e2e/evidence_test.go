@@ -89,6 +89,33 @@ func TestADeclarationIsFollowedApartFromItsFile(t *testing.T) {
 	require.Equal(t, slices.Sorted(slices.Values(deletions(w))), []string{"dropped", "replaced", "retired"})
 }
 
+func TestNothingIsPrunedWhereGitCannotLookForAMove(t *testing.T) {
+	t.Parallel()
+	for name, cacheIsLost := range map[string]bool{"the cache is lost": true, "only the dry run lacks the commit": false} {
+		t.Run(name, func(t *testing.T) {
+			w := pruning(t, e2e.Kubernetes)
+			w.Kube["exclude"] = []string{"old"}
+			first := w.Commit("keep.yaml", e2e.HPA("keep", 1, 2))
+			w.Commit("moved.yaml", e2e.HPA("moved", 2, 10), "gone.yaml", e2e.HPA("gone", 2, 10))
+			w.Run(0, "sync")
+			_, err := w.Repo.Git("reset", "--hard", first)
+			w.Must(err)
+			w.Commit("old/moved.yaml", e2e.HPA("moved", 2, 10))
+			w.Contains(w.Run(1, "diff").All(), "2 to delete", "a sync releases it instead")
+
+			if !cacheIsLost {
+				w.Contains(w.Run(1, "sync").Stdout, "old is excluded")
+				require.Equal(t, deletions(w), []string{"gone"})
+				return
+			}
+			w.Must(os.RemoveAll(filepath.Join(w.StateDir, "git")))
+			w.Contains(w.Run(0, "sync").Stderr, "not pruned, as it may only have moved")
+			require.Equal(t, story(w, audit.Release), []string{"release", "release"})
+			require.Equal(t, deletions(w), nil)
+		})
+	}
+}
+
 func TestWhatHelmHasAdoptedIsNotPruned(t *testing.T) {
 	w := pruning(t, e2e.Kubernetes)
 	w.Commit("web.yaml", e2e.HPA("web", 2, 10), "keep.yaml", e2e.HPA("keep", 1, 2))

@@ -147,6 +147,8 @@ type Removal struct {
 	// removed at all, as of the latest revision.
 	Keep  string `json:"keep,omitempty"`
 	Doubt string `json:"doubt,omitempty"`
+	// Warning goes with its deletion in a dry run.
+	Warning string `json:"-"`
 	// Last is its declaration, where it has a calendar: windows go on while its deletion is held.
 	Last *policy.Declaration `json:"last,omitempty"`
 	// Predecessor is for the next declaration of its name, or of its exclusive Key.

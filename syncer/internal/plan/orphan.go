@@ -22,6 +22,9 @@ func (p *Plan) planOrphan() {
 		return
 	}
 	p.Result.DependsOnOthers = true
+	if warning := in.Orphan.Removal.Warning; warning != "" {
+		p.warn("%s", warning)
+	}
 
 	// Forcing one deletion must not let the rest through, so the hold stands until
 	// files are restored or the limit changes.
