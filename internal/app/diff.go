@@ -1,7 +1,6 @@
 package app
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,8 +17,7 @@ func Diff(ctx context.Context, options Options, path *string, selection Selectio
 		return failedResult(err)
 	}
 	result, _, err := a.plan(ctx, path, selection)
-	// After an interrupt, the plan's errors would blame whatever was being read.
-	if err := cmp.Or(context.Cause(ctx), err); err != nil {
+	if err := interruptOr(ctx, err); err != nil {
 		return failedResult(err)
 	}
 	return result

@@ -61,8 +61,8 @@ func Doctor(ctx context.Context, options Options, selection Selection) ([]Check,
 		return nil, err
 	}
 	checks := a.examine(ctx, targets, selection)
-	if ctx.Err() != nil {
-		return nil, context.Cause(ctx) // the checks would blame what they were trying
+	if err := interruptOr(ctx, nil); err != nil {
+		return nil, err
 	}
 	return checks, nil
 }

@@ -40,9 +40,9 @@ func Get(ctx context.Context, options Options, request GetRequest) *Fleet {
 	if !request.At.IsZero() {
 		read = readEarlier
 	}
-	err := read(ctx, options, request, f)
+	err := interruptOr(ctx, read(ctx, options, request, f))
 	if ctx.Err() != nil {
-		f.Errors, f.Warnings, err = nil, []string{}, context.Cause(ctx) // the others only follow from it
+		f.Errors, f.Warnings = nil, []string{}
 	}
 	if err != nil {
 		f.Errors = append(f.Errors, errorLines(err)...)

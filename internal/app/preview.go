@@ -2,7 +2,6 @@ package app
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -29,7 +28,7 @@ func PreviewMerge(ctx context.Context, options Options, request PreviewRequest) 
 	if err == nil {
 		preview, err = a.preview(ctx, request)
 	}
-	if err := cmp.Or(context.Cause(ctx), err); err != nil {
+	if err := interruptOr(ctx, err); err != nil {
 		preview = syncer.NewPreview()
 		preview.Result = failedResult(err)
 	}

@@ -102,8 +102,7 @@ func confirmAndWrite(ctx context.Context, asked SyncRequest, do func(context.Con
 	if err != nil && ctx.Err() != nil {
 		err = errors.New("the sync was interrupted, and may have written some of its changes; scalesync audit log --since 10m lists them")
 	} else if len(result.Errors) > 0 && ctx.Err() != nil {
-		// The errors would blame whatever was being read, and each write that was still to come.
-		result.Errors = []string{"the sync was interrupted, so only what is shown as applied is sure to be written; run it again for the rest"}
+		result.Errors = append(notFromInterrupt(ctx, result.Errors), "the sync was interrupted, so only what is shown as applied is sure to be written; run it again for the rest")
 	} else if errors.Is(err, control.ErrNoAnswer) {
 		err = fmt.Errorf("%w. The sync is called off; if it had begun, scalesync audit log --event write lists what it wrote", err)
 	}

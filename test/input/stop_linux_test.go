@@ -2,8 +2,10 @@ package input
 
 import (
 	"fmt"
+	"net/http"
 	"os"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -30,6 +32,9 @@ func TestASignalDoesNotWaitForARender(t *testing.T) {
 		result := wait()
 		w.Contains(fmt.Sprint("exit ", result.Code, ": ", result.All()), "exit 2: ", "interrupt")
 		require.Equal(t, strings.Contains(result.All(), "context canceled"), false)
+		if command[0] == "validate" {
+			w.Contains(result.Stderr, "stopped reading the files")
+		}
 	}
 
 	daemon := w.Start()
@@ -52,4 +57,25 @@ func TestASignalDoesNotWaitForStandardInput(t *testing.T) {
 	w.Must(cmd.Process.Signal(syscall.SIGINT))
 	w.Eventually("the command to stop", func() bool { return strings.Contains(output.String(), "interrupt") })
 	w.Contains(fmt.Sprint(cmd.Wait()), "exit status 2")
+}
+
+func TestAnInterruptedSyncStillReportsWhatFailedBefore(t *testing.T) {
+	w := newWorld(t, e2e.Kubernetes)
+	w.Kube["write_rate"] = 0.001 // the second write waits until the signal
+	var refused atomic.Bool
+	w.Interpose(func(reply http.ResponseWriter, r *http.Request, server http.Handler) {
+		if r.Method != http.MethodPost || !strings.HasSuffix(r.URL.Path, "/horizontalpodautoscalers") {
+			server.ServeHTTP(reply, r)
+			return
+		}
+		http.Error(reply, "the quota is used up", http.StatusForbidden)
+		refused.Store(true)
+	})
+	w.Commit("a.yaml", e2e.HPA("a", 1, 2), "b.yaml", e2e.HPA("b", 1, 2))
+	process, wait := w.Background("sync")
+	w.Eventually("the first write", refused.Load)
+	w.Must(process.Signal(syscall.SIGINT))
+	result := wait()
+	w.Contains(result.Stderr, "the quota is used up", "the sync was interrupted")
+	require.Equal(t, []int{result.Code, strings.Count(result.Stderr, "interrupt")}, []int{2, 1})
 }
