@@ -16,8 +16,6 @@ type Format struct {
 	// Schema covers the whole document, and SpecSchema the declared Spec.
 	Schema, SpecSchema *Schema
 	Dialect            Dialect
-	// OptIn names the kind that such a document declares, if that is opt-in.
-	OptIn string
 	// Telltale is a field of the spec that gives such a document away when its
 	// apiVersion and kind are missing.
 	Telltale string

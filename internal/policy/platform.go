@@ -39,6 +39,12 @@ func (p *Platform) DocumentKind(kind string) string {
 	return ""
 }
 
+// IsOptIn reports whether a format declares a kind that a target must ask for.
+func (p *Platform) IsOptIn(format *Format) bool {
+	kind := p.Kind(format.Declares)
+	return kind != nil && kind.OptIn
+}
+
 // OptInKinds returns the names of the kinds that a target must ask for.
 func (p *Platform) OptInKinds() (names []string) {
 	for _, kind := range p.Kinds {

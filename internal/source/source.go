@@ -101,15 +101,15 @@ func report(documents *syncer.Documents, problems ...policy.Problem) {
 func SkippedKinds(platform *policy.Platform, set manifest.Set) string {
 	var counts, names []string
 	for _, format := range platform.Formats {
-		found := set.OptIn[format.OptIn]
-		if found == nil || found.Read() == 0 {
+		found := set.OptIn[format.Declares]
+		if !platform.IsOptIn(format) || found == nil || found.Read() == 0 {
 			continue
 		}
 		count := fmt.Sprintf("%d %s", found.Read(), format.Kind)
 		if found.Read() > 1 {
 			count += "s"
 		}
-		counts, names = append(counts, count), append(names, format.OptIn)
+		counts, names = append(counts, count), append(names, format.Declares)
 	}
 	if len(names) == 0 {
 		return ""

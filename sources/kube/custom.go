@@ -48,7 +48,7 @@ func (c *customKind) resource() *apiResource {
 	whole := policy.SchemaOf[document[any]](leaves).WithFreeText("annotations")
 	whole.Members[slices.IndexFunc(whole.Members, func(m policy.Member) bool { return m.Name == "spec" })].Schema = c.spec
 	c.format = &policy.Format{
-		APIVersion: c.version.String(), Kind: c.apiKind, Declares: c.kind.Name, OptIn: c.kind.Name, Telltale: c.telltale,
+		APIVersion: c.version.String(), Kind: c.apiKind, Declares: c.kind.Name, Telltale: c.telltale,
 		Schema: whole, SpecSchema: &managed, Declare: c.declare,
 	}
 

@@ -54,15 +54,15 @@ func (r *Reader) decodeOptIn(set *Set, root *policy.Node, apiVersion, kind strin
 		misspelt := ourGroup && apiVersion != "" && policy.Resembles(kind, strings.ToLower(format.Kind))
 		switch {
 		case format.APIVersion == apiVersion && format.Kind == kind:
-			set.optIn(format.OptIn).decode(platform, format, root, r.variables)
+			set.optIn(format.Declares).decode(platform, format, root, r.variables)
 		case misspelt || lacksHalfItsType(format, root, apiVersion, kind):
-			c, found := policy.NewChecker(root), set.optIn(format.OptIn)
+			c, found := policy.NewChecker(root), set.optIn(format.Declares)
 			c.At("apiVersion").OneOf(apiVersion, format.APIVersion)
 			c.At("kind").OneOf(kind, format.Kind)
 			found.Problems, found.Invalid = append(found.Problems, c.Problems()...), found.Invalid+1
 			return
 		case format.Kind == kind:
-			set.optIn(format.OptIn).noteUnread("", fmt.Sprintf("holds a %s of %s, which is not read", kind, policy.Show(apiVersion)))
+			set.optIn(format.Declares).noteUnread("", fmt.Sprintf("holds a %s of %s, which is not read", kind, policy.Show(apiVersion)))
 		}
 	}
 }

@@ -38,7 +38,7 @@ func (r *Reader) formats(optIn bool) iter.Seq2[*policy.Platform, *policy.Format]
 	return func(yield func(*policy.Platform, *policy.Format) bool) {
 		for _, platform := range r.platforms {
 			for _, format := range platform.Formats {
-				if (format.OptIn != "") == optIn && !yield(platform, format) {
+				if platform.IsOptIn(format) == optIn && !yield(platform, format) {
 					return
 				}
 			}

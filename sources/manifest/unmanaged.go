@@ -23,7 +23,7 @@ func (r *Reader) noteAutoscaler(set *Set, root *policy.Node, apiVersion, kind st
 	for _, format := range r.formats(true) {
 		scales = scales || format.Kind == kind
 		if format.Kind == kind && format.APIVersion == apiVersion {
-			found.OptIn = format.OptIn
+			found.OptIn = format.Declares
 		}
 	}
 	if spec := root.Child("spec"); scales && spec != nil {
