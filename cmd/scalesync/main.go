@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/signal"
 	"runtime/debug"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -47,6 +48,10 @@ func main() {
 	}
 	if code, ok := errors.AsType[exitCode](err); ok {
 		os.Exit(int(code))
+	}
+	if ctx.Err() != nil {
+		// Many libraries give the context's error, where its cause names the signal.
+		err = errors.New(strings.ReplaceAll(err.Error(), ctx.Err().Error(), context.Cause(ctx).Error()))
 	}
 	if problems, ok := errors.AsType[app.SettingsProblems](err); ok {
 		fmt.Fprintln(os.Stderr, problems.Error())

@@ -79,3 +79,24 @@ func TestAnInterruptedSyncStillReportsWhatFailedBefore(t *testing.T) {
 	w.Contains(result.Stderr, "the quota is used up", "the sync was interrupted")
 	require.Equal(t, []int{result.Code, strings.Count(result.Stderr, "interrupt")}, []int{2, 1})
 }
+
+func TestASignalDoesNotWaitForAServer(t *testing.T) {
+	w := newWorld(t, e2e.Kubernetes)
+	w.Commit("web.yaml", e2e.HPA("web", 1, 2))
+	var asked, hangs atomic.Bool
+	w.Interpose(func(reply http.ResponseWriter, r *http.Request, server http.Handler) {
+		if !hangs.Load() || !strings.HasSuffix(r.URL.Path, "/horizontalpodautoscalers") {
+			server.ServeHTTP(reply, r)
+			return
+		}
+		asked.Store(true)
+		<-r.Context().Done()
+	})
+	w.Run(0, "sync") // status goes on to check the log that this leaves
+	hangs.Store(true)
+	process, wait := w.Background("status")
+	w.Eventually("a request", asked.Load)
+	w.Must(process.Signal(syscall.SIGINT))
+	result := wait()
+	require.Equal(t, fmt.Sprint(result.Code, " ", result.All()), "2 scalesync: interrupt signal received\n")
+}
