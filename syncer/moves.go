@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -76,50 +77,64 @@ func newMoveFinder(changes fileChanges, platform *policy.Platform, isCandidate f
 	return moveFinder{changes, platform, isCandidate, map[string][]string{}}
 }
 
-// movedFile returns the candidate that one of a removal's files has become, or "".
-func (f moveFinder) movedFile(ref policy.Ref, removal plan.Removal) string {
+// find returns the candidate to which a declaration seems to have moved, or "". It looks only in
+// folder, which is "." for the whole repository.
+func (f moveFinder) find(ref policy.Ref, removal plan.Removal, folder string) string {
+	moved := movedResource{kind: f.platform.DocumentKind(ref.Kind), name: strings.ToLower(ref.Name), rendered: removal.ResourceFile != ""}
 	for _, file := range []string{removal.File, removal.ResourceFile} {
-		if to := f.changes.moves()[file]; to != "" && f.isCandidate(to) && !f.declaresAnother(ref, file, to) {
+		if to := f.changes.moves()[file]; to != "" && isBelow(folder, to) && f.isCandidate(to) && !f.declaresAnother(moved, file, to) {
 			return to
 		}
 	}
-	return ""
+	return f.gainerOf(moved, folder)
 }
 
 // declaresAnother reports whether what looks like a moved file holds a different resource of
 // the same kind. Any two of those share most of their lines.
-func (f moveFinder) declaresAnother(ref policy.Ref, from, to string) bool {
-	kind := f.platform.DocumentKind(ref.Kind)
-	e := f.changes.edits(kind)
-	return hasName(e.removed[from], ref) && hasKind(e.added[to], kind) && !mayName(e.added[to], ref)
+func (f moveFinder) declaresAnother(r movedResource, from, to string) bool {
+	e := f.changes.edits(r.kind)
+	return r.isNamedIn(e.removed[from]) && hasKind(e.added[to], r.kind) && !r.mayBeNamedIn(e.added[to])
 }
 
-// movedText returns a candidate that has gained the resource's kind and name, or "". That finds
+// gainerOf returns a candidate that has gained the resource's kind and name, or "". That finds
 // what left or joined a file of several documents, and what was written anew.
-func (f moveFinder) movedText(ref policy.Ref) string {
-	kind := f.platform.DocumentKind(ref.Kind)
-	e := f.changes.edits(kind)
-	if _, listed := f.gainers[kind]; !listed {
-		f.gainers[kind] = slices.DeleteFunc(slices.Sorted(maps.Keys(e.added)), func(file string) bool {
-			return !hasKind(e.added[file], kind) || !f.isCandidate(file)
+func (f moveFinder) gainerOf(r movedResource, folder string) string {
+	e := f.changes.edits(r.kind)
+	if _, listed := f.gainers[r.kind]; !listed {
+		f.gainers[r.kind] = slices.DeleteFunc(slices.Sorted(maps.Keys(e.added)), func(file string) bool {
+			return !hasKind(e.added[file], r.kind) || !f.isCandidate(file)
 		})
 	}
-	for _, file := range f.gainers[kind] {
-		wasThere := hasKind(e.removed[file], kind) && hasName(e.removed[file], ref)
-		if mayName(e.added[file], ref) && !wasThere {
+	for _, file := range f.gainers[r.kind] {
+		if !isBelow(folder, file) || !r.mayBeNamedIn(e.added[file]) {
+			continue
+		}
+		if wasThere := hasKind(e.removed[file], r.kind) && r.isNamedIn(e.removed[file]); !wasThere {
 			return file
 		}
 	}
 	return ""
 }
 
+func isBelow(folder, file string) bool { return folder == "." || strings.HasPrefix(file, folder+"/") }
+
 func hasKind(text, kind string) bool { return strings.Contains(text, strings.ToLower(kind)) }
 
-func hasName(text string, ref policy.Ref) bool {
-	return strings.Contains(text, strings.ToLower(ref.Name))
+// movedResource is what a declaration is known by in the text of a file.
+type movedResource struct {
+	kind, name string
+	// rendered is set where Kustomize may have added a prefix or a suffix to the name in the file.
+	rendered bool
 }
 
-// mayName is also true of a template, whose names cannot be known.
-func mayName(text string, ref policy.Ref) bool {
-	return hasName(text, ref) || strings.Contains(text, "{{") || strings.Contains(text, "${")
+var nameField = regexp.MustCompile(`\bname["']?\s*:\s*["']?([\w.-]+)`)
+
+func (r movedResource) isNamedIn(text string) bool {
+	return strings.Contains(text, r.name) ||
+		r.rendered && slices.ContainsFunc(nameField.FindAllStringSubmatch(text, -1), func(field []string) bool { return strings.Contains(r.name, field[1]) })
+}
+
+// mayBeNamedIn is also true of a template, whose names cannot be known.
+func (r movedResource) mayBeNamedIn(text string) bool {
+	return r.isNamedIn(text) || strings.Contains(text, "{{") || strings.Contains(text, "${")
 }

@@ -18,18 +18,18 @@ import (
 // revision at hand, since a deletion needs evidence that someone removed it.
 func (u *update) trackRemovals(t *target, documents Documents, log commitLog, changes fileChanges) {
 	removals := maps.Collect(maps.All(u.from.removals))
+	whyUnread := whyUnreadIn(documents)
+	isInDoubt := func(file string) bool { return doubtAbout(file, whyUnread) != "" }
 	read := sync.OnceValue(documents.readPaths)
-	outside := newMoveFinder(changes, t.Platform, func(file string) bool { return !isWithin(read(), file) })
+	outside := newMoveFinder(changes, t.Platform, func(file string) bool { return !isWithin(read(), file) && !isInDoubt(file) })
 	for ref, old := range u.from.declared {
 		if u.to.declared[ref] != nil {
 			continue
 		}
 		u.toStore = append(u.toStore, ref)
 		removal := u.removalOf(t, old, log)
-		if removal.Keep == "" && documents.Matches != nil {
-			if to := cmp.Or(outside.movedFile(ref, removal), outside.movedText(ref)); to != "" {
-				removal.Keep = fmt.Sprintf("it seems to have moved to %s, outside the target's paths", to)
-			}
+		if removal.Keep == "" {
+			removal.Keep = documents.whereItWent(ref, removal, outside)
 		}
 		removals[ref] = removal
 	}
@@ -41,18 +41,14 @@ func (u *update) trackRemovals(t *target, documents Documents, log commitLog, ch
 		}
 	}
 
-	whyUnread := map[string]string{}
-	for _, problem := range documents.Unread {
-		whyUnread[problem.File] = problem.Message
-	}
-	unread := newMoveFinder(changes, t.Platform, func(file string) bool { return doubtAbout(file, whyUnread) != "" })
+	unread := newMoveFinder(changes, t.Platform, isInDoubt)
 	for ref, removal := range removals {
 		if removal.File != "" && removal.Keep == "" && len(whyUnread) > 0 {
-			removal.File = fileInDoubt(ref, removal, unread)
+			// Where it has moved to stands for it from now on.
+			removal.File = cmp.Or(unread.find(ref, removal, "."), removal.File)
 		}
 		doubt := doubtAbout(removal.File, whyUnread)
-		seemsRemovedNow := doubt == "" && (u.from.declared[ref] != nil || removal.Doubt != "")
-		if err := changes.failure(); err != nil && seemsRemovedNow && removal.Keep == "" {
+		if err := changes.failure(); err != nil && doubt == "" && removal.Keep == "" {
 			t.noteUnseenMove(&removal, err)
 		}
 		if doubt == "" && removal.Doubt != "" && u.from.usable {
@@ -89,6 +85,21 @@ func (u *update) removalOf(t *target, old *plan.Declared, log commitLog) plan.Re
 		removal.Commits = commitsOf(u.replays.narrow(ref.In(t.Name), touching(old.Declaration, log(u.from.revision))), nil)
 	}
 	return removal
+}
+
+// whereItWent says to which file outside the target's own a declaration has moved, or is "".
+func (d Documents) whereItWent(ref policy.Ref, removal plan.Removal, outside moveFinder) string {
+	if d.Matches != nil {
+		if to := outside.find(ref, removal, "."); to != "" {
+			return fmt.Sprintf("it seems to have moved to %s, outside the target's paths", to)
+		}
+	} else if overlay := path.Dir(removal.File); removal.ResourceFile != "" && !isBelow(overlay, removal.ResourceFile) {
+		// A patch in the overlay may name it in order to delete it.
+		if to := outside.find(ref, removal, path.Dir(removal.ResourceFile)); to != "" && !isBelow(overlay, to) {
+			return fmt.Sprintf("it seems to have moved to %s, which %s does not use", to, removal.File)
+		}
+	}
+	return ""
 }
 
 // noteUnseenMove keeps a resource whose move could not be looked for. A dry run reads Git
@@ -131,10 +142,12 @@ func isWithin(paths map[string]bool, file string) bool {
 	return paths[file] || file != path.Dir(file) && isWithin(paths, path.Dir(file))
 }
 
-// fileInDoubt returns the file that stands for a removal from now on: where it has moved to,
-// if that is not read.
-func fileInDoubt(ref policy.Ref, removal plan.Removal, unread moveFinder) string {
-	return cmp.Or(unread.movedFile(ref, removal), unread.movedText(ref), removal.File)
+func whyUnreadIn(documents Documents) map[string]string {
+	whyUnread := map[string]string{}
+	for _, problem := range documents.Unread {
+		whyUnread[problem.File] = problem.Message
+	}
+	return whyUnread
 }
 
 // doubtAbout says why a file, or a folder above it, was not read, or is "".

@@ -116,6 +116,38 @@ func TestNothingIsPrunedWhereGitCannotLookForAMove(t *testing.T) {
 	}
 }
 
+func TestAHeldDeletionIsReleasedWhereGitCannotLookForAMove(t *testing.T) {
+	w := pruning(t, e2e.Kubernetes)
+	w.Kube["prune_limit"] = 1
+	first := w.Commit("web.yaml", e2e.HPA("web", 2, 10), "api.yaml", e2e.HPA("api", 2, 10), "keep.yaml", e2e.HPA("keep", 1, 2))
+	w.Run(0, "sync")
+	w.Commit("web.yaml", "", "api.yaml", "")
+	w.Run(1, "sync")
+	gitIn(w, "reset", "--hard", first)
+	w.Commit("web.yaml", "", "web.yaml.off", e2e.HPA("web", 2, 10))
+	w.Must(os.RemoveAll(filepath.Join(w.StateDir, "git")))
+	w.Contains(w.Run(0, "sync").Stderr, "not pruned, as it may only have moved")
+	require.Equal(t, deletions(w), nil)
+}
+
+func TestARenderedResourceIsFollowedToAFileThatIsNotListed(t *testing.T) {
+	w := pruning(t, e2e.Kubernetes)
+	w.Kube["path"] = "prod"
+	hpa := func(name string) string { return e2e.HPA(name, 2, 10) + "\n---\n" }
+	const overlay = "namePrefix: eu-\nresources: [../base, all.yaml]\n"
+	w.Commit("prod/kustomization.yaml", overlay, "prod/all.yaml", hpa("kept")+hpa("near"),
+		"base/kustomization.yaml", "resources: [all.yaml]\n", "base/all.yaml", hpa("shared")+hpa("far")+hpa("staged")+hpa("patched"))
+	w.Run(0, "sync")
+	w.Commit("prod/all.yaml", hpa("kept"), "prod/part.yaml", hpa("near"),
+		"base/all.yaml", hpa("shared")+hpa("patched"), "base/part.yaml", hpa("far"), "staging/part.yaml", hpa("staged"),
+		"prod/kustomization.yaml", overlay+"patches: [{path: drop.yaml}]\n",
+		"prod/drop.yaml", "{apiVersion: autoscaling/v2, kind: HorizontalPodAutoscaler, metadata: {name: patched}, $patch: delete}")
+	result := w.Run(1, "sync")
+	w.Contains(result.Stdout, "its file prod/part.yaml", "1 held")
+	w.Contains(result.Stderr, "moved to base/part.yaml, which prod/kustomization.yaml does not use")
+	require.Equal(t, slices.Sorted(slices.Values(deletions(w))), []string{"eu-patched", "eu-staged"})
+}
+
 func TestWhatHelmHasAdoptedIsNotPruned(t *testing.T) {
 	w := pruning(t, e2e.Kubernetes)
 	w.Commit("web.yaml", e2e.HPA("web", 2, 10), "keep.yaml", e2e.HPA("keep", 1, 2))
