@@ -19,6 +19,8 @@ type Past struct {
 	Earlier iter.Seq[*Revision]
 	// Shallow is set where Earlier may end too soon.
 	Shallow bool
+	// Proposed is set where the latest revision is yet to be merged, so nothing live comes from it.
+	Proposed bool
 	// Batch are the revisions after the base whose resources may have been created, and have
 	// left Git since, newest first.
 	Batch []*Revision
@@ -133,7 +135,7 @@ func (s *Syncer) assumePast(ctx context.Context, past Past, latest *Revision, se
 		})
 	}
 	reading.Wait()
-	if err := s.assumeHeldRemovals(ctx, past, baselines); err != nil {
+	if err := s.assumeHeldRemovals(ctx, past, latest, baselines); err != nil {
 		return nil, err
 	}
 	for t, atBase := range baselines {

@@ -94,19 +94,25 @@ func (t *target) inPlaceOf(declared *plan.Declared) func(*policy.Declaration) bo
 
 // assumeHeldRemovals remembers the resources that left Git before the base, and are live
 // only because their deletion is held. A later revision may end that hold.
-func (s *Syncer) assumeHeldRemovals(ctx context.Context, past Past, baselines map[*target]*baseline) error {
+func (s *Syncer) assumeHeldRemovals(ctx context.Context, past Past, latest *Revision, baselines map[*target]*baseline) error {
 	before := *past.Base
 	before.Targets = maps.Clone(before.Targets)
-	removed := map[*target][]policy.Ref{}
+	removed, oldest := map[*target][]policy.Ref{}, 0
 	for t := range baselines {
 		documents := before.Targets[t.Name]
 		// What was never created may be the successor of one of them.
 		existing := slices.DeleteFunc(slices.Clone(documents.Declarations), func(d *policy.Declaration) bool { return t.resources.state(d.Ref).Synced == nil })
-		if !t.Prune || len(existing) == len(documents.Declarations) && t.desired().calendar.entries().Freezes(s.now()) == nil {
-			continue
+		mayHold := len(existing) < len(documents.Declarations) || t.desired().calendar.entries().Freezes(s.now()) != nil
+		matters := mayHold || past.Proposed && t.mayFreeDeletions(documents, latest.Targets[t.Name])
+		if !t.Prune || !matters {
+			continue // reading the earlier revisions is slow
 		}
-		for _, declaration := range t.removedEarlier(past) {
-			existing, removed[t] = append(existing, declaration), append(removed[t], declaration.Ref)
+		for _, last := range t.removedEarlier(past) {
+			existing, removed[t] = append(existing, last.Declaration), append(removed[t], last.Ref)
+			// Moves are looked for from there.
+			if last.age > oldest {
+				before.ID, oldest = last.revision, last.age
+			}
 		}
 		documents.Declarations = existing
 		before.Targets[t.Name] = documents
@@ -135,17 +141,44 @@ func (s *Syncer) assumeHeldRemovals(ctx context.Context, past Past, baselines ma
 	return nil
 }
 
+// mayFreeDeletions reports whether the step from the base could end a hold on some: a file that
+// was not read goes, or a live resource is declared, which may bring the rest within the limit.
+func (t *target) mayFreeDeletions(base, latest Documents) bool {
+	stillUnread := whyUnreadIn(latest)
+	return slices.ContainsFunc(base.Unread, func(p policy.Problem) bool { return stillUnread[p.File] == "" }) ||
+		slices.ContainsFunc(latest.Declarations, func(d *policy.Declaration) bool { return t.isLiveAndUndeclared(d.Ref) })
+}
+
+func (t *target) isLiveAndUndeclared(ref policy.Ref) bool {
+	if t.desired().declared[ref] != nil {
+		return false
+	}
+	live, err := t.get(ref)
+	return err == nil && live.Spec != nil
+}
+
+// lastDeclaration is a resource as the last revision to have it declared it.
+type lastDeclaration struct {
+	*policy.Declaration
+	revision string
+	// age counts the revisions from that one to the base.
+	age int
+}
+
 // removedEarlier returns the last declaration of each live resource that has left Git.
-func (t *target) removedEarlier(past Past) (removed []*policy.Declaration) {
-	seen := map[policy.Ref]bool{}
-	for documents := range past.goodOnes(t.Name) {
+func (t *target) removedEarlier(past Past) (removed []lastDeclaration) {
+	seen, age := map[policy.Ref]bool{}, 0
+	for revision := range past.Earlier {
+		age++
+		documents := revision.Targets[t.Name]
+		if len(documents.Faults) > 0 {
+			continue
+		}
 		for _, declaration := range documents.Declarations {
-			if ref := declaration.Ref; !seen[ref] && t.desired().declared[ref] == nil {
-				seen[ref] = true
-				if live, err := t.get(ref); err == nil && live.Spec != nil {
-					removed = append(removed, declaration)
-				}
+			if !seen[declaration.Ref] && t.isLiveAndUndeclared(declaration.Ref) {
+				removed = append(removed, lastDeclaration{declaration, revision.ID, age})
 			}
+			seen[declaration.Ref] = true
 		}
 	}
 	return removed

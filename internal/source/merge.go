@@ -28,10 +28,27 @@ func (t Target) merged(fork, ours, theirs syncer.Documents, base string) syncer.
 	changedByBoth := func(d *policy.Declaration) { conflict(d.Position, fmt.Sprintf("%s has changed %s too", base, d.Ref)) }
 	ours.Declarations = mergeDeclarations(t.Platform, fork.Declarations, ours.Declarations, theirs.Declarations, changedByBoth)
 	ours.Calendar = mergeDeclarations(policy.CalendarPlatform, fork.Calendar, ours.Calendar, theirs.Calendar, changedByBoth)
+	ours.Unread = mergeUnread(fork.Unread, ours.Unread, theirs.Unread)
 	if t.Platform.CheckTogether != nil {
 		ours.Faults = append(ours.Faults, slices.DeleteFunc(t.Platform.CheckTogether(ours.Declarations), func(p policy.Problem) bool { return p.Warning })...)
 	}
 	return ours
+}
+
+// mergeUnread returns the files that either side has stopped reading, and those that neither reads.
+func mergeUnread(fork, ours, theirs []policy.Problem) []policy.Problem {
+	atFork, inOurs, inTheirs := filesOf(fork), filesOf(ours), filesOf(theirs)
+	return slices.DeleteFunc(slices.Concat(ours, theirs), func(p policy.Problem) bool {
+		return atFork[p.File] && (!inOurs[p.File] || !inTheirs[p.File])
+	})
+}
+
+func filesOf(problems []policy.Problem) map[string]bool {
+	files := map[string]bool{}
+	for _, problem := range problems {
+		files[problem.File] = true
+	}
+	return files
 }
 
 func mergeDeclarations(platform *policy.Platform, fork, ours, theirs []*policy.Declaration, conflict func(*policy.Declaration)) (merged []*policy.Declaration) {

@@ -51,7 +51,7 @@ func OpenPullRequest(ctx context.Context, dir, base string, reader *manifest.Rea
 	if pr.forkPoint, err = pr.checkout.ForkPoint(ctx, commit); err != nil {
 		return nil, err
 	}
-	pr.Past = syncer.Past{Shallow: pr.checkout.IsShallow(ctx), Earlier: earlier(ctx, pr.checkout.Before, commit, pr.readCommit)}
+	pr.Past = syncer.Past{Proposed: true, Shallow: pr.checkout.IsShallow(ctx), Earlier: earlier(ctx, pr.checkout.Before, commit, pr.readCommit)}
 	if pr.Past.Base, err = pr.readCommit(ctx, commit); err != nil {
 		return nil, err
 	}
@@ -149,18 +149,18 @@ func (pr *PullRequest) Commits(context.Context, string, string) (map[string][]po
 	return nil, nil
 }
 
-// Moves implements syncer.MoveTracker, for the step to the pull request's files.
-func (pr *PullRequest) Moves(ctx context.Context, _, to string) (map[string]string, error) {
+// Moves implements syncer.MoveTracker. The step to the pull request's files is from where it branched off.
+func (pr *PullRequest) Moves(ctx context.Context, from, to string) (map[string]string, error) {
 	if to != pr.merged.ID {
-		return nil, nil
+		return pr.checkout.MovesBetween(ctx, from, to)
 	}
 	return pr.checkout.Moves(ctx, pr.forkPoint)
 }
 
-// Edits implements syncer.MoveTracker, for the same step.
-func (pr *PullRequest) Edits(ctx context.Context, _, to, word string) (added, removed map[string]string, err error) {
+// Edits implements syncer.MoveTracker, for the same steps.
+func (pr *PullRequest) Edits(ctx context.Context, from, to, word string) (added, removed map[string]string, err error) {
 	if to != pr.merged.ID {
-		return nil, nil, nil
+		return pr.checkout.EditsBetween(ctx, from, to, word)
 	}
 	return pr.checkout.Edits(ctx, pr.forkPoint, word)
 }

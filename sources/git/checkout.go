@@ -127,6 +127,16 @@ func (c *Checkout) Edits(ctx context.Context, since, word string) (added, remove
 	return c.repo.edits(ctx, word, "diff-index", since)
 }
 
+// MovesBetween is Repository.Moves, for the checkout.
+func (c *Checkout) MovesBetween(ctx context.Context, from, to string) (map[string]string, error) {
+	return c.repo.Moves(ctx, from, to)
+}
+
+// EditsBetween is Repository.Edits, for the checkout.
+func (c *Checkout) EditsBetween(ctx context.Context, from, to, word string) (added, removed map[string]string, err error) {
+	return c.repo.Edits(ctx, from, to, word)
+}
+
 // Before is Repository.Before, for the checkout.
 func (c *Checkout) Before(ctx context.Context, commit string, limit int) ([]string, error) {
 	return c.repo.Before(ctx, commit, limit)

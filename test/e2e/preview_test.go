@@ -191,3 +191,35 @@ func TestPlanKnowsThatAHeldTypoKeepsADeletedResourceAway(t *testing.T) {
 	require.Equal(t, planned, []string{string(w.HPAID("new")) + " held rule", string(w.HPAID("web")) + " held rule"})
 	require.Equal(t, planned, outline(w.Plan(1, "sync").Changes))
 }
+
+func TestPlanShowsTheEarlierDeletionsThatAMergeSetsFree(t *testing.T) {
+	t.Parallel()
+	web, api := e2e.HPA("web", 2, 10), e2e.HPA("api", 2, 10)
+	for name, c := range map[string]struct{ held, proposed []string }{
+		"the file that it moved to goes": {[]string{"web.yaml", "", "web.yaml.off", web}, []string{"web.yaml.off", ""}},
+		"an unreadable file goes":        {[]string{"web.yaml", "kind: ENC[AES256_GCM,data:YmFy]\n"}, []string{"web.yaml", ""}},
+		"the rest come within the limit": {[]string{"web.yaml", "", "api.yaml", ""}, []string{"api.yaml", api}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := pruning(t, e2e.Kubernetes)
+			w.Kube["prune_limit"] = 1
+			w.Commit("web.yaml", web, "api.yaml", api, "keep.yaml", e2e.HPA("keep", 1, 2))
+			w.Run(0, "sync")
+			gitIn(w, "branch", "behind")
+			w.Commit(c.held...)
+			w.Commit("keep.yaml", e2e.HPA("keep", 1, 3))
+			w.Run(1, "sync")
+
+			base := gitIn(w, "rev-parse", "HEAD")
+			gitIn(w, "checkout", "behind")
+			require.Equal(t, outline(preview(w, 0, base).Changes), nil)
+			gitIn(w, "checkout", "-")
+
+			propose(w, c.proposed...)
+			planned := outline(preview(w, 1, base).Changes)
+			w.Commit()
+			require.Equal(t, planned, outline(w.Plan(0, "sync").Changes))
+			require.Equal(t, deletions(w), []string{"web"})
+		})
+	}
+}
