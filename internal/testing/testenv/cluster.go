@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/url"
 	"os"
 	"strings"
 	"sync"
@@ -94,7 +95,14 @@ func (c *Cluster) start(opts ClusterOptions) (err error) {
 
 func (c *Cluster) configure(opts ClusterOptions) (err error) {
 	w := c.workspace
-	etcd := &envtest.Etcd{DataDir: w.path("etcd-data")}
+	// envtest would choose ports that the kernel may hand out again before a server binds them.
+	etcdPort, errEtcd := freePort()
+	serverPort, errServer := freePort()
+	if err := errors.Join(errEtcd, errServer); err != nil {
+		return err
+	}
+	etcd := &envtest.Etcd{DataDir: w.path("etcd-data"), URL: &url.URL{Scheme: "http", Host: "127.0.0.1:" + etcdPort}}
+	etcd.Configure().Set("listen-peer-urls", "http://127.0.0.1:0")
 	if etcd.Path, err = w.launcher("etcd"); err != nil {
 		return err
 	}
@@ -106,6 +114,7 @@ func (c *Cluster) configure(opts ClusterOptions) (err error) {
 	}
 
 	server := c.env.ControlPlane.GetAPIServer()
+	server.ListenAddr = envtest.ListenAddr{Address: "127.0.0.1", Port: serverPort}
 	server.CertDir = w.dir // a folder of envtest's own would not survive a restart
 	if server.Path, err = w.launcher("kube-apiserver"); err != nil {
 		return err
@@ -135,8 +144,8 @@ func (c *Cluster) configure(opts ClusterOptions) (err error) {
 }
 
 func (c *Cluster) awaitReady() error {
-	url := strings.TrimSuffix(c.Config.Host, "/") + "/readyz"
-	if !poll(patience, func() bool { return answers(c.client, url) }) {
+	readyz := strings.TrimSuffix(c.Config.Host, "/") + "/readyz"
+	if !poll(patience, func() bool { return answers(c.client, readyz) }) {
 		return fmt.Errorf("kube-apiserver is not ready:\n%s", c.workspace.logTail("kube-apiserver"))
 	}
 	return nil
